@@ -1,0 +1,2 @@
+class InputError(ValueError):
+    """A fault that the user can mend. Pages, the API, commands and jobs show its message as it is."""

@@ -1,0 +1,30 @@
+"""Translation for the packages that work without Django. English until the application installs its translator."""
+
+import gettext as standard
+from typing import Protocol
+
+
+class Translator(Protocol):
+    def gettext(self, message: str, /) -> str: ...
+    def ngettext(self, singular: str, plural: str, number: int, /) -> str: ...
+
+
+_translator: Translator = standard.NullTranslations()
+
+
+def install(translator: Translator) -> None:
+    global _translator
+    _translator = translator
+
+
+def gettext(message: str) -> str:
+    return _translator.gettext(message)
+
+
+def ngettext(singular: str, plural: str, number: int) -> str:
+    return _translator.ngettext(singular, plural, number)
+
+
+def gettext_noop(message: str) -> str:
+    """Mark a constant for extraction; pass it through `gettext` where it is shown."""
+    return message

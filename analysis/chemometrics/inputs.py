@@ -1,0 +1,215 @@
+"""What every estimator accepts, checked in one place. Each function returns a clean array or raises `InputError`.
+
+The arrays returned may be the caller's own, so never write into them.
+"""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.i18n import ngettext
+
+# A spread below this share of the values' own size is round-off.
+ROUND_OFF = 1e-12
+# Sums of fourth powers stay finite below this, and no instrument comes near it.
+LARGEST_VALUE = 1e60
+
+
+def round_half_away(value: float) -> int:
+    """Round as MATLAB does, which the published schedules assume; Python and NumPy send halves to the even side."""
+    return int(round_half_away_array(value))
+
+
+def round_half_away_array(values: ArrayLike) -> np.ndarray:
+    values = np.asarray(values, dtype=np.float64)
+    whole = np.trunc(values)
+    return (whole + np.sign(values) * (np.abs(values - whole) >= 0.5)).astype(np.int64)
+
+
+def is_constant(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Whether the values along `axis` differ by round-off at most."""
+    highest, lowest = values.max(axis=axis), values.min(axis=axis)
+    return highest - lowest <= ROUND_OFF * np.maximum(np.abs(highest), np.abs(lowest))
+
+
+def as_spectra(X: ArrayLike) -> np.ndarray:
+    """A finite, C-ordered float64 matrix with one spectrum a row."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size:
+        matrix = np.ascontiguousarray(X)
+    else:
+        try:
+            matrix = np.asarray(check_array(X, dtype=np.float64, order="C", ensure_all_finite=False))
+        except ValueError as error:
+            raise InputError(_("The spectra are not a table of numbers: %(cause)s") % {"cause": error}) from error
+    if not -LARGEST_VALUE < matrix.min() <= matrix.max() < LARGEST_VALUE:
+        row, column = np.argwhere(~(np.abs(matrix) < LARGEST_VALUE))[0] + 1
+        raise InputError(
+            _("Spectrum %(row)d has a missing (NaN) or infinite value at point %(column)d. Correct or exclude it.")
+            % {"row": row, "column": column}
+        )
+    return matrix
+
+
+def fit_spectra(estimator: BaseEstimator, X: ArrayLike, *, min_rows: int = 1, min_columns: int = 1) -> np.ndarray:
+    """The spectra given to `fit`. Sets `n_features_in_`."""
+    matrix = as_spectra(X)
+    rows, columns = matrix.shape
+    method = type(estimator).__name__
+    if rows < min_rows:
+        raise InputError(
+            ngettext(
+                "%(method)s needs at least %(needed)d samples, but has only %(count)d sample.",
+                "%(method)s needs at least %(needed)d samples, but has only %(count)d samples.",
+                rows,
+            )
+            % {"method": method, "needed": min_rows, "count": rows}
+        )
+    if columns < min_columns:
+        raise InputError(
+            _("%(method)s needs at least %(needed)d wavelengths, but the spectra have fewer (n_features = %(count)d).")
+            % {"method": method, "needed": min_columns, "count": columns}
+        )
+    validate_data(estimator, X if hasattr(X, "columns") else matrix, skip_check_array=True, reset=True)
+    return matrix
+
+
+def new_spectra(estimator: BaseEstimator, X: ArrayLike) -> np.ndarray:
+    """The spectra given to `transform` or `predict`, which must have the columns that `fit` saw."""
+    check_is_fitted(estimator)
+    matrix = as_spectra(X)
+    try:
+        validate_data(estimator, X if hasattr(X, "columns") else matrix, skip_check_array=True, reset=False)
+    except ValueError as error:
+        raise InputError(
+            _("These spectra do not have the wavelengths of the calibration: %(cause)s") % {"cause": error}
+        ) from error
+    return matrix
+
+
+def as_target(y: ArrayLike | None, rows: int, *, allow_constant: bool = False) -> np.ndarray:
+    """Finite float64 reference values, one for each of `rows` spectra."""
+    values = _one_a_row(y, rows)
+    try:
+        target = np.ascontiguousarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(_("This method needs numbers as reference values, not labels.")) from error
+    unusable = np.flatnonzero(~(np.abs(target) < LARGEST_VALUE))
+    if unusable.size:
+        raise InputError(
+            _("The reference value of sample %(row)d is missing (NaN) or infinite. Correct or exclude it.")
+            % {"row": unusable[0] + 1}
+        )
+    if not allow_constant and is_constant(target):
+        raise InputError(_("All reference values are the same, so there is nothing to calibrate against."))
+    return target
+
+
+def as_classes(y: ArrayLike | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, of which there must be two or more, and each row's index into them."""
+    labels = _one_a_row(y, rows)
+    if labels.dtype.kind in "Of":
+        missing = [row for row, label in enumerate(labels) if label is None or label != label or label == np.inf]
+        if missing:
+            raise InputError(
+                _("The class of sample %(row)d is missing (NaN) or infinite. Correct or exclude it.")
+                % {"row": missing[0] + 1}
+            )
+    if labels.dtype == object and all(isinstance(label, str) for label in labels):
+        labels = labels.astype(str)
+    if labels.dtype.kind not in "Uiub":
+        try:
+            check_classification_targets(labels)
+        except (TypeError, ValueError) as error:
+            raise InputError(_("This method needs class labels: %(cause)s") % {"cause": error}) from error
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(_("All samples belong to one class. At least two classes are needed."))
+    return classes, codes
+
+
+def as_groups(groups: ArrayLike | None, rows: int) -> np.ndarray:
+    """Each row's group as 0, 1, ... in order of first appearance. Without groups, each row is its own."""
+    if groups is None:
+        return np.arange(rows)
+    names = np.asarray(groups)
+    if names.shape != (rows,):
+        raise InputError(
+            _("There are %(rows)d spectra but %(count)d group names.") % {"rows": rows, "count": names.size}
+        )
+    if names.dtype == object:
+        names = names.astype(str)
+    _names, first_rows, codes = np.unique(names, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first_rows))[codes]
+
+
+def group_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The mean row of each group, for codes from `as_groups`."""
+    counts = np.bincount(codes)
+    sums = np.add.reduceat(values[np.argsort(codes, kind="stable")], np.cumsum(counts) - counts, axis=0)
+    return sums / counts.reshape(-1, *[1] * (values.ndim - 1))
+
+
+def as_wavelengths(wavelengths: ArrayLike | None, columns: int) -> np.ndarray:
+    """A strictly ascending axis with one value a column. Without one, the column numbers."""
+    if wavelengths is None:
+        return np.arange(columns, dtype=np.float64)
+    axis = np.array(wavelengths, dtype=np.float64)
+    if axis.shape != (columns,):
+        raise InputError(
+            _("The spectra have %(columns)d points but the axis has %(count)d wavelengths.")
+            % {"columns": columns, "count": axis.size}
+        )
+    if not np.isfinite(axis).all() or (np.diff(axis) <= 0).any():
+        raise InputError(_("The wavelengths must be numbers in ascending order, without repeats. Sort the columns."))
+    return axis
+
+
+def whole_setting(name: str, value: Any, lowest: int = 1) -> int:
+    """A setting that must be a whole number of at least `lowest`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < lowest:
+        raise InputError(
+            _("The setting %(name)s must be a whole number of at least %(lowest)d, not %(value)s.")
+            % {"name": name, "lowest": lowest, "value": value}
+        )
+    return int(value)
+
+
+def real_setting(name: str, value: Any, lowest: float = 0.0, highest: float = np.inf, *, closed: bool = False) -> float:
+    """A setting that must be a finite number between two limits, which it may equal only if `closed`."""
+    number = float(value) if isinstance(value, Real) and np.isfinite(float(value)) else np.nan
+    if not (lowest <= number <= highest if closed else lowest < number < highest):
+        raise InputError(
+            _("The setting %(name)s must be a number between %(lowest)g and %(highest)g, not %(value)s.")
+            % {"name": name, "lowest": lowest, "highest": highest, "value": value}
+        )
+    return number
+
+
+def choice_setting(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(
+            _("The setting %(name)s must be one of %(choices)s, not %(value)s.")
+            % {"name": name, "choices": ", ".join(choices), "value": value}
+        )
+    return value
+
+
+def _one_a_row(y: ArrayLike | None, rows: int) -> np.ndarray:
+    if y is None:
+        raise InputError(_("This method needs reference values: it requires y to be passed, but the target y is None."))
+    try:
+        values = y if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c" else column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise InputError(_("The reference values are not a single column: %(cause)s") % {"cause": error}) from error
+    if len(values) != rows:
+        raise InputError(
+            _("There are %(rows)d spectra but %(count)d reference values.") % {"rows": rows, "count": len(values)}
+        )
+    return values

@@ -1,0 +1,62 @@
+"""The one place where a file's axis becomes ascending nanometres."""
+
+from enum import StrEnum
+
+import numpy as np
+
+from instruments.readers.errors import FormatError
+from lims.i18n import gettext as _
+
+# From the far ultraviolet to the far infrared (10 cm⁻¹). Anything else is pixels, minutes or some other quantity.
+SHORTEST_NM, LONGEST_NM = 100.0, 1e6
+
+
+class Unit(StrEnum):
+    NANOMETRE = "nm"
+    WAVENUMBER = "cm-1"
+    MICROMETRE = "um"
+
+    @property
+    def label(self) -> str:
+        return {"nm": "nm", "cm-1": "cm⁻¹", "um": "µm"}[self]
+
+
+def guess_unit(axis: np.ndarray) -> Unit:
+    """Dispersive instruments end by about 2,600 nm; Fourier-transform ones reach 4,000 cm⁻¹ or more."""
+    highest = np.max(axis)
+    if highest <= 30:
+        return Unit.MICROMETRE
+    return Unit.NANOMETRE if highest <= 3400 else Unit.WAVENUMBER
+
+
+def to_nanometres(axis: np.ndarray, unit: Unit) -> np.ndarray:
+    with np.errstate(divide="ignore", over="ignore"):
+        if unit is Unit.WAVENUMBER:
+            return 1e7 / axis
+        # Rounding keeps 1.001 µm from becoming 1000.9999999999999 nm.
+        return np.round(axis * 1000, 9) if unit is Unit.MICROMETRE else axis
+
+
+def normalise(axis: np.ndarray, values: np.ndarray, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
+    """Order the columns by wavelength, and average those that share one. The axis stays in `unit`."""
+    if unit is Unit.WAVENUMBER and (beyond := np.abs(axis) < 1e7 / LONGEST_NM).any() and not beyond.all():
+        # An untrimmed Fourier transform starts at 0 cm⁻¹, which has no wavelength.
+        axis, values = axis[~beyond], values[:, ~beyond]
+    wavelengths_nm = to_nanometres(axis, unit)
+    if not ((wavelengths_nm >= SHORTEST_NM) & (wavelengths_nm <= LONGEST_NM)).all():
+        raise FormatError(
+            _(
+                "The axis runs from %(first).6g to %(last).6g, which is no range of wavelengths in %(unit)s. "
+                "Export the spectra against nm or cm⁻¹."
+            )
+            % {"first": axis.min(), "last": axis.max(), "unit": unit.label}
+        )
+    if (np.diff(wavelengths_nm) > 0).all():
+        return axis, values
+    order = np.argsort(wavelengths_nm, kind="stable")
+    axis, values = axis[order], values.take(order, axis=1)
+    starts = np.flatnonzero(np.diff(wavelengths_nm[order], prepend=0))
+    if len(starts) < len(axis):
+        counts = np.diff(starts, append=len(axis))
+        return axis[starts], np.add.reduceat(values / np.repeat(counts, counts), starts, axis=1)
+    return axis, values

@@ -1,0 +1,20 @@
+"""What goes wrong while a file is read."""
+
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+
+class UnreadableFile(InputError):
+    """A file that holds no usable spectra. The message names the file."""
+
+    @classmethod
+    def because(cls, name: str, reason: object) -> "UnreadableFile":
+        return cls(_("%(name)s: %(reason)s") % {"name": name, "reason": reason})
+
+
+class FormatError(InputError):
+    """Why some bytes cannot be read. Parsers raise it; `read_bytes` adds the name of the file."""
+
+
+def cut_short() -> FormatError:
+    return FormatError(_("The file is cut short or damaged. Copy it again from the instrument's computer."))

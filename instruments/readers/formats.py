@@ -1,0 +1,82 @@
+"""Find a file's format from its content, and read it."""
+
+from dataclasses import replace
+from importlib import import_module
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Protocol, cast
+
+from instruments.readers.errors import FormatError, UnreadableFile
+from instruments.readers.spectra import Spectra
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+MAX_FILE_BYTES = 512 * 2**20
+
+# Modules of this package, tried in order and imported only when their turn comes.
+FORMATS = (
+    "table",  # Last: it takes whatever no vendor's reader knows.
+)
+
+
+class Format(Protocol):
+    """What a format's module defines."""
+
+    TITLE: str
+
+    def recognises(self, data: bytes) -> bool: ...
+    def parse(self, data: bytes, name: str) -> Spectra: ...
+
+
+def read(path: str | PathLike[str]) -> Spectra:
+    """Read the spectra of a file in any known format, or raise `UnreadableFile`."""
+    return read_bytes(load(path), Path(path).name)
+
+
+def load(path: str | PathLike[str]) -> bytes:
+    """The bytes of a file that is within the size limit."""
+    path = Path(path)
+    try:
+        _check_size(path.stat().st_size, path.name)
+        return path.read_bytes()
+    except OSError as error:
+        reason = _("The file cannot be opened (%(cause)s).") % {"cause": error.strerror}
+        raise UnreadableFile.because(str(path), reason) from error
+
+
+def read_bytes(data: bytes, name: str) -> Spectra:
+    """Like `read`. The name appears in messages and names the spectra; it never decides the format."""
+    _check_size(len(data), name)
+    try:
+        reader = recognise(data)
+        spectra = reader.parse(data, name)
+    except UnreadableFile:
+        raise
+    except FormatError as error:
+        raise UnreadableFile.because(name, error) from error
+    except InputError as error:
+        raise UnreadableFile(str(error)) from error
+    return replace(spectra, format=spectra.format or _(reader.TITLE), names=_names(spectra, name))
+
+
+def recognise(data: bytes) -> Format:
+    for module in FORMATS:
+        reader = cast(Format, import_module(f"{__package__}.{module}"))
+        if reader.recognises(data):
+            return reader
+    raise FormatError(_("This is no spectra file of a known format. Export the spectra as CSV or JCAMP-DX."))
+
+
+def _check_size(size: int, name: str) -> None:
+    if size == 0:
+        raise UnreadableFile.because(name, _("The file is empty."))
+    if size > MAX_FILE_BYTES:
+        reason = _("The file is larger than the limit of %(limit)d MB. Split it.") % {"limit": MAX_FILE_BYTES >> 20}
+        raise UnreadableFile.because(name, reason)
+
+
+def _names(spectra: Spectra, file_name: str) -> tuple[str, ...]:
+    stem = PurePosixPath(file_name).stem
+    if len(spectra) == 1:
+        return (spectra.names[0] or stem,)
+    return tuple(name or f"{stem} {number}" for number, name in enumerate(spectra.names, start=1))

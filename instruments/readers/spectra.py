@@ -1,0 +1,138 @@
+"""What every reader returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from instruments.readers.axis import Unit, guess_unit, normalise, to_nanometres
+from instruments.readers.errors import FormatError
+from instruments.readers.signals import Signal, guess_signal
+from lims.i18n import gettext as _
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What a file says about one scan. Whatever it does not say stays empty."""
+
+    # Without a time zone where the file gives only the clock time of the instrument's computer.
+    measured_at: datetime | None = None
+    instrument_model: str = ""
+    serial_number: str = ""
+    integration_time_ms: float | None = None
+    scans_averaged: int | None = None
+    # The last wavelength of each detector but the final one.
+    splices_nm: tuple[float, ...] = ()
+    # True where the instrument itself recorded that a detector was saturated.
+    saturated: bool = False
+    comment: str = ""
+    # Further facts, under the names that the file gives them.
+    extra: Mapping[str, str | float] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        """The facts that are known, as plain JSON values."""
+        facts = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        facts |= {"splices_nm": list(self.splices_nm), "extra": dict(self.extra)}
+        facts["measured_at"] = self.measured_at and self.measured_at.isoformat()
+        return {name: value for name, value in facts.items() if value}
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """The spectra of one file, on one axis. Build them with `Spectra.build`."""
+
+    # Strictly ascending.
+    wavelengths_nm: np.ndarray
+    # Spectra × points, float64. NaN marks a point for which the file has no finite value.
+    values: np.ndarray
+    signal: Signal
+    signal_stated: bool
+    # The file's own axis and its unit, column for column with `wavelengths_nm`.
+    file_axis: np.ndarray
+    unit: Unit
+    unit_stated: bool
+    # One entry for each spectrum. A lone spectrum is named after its file.
+    names: tuple[str, ...]
+    metadata: tuple[Metadata, ...]
+    # A table's other columns (ids, reference values) as text, one entry for each spectrum.
+    columns: Mapping[str, Sequence[str]]
+    # Choices that the reader made, as sentences for the preview.
+    notes: tuple[str, ...]
+    format: str = ""
+
+    @classmethod
+    def build(
+        cls,
+        axis: ArrayLike,
+        values: ArrayLike,
+        *,
+        unit: Unit | None = None,
+        signal: Signal | None = None,
+        names: Sequence[str] = (),
+        metadata: Metadata | Sequence[Metadata] | None = None,
+        columns: Mapping[str, Sequence[str]] | None = None,
+        notes: Sequence[str] = (),
+    ) -> "Spectra":
+        """Take an axis in any order, and values of one spectrum or many. A unit or signal left out is guessed."""
+        with np.errstate(invalid="ignore"):
+            given_axis = np.asarray(axis, dtype=np.float64)
+            rows = np.atleast_2d(np.asarray(values, dtype=np.float64))
+        if given_axis.ndim != 1 or rows.ndim != 2 or rows.shape[1] != len(given_axis):
+            raise FormatError(_("The axis and the spectra differ in their number of points."))
+        if not np.isfinite(given_axis).all():
+            raise FormatError(_("The axis has gaps. Give each point a wavelength."))
+        finite = np.isfinite(rows)
+        if not finite.any():
+            raise FormatError(_("The file holds no spectrum."))
+        notes = list(notes)
+        if not finite.all():
+            rows = np.where(finite, rows, np.nan)
+            notes.append(_("Points without a value: %(count)d.") % {"count": finite.size - finite.sum()})
+
+        chosen_unit = unit or guess_unit(given_axis)
+        file_axis, rows = normalise(given_axis, rows, chosen_unit)
+        if len(file_axis) < 2:
+            raise FormatError(_("The file holds no spectrum."))
+        if repeated := len(given_axis) - len(np.unique(given_axis)):
+            notes.append(_("Repeated wavelengths, whose values were averaged: %(count)d.") % {"count": repeated})
+        wavelengths_nm = to_nanometres(file_axis, chosen_unit)
+        if metadata is None or isinstance(metadata, Metadata):
+            metadata = [metadata or Metadata()] * len(rows)
+        return cls(
+            wavelengths_nm=wavelengths_nm,
+            values=np.ascontiguousarray(rows),
+            signal=signal or guess_signal(wavelengths_nm, rows),
+            signal_stated=signal is not None,
+            file_axis=file_axis,
+            unit=chosen_unit,
+            unit_stated=unit is not None,
+            names=tuple(names) or ("",) * len(rows),
+            metadata=tuple(metadata),
+            columns=columns or {},
+            notes=tuple(notes),
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def confirmed(self, *, unit: Unit | str | None = None, signal: Signal | str | None = None) -> "Spectra":
+        """The same spectra with the user's word in place of each guess. What the file states is kept."""
+        spectra = self
+        if unit and not self.unit_stated:
+            file_axis, values = normalise(self.file_axis, self.values, Unit(unit))
+            wavelengths_nm = to_nanometres(file_axis, Unit(unit))
+            spectra = replace(
+                self,
+                wavelengths_nm=wavelengths_nm,
+                values=values,
+                signal=self.signal if self.signal_stated else guess_signal(wavelengths_nm, values),
+                file_axis=file_axis,
+                unit=Unit(unit),
+                unit_stated=True,
+            )
+        if signal and not self.signal_stated:
+            spectra = replace(spectra, signal=Signal(signal), signal_stated=True)
+        return spectra

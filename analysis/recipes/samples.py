@@ -15,6 +15,18 @@ class Level(StrEnum):
     LOG = "log"
     SPECIMEN = "specimen"
 
+    @property
+    def and_smaller(self) -> list["Level"]:
+        levels = list(Level)
+        return levels[levels.index(self) :]
+
+
+class Task(StrEnum):
+    """What the reference values are."""
+
+    REGRESSION = "regression"
+    SPECIES = "species"
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -23,11 +35,12 @@ class Samples:
     X: np.ndarray
     wavelengths_nm: np.ndarray
     signal: str
-    # Floats for a property, strings for species, None for spectra without reference values.
+    # Floats for a property, strings for species, None for spectra without reference values. Standards may hold NaN.
     y: np.ndarray | None
     # Rows of one specimen state share a number; it pairs the standards of two instruments.
     states: np.ndarray
     # Always has SPECIMEN, and each larger level that is recorded. A row without a tree, say, is a unit of its own.
+    # Like the states, a unit has the same number in every role of a run.
     units: Mapping[Level, np.ndarray]
     # How many scans each row averages.
     scans: np.ndarray
@@ -37,6 +50,20 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def task(self) -> Task | None:
+        if self.y is None:
+            return None
+        return Task.REGRESSION if self.y.dtype.kind in "fiu" else Task.SPECIES
+
+    @property
+    def specimens(self) -> np.ndarray:
+        return self.units[Level.SPECIMEN]
+
+    def units_at(self, level: Level) -> np.ndarray:
+        """The units of `level`, or of the next smaller level that is recorded."""
+        return next(self.units[smaller] for smaller in level.and_smaller if smaller in self.units)
 
     def take(self, rows: np.ndarray) -> "Samples":
         return replace(
@@ -48,3 +75,14 @@ class Samples:
             scans=self.scans[rows],
             marked_as_test=None if self.marked_as_test is None else self.marked_as_test[rows],
         )
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The data of a run. Slave standards make it a transfer; the validation set is then of the slave too."""
+
+    calibration: Samples
+    validation: Samples | None = None
+    # The calibration set serves where these are not given.
+    master_standards: Samples | None = None
+    slave_standards: Samples | None = None

@@ -1,0 +1,76 @@
+"""Delimited text into rows."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.sheets.numbers import is_number
+
+# A row is kept as one string, cells joined by this character: millions of small strings would be slow to make.
+JOINT = "\x1f"
+SPACES = " "
+_SEPARATORS = ("\t", ";", ",", "|", "，")
+_QUOTED = re.compile(r'"[^"]*"')
+_HOLDS_SEPARATOR = re.compile(r"[\t;,|，]|\d +-?\d")
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
+_CODE_FENCE = re.compile(r"```\w*\s*")
+
+
+def split_lines(text: str) -> list[str]:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\0", "").replace(JOINT, " ").split("\n")
+
+
+def _neatness(line: str, separator: str) -> float:
+    """The share of cells that look whole after this split."""
+    cells = line.split() if separator == SPACES else line.split(separator)
+    if len(cells) < 2:
+        return 0.0
+    numbers = [is_number(cell) for cell in cells]
+    if separator == SPACES and sum(numbers) < max(2, len(cells) / 2):
+        return 0.0
+    whole = sum(number or not _HOLDS_SEPARATOR.search(cell) for cell, number in zip(cells, numbers, strict=True))
+    return 0.5 + whole / len(cells)
+
+
+def find_separator(lines: list[str]) -> str:
+    if declared := _DECLARATION.fullmatch(lines[0]):
+        return declared[1]
+    filled = [line for line in lines[:400] if line and not line.isspace()]
+    sample = filled[:10] + filled[10 :: len(filled) // 30 + 1]
+    sample = [_QUOTED.sub("text", line[:400]) for line in sample]
+    scores = {mark: sum(_neatness(line, mark) for line in sample) for mark in (*_SEPARATORS, SPACES)}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else "\t"
+
+
+def _quoted_row(first: str, rest: Iterator[tuple[int, str]], separator: str) -> str:
+    def continued() -> Iterator[str]:
+        yield first + "\n"
+        for _number, line in rest:
+            yield line + "\n"
+        raise csv.Error
+
+    cells = next(csv.reader(continued(), delimiter=separator, skipinitialspace=True))
+    return JOINT.join(cells)
+
+
+def split_rows(lines: list[str], separator: str, name: str) -> Iterator[tuple[int, str]]:
+    """Each row with the number of the line on which it starts."""
+    numbered = enumerate(lines, start=1)
+    for number, line in numbered:
+        if _CODE_FENCE.fullmatch(line) or (number == 1 and _DECLARATION.fullmatch(line)):
+            continue
+        if '"' not in line:
+            yield number, JOINT.join(line.split()) if separator == SPACES else line.replace(separator, JOINT)
+            continue
+        try:
+            yield number, _quoted_row(line, numbered, separator)
+        except csv.Error:
+            raise InputError(
+                _("%(file)s, row %(row)s: a quotation mark is never closed. Close it or remove it.")
+                % {"file": name, "row": number}
+            ) from None

@@ -1,0 +1,109 @@
+"""The cells of a sheet as text, before anything is known about its header."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.sheets import limits
+from lims.sheets.delimited import JOINT, find_separator, split_lines, split_rows
+from lims.sheets.numbers import decimal_mark_of, is_number
+from lims.sheets.text import decode_text
+from lims.sheets.workbook import is_workbook, read_worksheets
+
+_FILLED = re.compile(r"\S")  # The joint counts as white space.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1e\u200b\u2060\ufeff]")
+_GUARDED = re.compile(r"""'('*[=+\-@].*)|="([^"]*)\"""", re.DOTALL)
+_CELLS_FOR_DECIMAL_MARK = 20_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that hold anything, each with its number in the source."""
+
+    name: str
+    lines: list[str]
+    row_numbers: list[int]
+    separator: str = ""  # Empty for a workbook.
+    worksheet: str = ""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def tidy(self, cell: str) -> str:
+        if not (cell.isascii() and cell.isprintable()):
+            cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
+        cell = cell.strip()
+        # '=A1 and ="007" are how CSV files keep Excel from computing or converting a text.
+        if self.separator and cell.startswith(("'", "=")) and (guarded := _GUARDED.fullmatch(cell)):
+            return guarded[1] or guarded[2]
+        return cell
+
+    def row(self, index: int, limit: int | None = None) -> list[str]:
+        """The row's cells, or only the first `limit` of them."""
+        cells = self.lines[index].split(JOINT, -1 if limit is None else limit)[:limit]
+        return [self.tidy(cell) for cell in cells]
+
+    def width(self, index: int) -> int:
+        """The number of cells up to the last filled one."""
+        return self.lines[index].rstrip().count(JOINT) + 1
+
+    @cached_property
+    def decimal_mark(self) -> str:
+        """The mark that settles 1,234 and 1.234; empty where the sheet proves neither, or both."""
+        if self.separator == ",":
+            return "."
+        marks = set()
+        per_row = max(20, _CELLS_FOR_DECIMAL_MARK // max(len(self), 1))
+        # The first row may be a wavelength header, which Excel leaves as typed.
+        for line in self.lines[min(1, len(self) - 1) :: len(self) * 20 // _CELLS_FOR_DECIMAL_MARK + 1]:
+            marks |= {decimal_mark_of(cell) for cell in line.split(JOINT, per_row)[:per_row]}
+        if not self.separator:
+            # A workbook's own numbers arrive with a point, so a comma in a text cell cannot be the sheet's mark.
+            return "" if "," in marks else "."
+        marks.discard("")
+        return marks.pop() if len(marks) == 1 else ""
+
+
+def _grid(name: str, rows: Iterable[tuple[int, str]], separator: str = "", worksheet: str = "") -> Grid:
+    filled = [(number, line) for number, line in rows if _FILLED.search(line)]
+    widest = max((line.count(JOINT) + 1 for _number, line in filled if len(line) > limits.MAX_COLUMNS), default=0)
+    limits.check_shape(name, len(filled), widest)
+    return Grid(name, [line for _number, line in filled], [number for number, _line in filled], separator, worksheet)
+
+
+def _from_text(text: str, name: str, separator: str = "") -> Grid:
+    if len(text) > limits.MAX_ROWS:
+        limits.check_shape(name, text.count("\n") - 1, 0)
+    lines = split_lines(text)
+    separator = separator or find_separator(lines)
+    return _grid(name, split_rows(lines, separator, name), separator)
+
+
+def read_grids(content: bytes, name: str) -> Iterator[Grid]:
+    """One grid for a text file, and one for each visible worksheet that holds anything."""
+    limits.check_size(name, len(content), limits.MAX_FILE_BYTES)
+    grids: Iterable[Grid]
+    if is_workbook(content):
+        grids = (_grid(name, rows, worksheet=title) for title, rows in read_worksheets(content, name))
+    else:
+        grids = [_from_text(decode_text(content, name), name)]
+    found = False
+    for grid in filter(len, grids):
+        found = True
+        yield grid
+    if not found:
+        raise InputError(_("%(file)s is empty. Export or copy it again.") % {"file": name})
+
+
+def read_grid(content: bytes, name: str) -> Grid:
+    return next(read_grids(content, name))
+
+
+def read_pasted(text: str) -> Grid:
+    """Cells copied from a spreadsheet, or typed. Gaps in `row_numbers` are the empty rows."""
+    from_spreadsheet = "\t" in text or all(is_number(line) for line in text.split("\n") if line.strip())
+    return _from_text(text, _("The pasted text"), "\t" if from_spreadsheet else "")

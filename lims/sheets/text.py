@@ -1,0 +1,16 @@
+from charset_normalizer import from_bytes
+
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+# Judging the text as one chunk keeps a few Chinese labels among many numbers from being missed.
+LONGEST_CHUNK = 2**18
+
+
+def decode_text(content: bytes, name: str) -> str:
+    chunk_size = min(len(content), LONGEST_CHUNK)
+    match = from_bytes(content, steps=1, chunk_size=chunk_size, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise InputError(_("%(file)s is not text in a known encoding. Save it as CSV UTF-8.") % {"file": name})
+    return str(match)

@@ -1,0 +1,106 @@
+"""Checks of raw measurements: what cannot be is refused, what is unlikely is queried."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.standards.method import Method
+from lims.standards.procedure import Input, Quantity
+from lims.standards.rounding import plain
+
+Measurements = dict[str, Decimal | str]
+
+_LARGEST_EXPONENT = 8
+_MOST_DIGITS = 30
+
+
+class MeasurementError(InputError):
+    """Every fault of one test, by the key of its input; the key is empty for a fault of the whole."""
+
+    def __init__(self, problems: dict[str, str]) -> None:
+        super().__init__(" ".join(problems.values()))
+        self.problems = problems
+
+
+@dataclass(frozen=True)
+class Query:
+    """A value that is possible but unlikely. Someone has to confirm it."""
+
+    key: str
+    message: str
+
+
+def clean(method: Method, given: Mapping[str, object]) -> Measurements:
+    """Numbers as decimals and choices as their keys, with the method's defaults for what is left out."""
+    inputs = method.procedure.input_by_key
+    stated = {**method.defaults, **{key: value for key, value in given.items() if value is not None and value != ""}}
+    problems = {
+        key: _("“%(key)s” is not measured in this test, which takes: %(keys)s.")
+        % {"key": key, "keys": ", ".join(inputs)}
+        for key in stated
+        if key not in inputs
+    }
+    cleaned: Measurements = {}
+    for key, expected in inputs.items():
+        if key in stated:
+            try:
+                cleaned[key] = read_input(expected, stated[key])
+            except InputError as error:
+                problems[key] = str(error)
+        elif expected.required:
+            problems[key] = _("%(name)s is missing.") % {"name": expected.label}
+    for small, large in method.procedure.at_most:
+        if small in cleaned and large in cleaned and Decimal(cleaned[small]) > Decimal(cleaned[large]):
+            problems[small] = _("%(small)s cannot exceed “%(large)s”. Check whether the two were swapped.") % {
+                "small": inputs[small].label,
+                "large": inputs[large].label,
+            }
+    if problems:
+        raise MeasurementError(problems)
+    return cleaned
+
+
+def read_input(expected: Input, value: object) -> Decimal | str:
+    text = str(value).strip()
+    return _choice(expected, text) if expected.choices else _number(expected, text)
+
+
+def _choice(expected: Input, text: str) -> str:
+    for choice in expected.choices:
+        if text.casefold() in (choice.key, choice.name.casefold(), choice.chinese, choice.label.casefold()):
+            return choice.key
+    raise InputError(
+        _("%(name)s must be one of: %(choices)s.")
+        % {"name": expected.label, "choices": ", ".join(choice.key for choice in expected.choices)}
+    )
+
+
+def _number(expected: Input, text: str) -> Decimal:
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        number = Decimal("NaN")
+    words = {"name": expected.label, "text": text[:_MOST_DIGITS]}
+    if not number.is_finite() or "_" in text:
+        raise InputError(_("%(name)s must be a number, not “%(text)s”.") % words)
+    if len(text) > _MOST_DIGITS or abs(number.adjusted()) > _LARGEST_EXPONENT:
+        raise InputError(_("%(name)s is far out of range: “%(text)s”.") % words)
+    if number < 0 or (number == 0 and not expected.may_be_zero):
+        raise InputError(_("%(name)s must be above zero.") % words)
+    return number
+
+
+def query(method: Method, quantity: Quantity, value: Decimal) -> Query | None:
+    low, high = method.plausible.get(quantity.key, (value, value))
+    if low <= value <= high:
+        return None
+    words = {"name": quantity.label, "value": plain(value), "unit": quantity.unit, "low": plain(low)}
+    message = _("%(name)s of %(value)s %(unit)s is outside the usual %(low)s to %(high)s %(unit)s.") % {
+        **words,
+        "high": plain(high),
+    }
+    if isinstance(quantity, Input) and quantity.unit == "N" and low <= value * 1000 <= high:
+        message += " " + _("If it was read in kN, enter %(newtons)s.") % {"newtons": plain(value.scaleb(3))}
+    return Query(quantity.key, message)

@@ -1,0 +1,118 @@
+"""The vector and matrix products of the kernel. They replace BLAS, whose threads would change the rounding."""
+
+from .simd import WIDTH, Floats, Indices, Masks, helper, load, multiply, multiply_add, spread, store, total
+
+# Models fitted side by side. Five running sums fill the registers of AVX2, and five folds are the default.
+LANES = 5
+# Rows that one pass of `add_gram` copies, so that they stay in the cache while every pair of columns is visited.
+GRAM_BLOCK = 48
+
+
+@helper
+def find_true(mask: Masks, found: Indices) -> int:
+    """Write the positions of the true flags to the start of `found` and return their number."""
+    count = 0
+    for position in range(len(mask)):
+        if mask[position]:
+            found[count] = position
+            count += 1
+    return count
+
+
+@helper
+def dot(left: Floats, right: Floats) -> float:
+    sums = spread(0.0)
+    for i in range(0, len(left), WIDTH):
+        sums = multiply_add(load(left, i), load(right, i), sums)
+    return total(sums)
+
+
+@helper
+def weighted_dot(left: Floats, right: Floats, weights: Floats) -> float:
+    sums = spread(0.0)
+    for i in range(0, len(left), WIDTH):
+        sums = multiply_add(multiply(load(left, i), load(weights, i)), load(right, i), sums)
+    return total(sums)
+
+
+@helper
+def set_sum(out: Floats, base: Floats, factor: float, addend: Floats) -> None:
+    """out = base + factor · addend"""
+    for i in range(0, len(out), WIDTH):
+        store(out, i, multiply_add(spread(factor), load(addend, i), load(base, i)))
+
+
+@helper
+def set_scaled(out: Floats, factor: float, source: Floats) -> None:
+    """out = factor · source"""
+    for i in range(0, len(out), WIDTH):
+        store(out, i, multiply(spread(factor), load(source, i)))
+
+
+@helper
+def clear(out: Floats) -> None:
+    for i in range(0, len(out), WIDTH):
+        store(out, i, spread(0.0))
+
+
+@helper
+def set_dots(out: Floats, lanes: Floats, matrix: Floats, rows: Indices) -> None:
+    """out = lanes @ matrix[rows].T, for `LANES` rows of `out`."""
+    for j in range(len(rows)):
+        row = rows[j]
+        s0 = s1 = s2 = s3 = s4 = spread(0.0)
+        for i in range(0, lanes.shape[1], WIDTH):
+            x = load(matrix, (row, i))
+            s0 = multiply_add(load(lanes, (0, i)), x, s0)
+            s1 = multiply_add(load(lanes, (1, i)), x, s1)
+            s2 = multiply_add(load(lanes, (2, i)), x, s2)
+            s3 = multiply_add(load(lanes, (3, i)), x, s3)
+            s4 = multiply_add(load(lanes, (4, i)), x, s4)
+        out[0, j], out[1, j], out[2, j], out[3, j], out[4, j] = total(s0), total(s1), total(s2), total(s3), total(s4)
+
+
+@helper
+def add_product(out: Floats, base: Floats, lanes: Floats, matrix: Floats, rows: Indices, start: int) -> None:
+    """out = base + lanes @ matrix[rows], for `LANES` rows of `out` and its columns from `start` on."""
+    for i in range(start, out.shape[1], WIDTH):
+        s0, s1, s2 = load(base, (0, i)), load(base, (1, i)), load(base, (2, i))
+        s3, s4 = load(base, (3, i)), load(base, (4, i))
+        for j in range(len(rows)):
+            x = load(matrix, (rows[j], i))
+            s0 = multiply_add(spread(lanes[0, j]), x, s0)
+            s1 = multiply_add(spread(lanes[1, j]), x, s1)
+            s2 = multiply_add(spread(lanes[2, j]), x, s2)
+            s3 = multiply_add(spread(lanes[3, j]), x, s3)
+            s4 = multiply_add(spread(lanes[4, j]), x, s4)
+        store(out, (0, i), s0)
+        store(out, (1, i), s1)
+        store(out, (2, i), s2)
+        store(out, (3, i), s3)
+        store(out, (4, i), s4)
+
+
+@helper
+def add_gram(out: Floats, base: Floats, matrix: Floats, rows: Indices, block: Floats, counting: Indices) -> None:
+    """out = base + matrix[rows].T @ matrix[rows], on and above the diagonal.
+
+    `out` and `base` have `LANES` spare rows. `block` is room for `GRAM_BLOCK` rows of `matrix` and `WIDTH` spare
+    columns; `counting` is 0, 1, 2 and so on.
+    """
+    width = matrix.shape[1]
+    for first in range(0, max(len(rows), 1), GRAM_BLOCK):
+        count = min(GRAM_BLOCK, len(rows) - first)
+        for j in range(count):
+            set_scaled(block[j, :width], 1.0, matrix[rows[first + j]])
+        so_far = out if first else base
+        for i in range(0, width, LANES):
+            add_product(out[i:], so_far[i:], block[:, i:].T, block, counting[:count], i - i % WIDTH)
+
+
+@helper
+def mirror(matrix: Floats) -> None:
+    """Copy the upper triangle onto the lower."""
+    width = matrix.shape[1]
+    for left in range(0, width, WIDTH):
+        for i in range(left, width):
+            for j in range(WIDTH):
+                matrix[i, left + j] = matrix[left + j, i]

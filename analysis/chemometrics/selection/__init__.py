@@ -1,0 +1,10 @@
+"""Wavelength selection."""
+
+from .cars import CARS
+from .chain import SelectorChain
+from .ivso import IVSO
+from .pca import PCA
+from .uve import MCUVE, UVE
+from .vcpa import VCPA
+
+__all__ = ["CARS", "IVSO", "MCUVE", "PCA", "UVE", "VCPA", "SelectorChain"]

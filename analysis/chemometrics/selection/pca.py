@@ -1,0 +1,50 @@
+"""Principal components as a replacement for the wavelengths."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from ..inputs import ROUND_OFF, fit_spectra, new_spectra, real_setting
+from .base import varying_columns
+
+
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Scores on the fewest principal components that hold `variance_share` of the variance.
+
+    Attributes: `mean_`, `components_` (component, column; the largest element of each is positive), `n_components_`,
+    and `wavelengths_`, which numbers the components from 1. `trace_` has the `variance_share` of every component.
+    """
+
+    def __init__(self, variance_share: float = 0.95) -> None:
+        self.variance_share = variance_share
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        X = fit_spectra(self, X, min_rows=2)
+        wanted = real_setting("variance_share", self.variance_share, 0, 1, closed=True)
+        varying_columns(X)
+        self.mean_ = X.mean(axis=0)
+        centred = X - self.mean_
+        # The smaller cross-product is several times faster than an SVD, and as good for components above round-off.
+        is_wide = len(X) < X.shape[1]
+        variances, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+        shares = variances[::-1] / variances.sum()
+        shares = shares[shares > ROUND_OFF]
+        self.n_components_ = min(int(np.searchsorted(shares.cumsum(), wanted - ROUND_OFF)) + 1, len(shares))
+
+        axes = np.ascontiguousarray(vectors.T[::-1][: self.n_components_])
+        if is_wide:
+            axes = axes @ centred
+        signs = np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1))
+        self.components_ = signs * axes / np.linalg.norm(axes, axis=1, keepdims=True)
+        self.wavelengths_ = np.arange(1.0, self.n_components_ + 1)
+        self.trace_ = {"variance_share": shares}
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        return (new_spectra(self, X) - self.mean_) @ self.components_.T
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_

@@ -1,5 +1,6 @@
 """The one place where a file's axis becomes ascending nanometres."""
 
+import re
 from enum import StrEnum
 
 import numpy as np
@@ -19,6 +20,18 @@ class Unit(StrEnum):
     @property
     def label(self) -> str:
         return {"nm": "nm", "cm-1": "cm⁻¹", "um": "µm"}[self]
+
+
+UNIT_SPELLINGS = {
+    Unit.WAVENUMBER: r"1\s*/\s*cm|cm\s*\^?\s*(-1|⁻¹)|wave[ _]?number|波数",
+    Unit.MICROMETRE: r"micromet|micron|(?<![a-z])[uµμ]m(?![a-z])",
+    Unit.NANOMETRE: r"nanomet|(?<![a-z])nm(?![a-z])",
+}
+
+
+def unit_named(label: str) -> Unit | None:
+    """The unit that a heading such as "Wavelength (nm)" or "1/CM" states, if any."""
+    return next((unit for unit, spelling in UNIT_SPELLINGS.items() if re.search(spelling, label.lower())), None)
 
 
 def guess_unit(axis: np.ndarray) -> Unit:

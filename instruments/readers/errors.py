@@ -18,3 +18,20 @@ class FormatError(InputError):
 
 def cut_short() -> FormatError:
     return FormatError(_("The file is cut short or damaged. Copy it again from the instrument's computer."))
+
+
+def not_wavelengths() -> FormatError:
+    return FormatError(
+        _(
+            "The file holds no absorption or reflectance spectrum: its axis is neither wavelengths nor wavenumbers. "
+            "It may be an interferogram or a chromatogram."
+        )
+    )
+
+
+def raman() -> FormatError:
+    return FormatError(_("The file holds a Raman spectrum. Only absorption and reflectance spectra can be imported."))
+
+
+def mixed_spectra() -> FormatError:
+    return FormatError(_("The spectra in the file differ in their axis or signal. Save each kind in its own file."))

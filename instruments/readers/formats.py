@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Protocol, cast
 
+import numpy as np
+
 from instruments.readers.errors import FormatError, UnreadableFile
 from instruments.readers.spectra import Spectra
 from lims.errors import InputError
@@ -15,6 +17,17 @@ MAX_FILE_BYTES = 512 * 2**20
 
 # Modules of this package, tried in order and imported only when their turn comes.
 FORMATS = (
+    "asd",
+    "opus",
+    "spa",
+    "matlab",
+    "spc",
+    "foss",
+    "procspec",
+    "jcamp",
+    "ocean_text",
+    "asd_text",
+    "nirscan",
     "table",  # Last: it takes whatever no vendor's reader knows.
 )
 
@@ -49,7 +62,9 @@ def read_bytes(data: bytes, name: str) -> Spectra:
     _check_size(len(data), name)
     try:
         reader = recognise(data)
-        spectra = reader.parse(data, name)
+        # Division by a dead pixel and overflow in a damaged file give non-finite values, which `Spectra` deals with.
+        with np.errstate(all="ignore"):
+            spectra = reader.parse(data, name)
     except UnreadableFile:
         raise
     except FormatError as error:
@@ -76,7 +91,9 @@ def _check_size(size: int, name: str) -> None:
 
 
 def _names(spectra: Spectra, file_name: str) -> tuple[str, ...]:
-    stem = PurePosixPath(file_name).stem
+    path = PurePosixPath(file_name)
+    # OPUS and older ASD software number the scans in the extension.
+    stem = path.name if path.suffix[1:].isdecimal() else path.stem
     if len(spectra) == 1:
         return (spectra.names[0] or stem,)
     return tuple(name or f"{stem} {number}" for number, name in enumerate(spectra.names, start=1))

@@ -41,6 +41,17 @@ SPELLINGS = {
     Signal.TRANSMITTANCE: r"transmi[ts]|^%?\s*t\s*%?$|透[射过]",
     Signal.COUNTS: r"counts|intensity|强度",
 }
+WINDOWS_AND_BANDS_NM = (
+    (750, 450),
+    (850, 745),
+    (915, 975),
+    (1110, 1200),
+    (1300, 1460),
+    (1650, 1730),
+    (1850, 1935),
+    (2010, 2100),
+    (2650, 2950),
+)
 
 
 def signal_named(label: str, values: np.ndarray) -> Signal | None:
@@ -80,11 +91,13 @@ def guess_signal(wavelengths_nm: np.ndarray, values: np.ndarray) -> Signal:
 
 
 def _bands_point_up(wavelengths_nm: np.ndarray, spectrum: np.ndarray) -> bool:
-    """Wood, like all plant matter, absorbs more in its O-H and C-H bands than in the windows before them."""
-    for window, band in ((1300, 1460), (1850, 1935), (1110, 1200), (2650, 2950)):
-        if wavelengths_nm[0] <= window and band <= wavelengths_nm[-1]:
-            before, within = np.interp([window, band], wavelengths_nm, spectrum)
-            return bool(within > before)
+    """Wood, like all plant matter, absorbs more towards the blue and in its O-H and C-H bands than beside them."""
+    pairs = [
+        pair for pair in WINDOWS_AND_BANDS_NM if wavelengths_nm[0] <= min(pair) and max(pair) <= wavelengths_nm[-1]
+    ]
+    if pairs:
+        in_windows, in_bands = np.interp(pairs, wavelengths_nm, spectrum).T
+        return bool((in_bands - in_windows).sum() > 0)
     # Elsewhere, bands are the rarer, outlying values.
     return bool(spectrum.mean() > np.median(spectrum))
 

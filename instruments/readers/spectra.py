@@ -62,6 +62,9 @@ class Spectra:
     # Choices that the reader made, as sentences for the preview.
     notes: tuple[str, ...]
     format: str = ""
+    # Of a table: each spectrum's row in the source, and the mark that settles "1,234" in `columns`.
+    source_rows: tuple[int, ...] = ()
+    decimal_mark: str = ""
 
     @classmethod
     def build(

@@ -1,0 +1,159 @@
+"""Zip archives of spectra files, unpacked in memory and within limits."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import PurePosixPath
+
+from instruments.readers.binary import text_of
+from instruments.readers.errors import FormatError, UnreadableFile, cut_short
+from lims.i18n import gettext as _
+
+MAX_ARCHIVE_BYTES = 2**30
+MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_MEMBER_BYTES = 512 * 2**20
+MAX_MEMBERS = 20_000
+MAX_DEPTH = 3
+
+SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
+ENCRYPTED, UTF8_NAME = 1, 1 << 11
+
+
+@dataclass
+class Allowance:
+    """What an upload may still unpack to. Archives within it draw on the same allowance."""
+
+    members: int
+    size: int
+
+
+def is_archive(data: bytes) -> bool:
+    """True for a zip of files, even a damaged one; false for workbooks and ProcSpec files, which are zips too."""
+    if not data.startswith(SIGNATURES):
+        return False
+    try:
+        with opened(data) as archive:
+            names = archive.namelist()
+    except FormatError:
+        return True
+    return not (is_procspec(names) or "[Content_Types].xml" in names or "mimetype" in names)
+
+
+def is_procspec(names: list[str]) -> bool:
+    return any(name.startswith("ps_") and name.endswith(".xml") for name in names)
+
+
+def is_litter(path: str) -> bool:
+    """Whether an operating system or Excel left this file, and not the user."""
+    parts = PurePosixPath(path.replace("\\", "/").lower()).parts
+    return any(part in LITTER or (part.startswith((".", "~$")) and part != "..") for part in parts)
+
+
+def unpack(data: bytes, name: str) -> Iterator[tuple[str, bytes]]:
+    """Each file's path within the archive, and its bytes. An inner archive counts as a folder."""
+    if len(data) > MAX_ARCHIVE_BYTES:
+        reason = _("The archive is larger than the limit of %(limit)d MB. Split it.")
+        raise UnreadableFile.because(name, reason % {"limit": MAX_ARCHIVE_BYTES >> 20})
+    is_empty = True
+    for member in _unpack(data, name, Allowance(MAX_MEMBERS, MAX_UNPACKED_BYTES), depth=1):
+        is_empty = False
+        yield member
+    if is_empty:
+        raise UnreadableFile.because(name, _("The archive holds no files."))
+
+
+@contextmanager
+def opened(data: bytes) -> Iterator[zipfile.ZipFile]:
+    """A zip whose faults, found on opening or on reading, raise `FormatError`."""
+    # Listing costs time and memory for each entry, so a flood of them is turned away before that.
+    if data.count(b"PK\x01\x02") > 5 * MAX_MEMBERS:
+        raise _too_many()
+    try:
+        with zipfile.ZipFile(BytesIO(data)) as archive:
+            yield archive
+    except (FormatError, UnreadableFile):
+        raise
+    except NotImplementedError as error:
+        raise _unknown_packing() from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError) as error:
+        raise cut_short() from error
+
+
+def member_bytes(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int = MAX_MEMBER_BYTES) -> bytes:
+    if member.flag_bits & ENCRYPTED:
+        raise FormatError(_("The archive has a password. Pack the files again without one."))
+    # The other methods inflate without bound before their output can be measured.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise _unknown_packing()
+    if member.file_size > limit:
+        raise _too_large(limit)
+    with archive.open(member) as stream:
+        # Asking for the declared size keeps a member that lies about it from inflating further.
+        return stream.read(member.file_size + 1)
+
+
+def _unpack(data: bytes, name: str, allowance: Allowance, depth: int) -> Iterator[tuple[str, bytes]]:
+    try:
+        if depth > MAX_DEPTH:
+            reason = _("Archives are nested more than %(limit)d deep. Pack the files themselves.")
+            raise FormatError(reason % {"limit": MAX_DEPTH})
+        with opened(data) as archive:
+            members = _wanted(archive)
+            allowance.members -= len(members)
+            allowance.size -= sum(member.file_size for _path, member in members)
+            if allowance.members < 0:
+                raise _too_many()
+            if allowance.size < 0:
+                raise _too_large(MAX_UNPACKED_BYTES)
+            for path, member in members:
+                content = member_bytes(archive, member)
+                # A cut workbook looks like a damaged archive. It is one bad file, and must not sink the others.
+                if is_archive(content) and zipfile.is_zipfile(BytesIO(content)):
+                    inner = _unpack(content, f"{name}/{path}", allowance, depth + 1)
+                    yield from ((f"{path}/{inner_path}", inner_content) for inner_path, inner_content in inner)
+                else:
+                    yield path, content
+    except FormatError as error:
+        raise UnreadableFile.because(name, error) from error
+
+
+def _wanted(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
+    members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+    paths = (
+        "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+        for name in _names(members)
+    )
+    return [(path, member) for path, member in zip(paths, members, strict=True) if path and not is_litter(path)]
+
+
+def _names(members: list[zipfile.ZipInfo]) -> list[str]:
+    """Windows writes names in its own code page, GBK in China, and `zipfile` takes them all for cp437."""
+    names = [member.orig_filename for member in members]
+    unmarked = [
+        row for row, member in enumerate(members) if not member.flag_bits & UTF8_NAME and not names[row].isascii()
+    ]
+    if unmarked:
+        # Together they are more evidence of the encoding than one short name.
+        decoded = text_of(b"\n".join(names[row].encode("cp437") for row in unmarked)).split("\n")
+        if len(decoded) == len(unmarked):
+            for row, name in zip(unmarked, decoded, strict=True):
+                names[row] = name or names[row]
+    return [name.partition("\0")[0] for name in names]
+
+
+def _too_many() -> FormatError:
+    return FormatError(_("The archive holds more than %(limit)d files. Split it.") % {"limit": MAX_MEMBERS})
+
+
+def _too_large(limit: int) -> FormatError:
+    return FormatError(
+        _("The contents unpack to more than the limit of %(limit)d MB. Split them.") % {"limit": limit >> 20}
+    )
+
+
+def _unknown_packing() -> FormatError:
+    return FormatError(_("The archive is packed by an unusual method. Pack the files again as an ordinary zip."))

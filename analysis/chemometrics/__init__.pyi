@@ -14,7 +14,9 @@ from .outliers import HLSR as HLSR
 from .outliers import ODXY as ODXY
 from .outliers import MonteCarloOutliers as MonteCarloOutliers
 from .outliers import SpectralResidual as SpectralResidual
+from .persistence import dumps as dumps
 from .persistence import load as load
+from .persistence import loads as loads
 from .persistence import save as save
 from .preprocessing import MSC as MSC
 from .preprocessing import SNV as SNV
@@ -48,3 +50,11 @@ from .transfer import GFKSVR as GFKSVR
 from .transfer import PDS as PDS
 from .transfer import SWCSS as SWCSS
 from .transfer import SlopeBias as SlopeBias
+from .transfer import TransferChain as TransferChain
+from .validation import bias_test as bias_test
+from .validation import classification_statistics as classification_statistics
+from .validation import pool_probabilities as pool_probabilities
+from .validation import pool_values as pool_values
+from .validation import regression_statistics as regression_statistics
+from .validation import slope_test as slope_test
+from .validation import unexplained_error_test as unexplained_error_test

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, has_fit_parameter, validate_data
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -20,6 +21,8 @@ from lims.i18n import ngettext
 ROUND_OFF = 1e-12
 # Sums of fourth powers stay finite below this, and no instrument comes near it.
 LARGEST_VALUE = 1e60
+# Wavelengths this close are the same one, written with other round-off.
+AXIS_TOLERANCE_NM = 1e-6
 
 
 def round_half_away(value: float) -> int:
@@ -111,6 +114,16 @@ def as_target(y: ArrayLike | None, rows: int, *, allow_constant: bool = False) -
     return target
 
 
+def is_categorical(y: ArrayLike | None) -> bool:
+    """For methods that take either: whether y holds classes (text, or few different integers) and not measurements."""
+    values = np.asarray(y)
+    if values.dtype == object:
+        return any(isinstance(value, str) for value in values.flat)
+    if values.dtype.kind in "iu":
+        return len(np.unique(values)) ** 2 <= values.size
+    return values.dtype.kind in "USb"
+
+
 def as_classes(y: ArrayLike | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, of which there must be two or more, and each row's index into them."""
     labels = _one_a_row(y, rows)
@@ -152,8 +165,7 @@ def as_groups(groups: ArrayLike | None, rows: int) -> np.ndarray:
 def group_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The mean row of each group, for codes from `as_groups`."""
     counts = np.bincount(codes)
-    sums = np.add.reduceat(values[np.argsort(codes, kind="stable")], np.cumsum(counts) - counts, axis=0)
-    return sums / counts.reshape(-1, *[1] * (values.ndim - 1))
+    return csr_array((1 / counts[codes], (codes, np.arange(len(codes))))) @ values
 
 
 def as_wavelengths(wavelengths: ArrayLike | None, columns: int) -> np.ndarray:
@@ -166,9 +178,14 @@ def as_wavelengths(wavelengths: ArrayLike | None, columns: int) -> np.ndarray:
             _("The spectra have %(columns)d points but the axis has %(count)d wavelengths.")
             % {"columns": columns, "count": axis.size}
         )
-    if not np.isfinite(axis).all() or (np.diff(axis) <= 0).any():
+    if not axis.size or not np.isfinite(axis).all() or (np.diff(axis) <= 0).any():
         raise InputError(_("The wavelengths must be numbers in ascending order, without repeats. Sort the columns."))
     return axis
+
+
+def fit_with(estimator: Any, X: np.ndarray, y: Any, **context: Any) -> Any:
+    """Fit `estimator`, handing it those of `context` (groups, wavelengths) that its `fit` names."""
+    return estimator.fit(X, y, **{name: value for name, value in context.items() if has_fit_parameter(estimator, name)})
 
 
 def whole_setting(name: str, value: Any, lowest: int = 1) -> int:

@@ -1,0 +1,34 @@
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from analysis.chemometrics.inputs import AXIS_TOLERANCE_NM, as_wavelengths, fit_spectra, new_spectra
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+
+class Crop(TransformerMixin, BaseEstimator):
+    """Keep the wavelengths from `start_nm` to `stop_nm`, both included. None leaves that end as it is."""
+
+    def __init__(self, start_nm: float | None = None, stop_nm: float | None = None) -> None:
+        self.start_nm = start_nm
+        self.stop_nm = stop_nm
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, wavelengths: ArrayLike | None = None) -> Self:
+        axis = as_wavelengths(wavelengths, fit_spectra(self, X).shape[1])
+        start = axis[0] if self.start_nm is None else self.start_nm
+        stop = axis[-1] if self.stop_nm is None else self.stop_nm
+        kept = np.flatnonzero((axis >= start - AXIS_TOLERANCE_NM) & (axis <= stop + AXIS_TOLERANCE_NM))
+        if not kept.size:
+            raise InputError(
+                _("No wavelength lies from %(start)g to %(stop)g nm: the spectra cover %(first)g to %(last)g nm.")
+                % {"start": start, "stop": stop, "first": axis[0], "last": axis[-1]}
+            )
+        self.span_ = (int(kept[0]), int(kept[-1]) + 1)
+        self.wavelengths_ = axis[kept]
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        return new_spectra(self, X)[:, slice(*self.span_)].copy()

@@ -1,0 +1,36 @@
+"""What the window filters share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from analysis.chemometrics.banded import apply_band
+from analysis.chemometrics.inputs import new_spectra, whole_setting
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+
+class Filter(TransformerMixin, BaseEstimator):
+    """A weighted sum of neighbouring points. `fit` works out the weights of each output point."""
+
+    starts_: np.ndarray
+    weights_: np.ndarray
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        return apply_band(new_spectra(self, X), self.starts_, self.weights_)
+
+
+def odd_window(window: Any) -> int:
+    width = whole_setting("window", window)
+    if width % 2 == 0:
+        raise InputError(_("The window must be an odd number of points, not %(window)d.") % {"window": width})
+    return width
+
+
+def in_median_steps(wavelengths: np.ndarray) -> np.ndarray:
+    """The axis in units that make an even grid 0, 1, 2, ..., so that derivatives are per step on any grid."""
+    if len(wavelengths) == 1:
+        return np.zeros(1)
+    return (wavelengths - wavelengths[0]) / np.median(np.diff(wavelengths))

@@ -1,0 +1,42 @@
+"""The statistics by which a calibration is judged, after ISO 12099 and ASTM E1655. Errors are predicted - reference."""
+
+from .classification import ClassificationStatistics, classification_statistics
+from .control_chart import Alarm, control_chart_alarms
+from .design import SamplesNeeded, covers_calibration, samples_needed
+from .distances import (
+    leverage,
+    nearest_neighbour_distance,
+    prediction_half_width,
+    residual_limit,
+    spectral_residuals,
+    studentized_residuals,
+)
+from .pooling import pool_probabilities, pool_values
+from .regression import RegressionStatistics, regression_statistics, standard_error_of_calibration, suspect_residuals
+from .significance import Verdict, bias_test, slope_test, unexplained_error_test
+
+__all__ = [
+    "Alarm",
+    "ClassificationStatistics",
+    "RegressionStatistics",
+    "SamplesNeeded",
+    "Verdict",
+    "bias_test",
+    "classification_statistics",
+    "control_chart_alarms",
+    "covers_calibration",
+    "leverage",
+    "nearest_neighbour_distance",
+    "pool_probabilities",
+    "pool_values",
+    "prediction_half_width",
+    "regression_statistics",
+    "residual_limit",
+    "samples_needed",
+    "slope_test",
+    "spectral_residuals",
+    "standard_error_of_calibration",
+    "studentized_residuals",
+    "suspect_residuals",
+    "unexplained_error_test",
+]

@@ -12,7 +12,7 @@ from lims.sheets.numbers import is_number
 JOINT = "\x1f"
 SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|", "，")
-_QUOTED = re.compile(r'"[^"]*"')
+_QUOTED = re.compile(r'"[^"]{0,300}"')
 _HOLDS_SEPARATOR = re.compile(r"[\t;,|，]|\d +-?\d")
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")
@@ -36,12 +36,18 @@ def _neatness(line: str, separator: str) -> float:
     return 0.5 + whole / len(cells)
 
 
+def _clipped(line: str) -> str:
+    """The start of a long line, without a quotation mark that the cut would leave open."""
+    start = line[:400]
+    return start.rpartition('"')[0] if len(line) > len(start) and start.count('"') % 2 else start
+
+
 def find_separator(lines: list[str]) -> str:
     if declared := _DECLARATION.fullmatch(lines[0]):
         return declared[1]
-    filled = [line for line in lines[:400] if line and not line.isspace()]
+    unquoted = _QUOTED.sub("text", "\n".join(_clipped(line) for line in lines[:400])).split("\n")
+    filled = [line for line in unquoted if line.strip()]
     sample = filled[:10] + filled[10 :: len(filled) // 30 + 1]
-    sample = [_QUOTED.sub("text", line[:400]) for line in sample]
     scores = {mark: sum(_neatness(line, mark) for line in sample) for mark in (*_SEPARATORS, SPACES)}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else "\t"

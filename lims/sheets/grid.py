@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,8 +58,7 @@ class Grid:
             return "."
         marks = set()
         per_row = max(20, _CELLS_FOR_DECIMAL_MARK // max(len(self), 1))
-        # The first row may be a wavelength header, which Excel leaves as typed.
-        for line in self.lines[min(1, len(self) - 1) :: len(self) * 20 // _CELLS_FOR_DECIMAL_MARK + 1]:
+        for line in self.lines[:: len(self) * 20 // _CELLS_FOR_DECIMAL_MARK + 1]:
             marks |= {decimal_mark_of(cell) for cell in line.split(JOINT, per_row)[:per_row]}
         if not self.separator:
             # A workbook's own numbers arrive with a point, so a comma in a text cell cannot be the sheet's mark.
@@ -83,14 +82,14 @@ def _from_text(text: str, name: str, separator: str = "") -> Grid:
     return _grid(name, split_rows(lines, separator, name), separator)
 
 
-def read_grids(content: bytes, name: str) -> Iterator[Grid]:
+def read_grids(content: bytes, name: str, also_encodings: Sequence[str] = ()) -> Iterator[Grid]:
     """One grid for a text file, and one for each visible worksheet that holds anything."""
     limits.check_size(name, len(content), limits.MAX_FILE_BYTES)
     grids: Iterable[Grid]
     if is_workbook(content):
         grids = (_grid(name, rows, worksheet=title) for title, rows in read_worksheets(content, name))
     else:
-        grids = [_from_text(decode_text(content, name), name)]
+        grids = [_from_text(decode_text(content, name, also_encodings), name)]
     found = False
     for grid in filter(len, grids):
         found = True

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import median_low
 
@@ -22,8 +22,8 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
-    r"(?:(?:grand |sub)?totals?|sum|mean|average|avg|sd|std|stdev|cv|min|max|合计|总计|小计|平均值?|均值|标准差|变异系数)"
-    r"\s*[:：]?",
+    r"(?:(?:grand |sub)?totals?|sum|mean|average|avg|sd|std|stdev|cv|min|max"
+    r"|合计|总计|小计|平均值?|均值|标准差|变异系数)\s*[:：]?",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"[#;]+\s|//|(?:notes?|注|备注|说明)\s*[:：]", re.IGNORECASE)
@@ -42,11 +42,9 @@ def split_unit(header: str) -> tuple[str, str]:
     return (name.strip(), unit.strip()) if slash and _UNIT.fullmatch(unit.strip()) else (header, "")
 
 
-def _units(cells: list[str]) -> list[str] | None:
+def units_in(cells: list[str]) -> list[str] | None:
     """The row's units, if it is a row of units."""
-    units = [
-        unit if not name else name for name, unit in ((c, "") if _UNIT.fullmatch(c) else split_unit(c) for c in cells)
-    ]
+    units = [cell if _UNIT.fullmatch(cell) else split_unit(cell)[1] for cell in cells]
     filled = [cell for cell in cells if cell]
     bracketed = [cell for cell in filled if not split_unit(cell)[0]]
     bare = [cell for cell in filled if _UNIT.fullmatch(cell)]
@@ -59,15 +57,14 @@ def _by_shape(grid: Grid) -> int | None:
     """The header's row, judged by where the numbers begin or the rows reach their full width."""
     rows = [[cell for cell in grid.row(index, 40) if cell] for index in range(min(len(grid), 2 * ROWS_ABOVE_HEADER))]
     numeric = [len(row) > 1 and sum(map(is_number, row)) > 0.7 * len(row) for row in rows]
-    lower_half = slice(len(rows) // 2, None)
-    if sum(numeric[lower_half]) > 0.8 * len(numeric[lower_half]):
-        start = next(index for index in range(len(rows)) if all(numeric[index : index + 2]))
-        above = start - 2 if start > 1 and _units(grid.row(start - 1)) else start - 1
+    start = next((index for index in range(len(rows)) if all(numeric[index : index + 3])), None)
+    if start is not None and sum(numeric[start:]) > 0.7 * (len(rows) - start):
+        above = start - 2 if start > 1 and units_in(grid.row(start - 1)) else start - 1
         if above < 0:
             return None
-        if not any(map(is_number, rows[above])):
+        if not any(map(is_number, rows[above])) and len(rows[above]) > 0.7 * len(rows[start]):
             return above
-    usual = median_low(map(len, rows[lower_half]))
+    usual = median_low(map(len, rows[len(rows) // 2 :]))
     return next(index for index, row in enumerate(rows) if len(row) >= usual or len(row) > max(3, 0.7 * usual))
 
 
@@ -80,21 +77,24 @@ def _by_names(grid: Grid, is_header: Callable[[str], bool]) -> tuple[int, int]:
     return max(counts), counts.index(max(counts))
 
 
+def is_summary(cells: list[str]) -> bool:
+    """Whether this is a row of totals or means."""
+    label, *figures = [cell for cell in cells if cell] or [""]
+    return bool(_SUMMARY.fullmatch(label)) and all(is_number(cell) or cell.startswith(("=", "#")) for cell in figures)
+
+
 def _data_rows(grid: Grid, header: int | None, start: int, width: int) -> list[int]:
     def is_comment(index: int) -> bool:
         return bool(width > 1 and _COMMENT.match(grid.lines[index]) and grid.width(index) < max(2, width / 2))
 
     header_line = None if header is None else grid.lines[header]
     rows = [index for index in range(start, len(grid)) if grid.lines[index] != header_line and not is_comment(index)]
-    while len(rows) > 1:
-        label, *figures = [cell for cell in grid.row(rows[-1], 40) if cell] or [""]
-        if not (_SUMMARY.fullmatch(label) and all(is_number(cell) or cell.startswith("=") for cell in figures)):
-            break
+    while len(rows) > 1 and is_summary(grid.row(rows[-1], 40)):
         rows.pop()
     return rows
 
 
-def _refuse_overflow(body: Grid, width: int) -> None:
+def refuse_overflow(body: Grid, width: int) -> None:
     for index, line in enumerate(body.lines):
         if line.count(JOINT) >= width and body.width(index) > width:
             raise InputError(
@@ -114,7 +114,7 @@ def table_under(grid: Grid, header: int | None, start: int = 0) -> Table:
         headers, start = grid.row(header), header + 1
     preamble = [grid.row(index) for index in range(start if header is None else header)]
     units = [split_unit(cell)[1] for cell in headers]
-    if header is not None and start < len(grid) and (stated := _units(grid.row(start, len(headers)))):
+    if header is not None and start < len(grid) and (stated := units_in(grid.row(start, len(headers)))):
         units[: len(stated)] = [new or old for new, old in zip(stated, units, strict=False)]
         start += 1
     rows = _data_rows(grid, header, start, len(headers))
@@ -124,7 +124,7 @@ def table_under(grid: Grid, header: int | None, start: int = 0) -> Table:
         headers, units = ["", *headers], ["", *units]
     while headers and not headers[-1] and all(body.width(i) < len(headers) for i in range(len(body))):
         headers, units = headers[:-1], units[:-1]
-    _refuse_overflow(body, len(headers))
+    refuse_overflow(body, len(headers))
     skipped = sorted(set(grid.row_numbers[start:]) - set(body.row_numbers))
     return Table(headers, units, body, preamble, skipped, body.decimal_mark)
 
@@ -136,11 +136,13 @@ def find_table(grid: Grid, is_header: Callable[[str], bool] | None = None) -> Ta
     return table_under(grid, row if known else _by_shape(grid))
 
 
-def read_table(content: bytes, name: str, is_header: Callable[[str], bool] | None = None) -> Table:
+def read_table(
+    content: bytes, name: str, is_header: Callable[[str], bool] | None = None, *, also_encodings: Sequence[str] = ()
+) -> Table:
     """The table in a CSV or Excel file.
 
     With `is_header`, the header is the row, on any worksheet, with the most cells that it accepts. Without, the
     table is on the longest worksheet. A table of bare numbers has "" for every header.
     """
-    grids = read_grids(content, name)
+    grids = read_grids(content, name, also_encodings)
     return find_table(max(grids, key=(lambda grid: _by_names(grid, is_header)[0]) if is_header else len), is_header)

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from charset_normalizer import from_bytes
 
 from lims.errors import InputError
@@ -8,9 +10,9 @@ ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 LONGEST_CHUNK = 2**18
 
 
-def decode_text(content: bytes, name: str) -> str:
+def decode_text(content: bytes, name: str, also_encodings: Sequence[str] = ()) -> str:
     chunk_size = min(len(content), LONGEST_CHUNK)
-    match = from_bytes(content, steps=1, chunk_size=chunk_size, cp_isolation=ENCODINGS).best()
+    match = from_bytes(content, steps=1, chunk_size=chunk_size, cp_isolation=[*ENCODINGS, *also_encodings]).best()
     if match is None:
         raise InputError(_("%(file)s is not text in a known encoding. Save it as CSV UTF-8.") % {"file": name})
     return str(match)

@@ -1,0 +1,147 @@
+"""What the columns beside the spectra mean, guessed from their headers and cells."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from lims.i18n import gettext as _
+from lims.sheets import header_key, split_unit
+from lims.sheets.numbers import is_missing, is_number
+
+
+class Role(StrEnum):
+    SPECIMEN = "specimen"
+    TREE = "tree"
+    SITE = "site"
+    SPECIES = "species"
+    STATE = "state"
+    FACE = "face"
+    POINT = "point"
+    SPLIT = "split"
+    REFERENCE = "reference"
+    IGNORED = "ignored"
+
+    @property
+    def label(self) -> str:
+        return {
+            Role.SPECIMEN: _("Specimen"),
+            Role.TREE: _("Tree or group"),
+            Role.SITE: _("Site"),
+            Role.SPECIES: _("Species"),
+            Role.STATE: _("State"),
+            Role.FACE: _("Face"),
+            Role.POINT: _("Scan point"),
+            Role.SPLIT: _("Calibration or test"),
+            Role.REFERENCE: _("Reference value"),
+            Role.IGNORED: _("Ignore"),
+        }[self]
+
+    @property
+    def is_single(self) -> bool:
+        """Whether only one column of a table can have this role."""
+        return self not in (Role.REFERENCE, Role.IGNORED)
+
+
+_ID = "(?:id|no|nr|num|number|code|name|label|编号|编码|名称|号|名)?"
+# Matched against whole header keys. Within a role, earlier spellings win.
+_SPELLINGS = {
+    Role.SPECIMEN: (
+        f"(?:e?sp[eé]cimen|试样|试件|标本){_ID}",
+        f"(?:sample|样品|样本|probe){_ID}",
+        "id|code|编号",
+        "name|名称",
+    ),
+    Role.TREE: (f"(?:tree|stem|样木|样树|树木?|单株|植?株){_ID}", f"(?:group|board|individual|分?组别?|板材?){_ID}"),
+    Role.SITE: (f"(?:site|plot|stand|provenance|location|产地|样地|地点|林分){_ID}",),
+    Role.SPECIES: (
+        f"(?:(?:tree|wood)?species|sp1?|taxon|latin|scientific|树种|物种|材种|学名){_ID}",
+        "class|类别|种类",
+    ),
+    Role.STATE: (
+        "(?:moisture|specimen)?state|condition(?:ing)?|(?:drying)?(?:step|stage)|(?:含水)?状态|(?:干燥)?阶段",
+    ),
+    Role.FACE: ("(?:scan(?:ned)?)?(?:face|surface|section|side)|(?:扫描|测量|切|表)?面",),
+    Role.POINT: (f"(?:(?:scan)?(?:point|spot)|(?:扫描|测量?|采样)?点位?){_ID}", "rep|replicate|重复(?:号|次数)?"),
+    Role.SPLIT: ("split|set|subset|partition|fold|train(?:test)?|calval|usage|数据集|样本集|集合|划分|分集",),
+}
+_BOOKKEEPING = re.compile(
+    r"\b(?:id|no|nr|num|number|index|idx|row|unnamed|order|batch|lot|year|month|day|date|time|serial|is|has|flag"
+    r"|scan|scans|file|rep|repeat|replicate|channel)\b|序号|编号|批次|年份|日期|时间|次数"
+)
+_CALIBRATION = re.compile("c|cal|calib|calibration|train(?:ing)?|(?:校正|训练|建模|定标)集?")
+_TEST = re.compile("v|p|test(?:ing)?|val|valid|validation|pred|prediction|holdout|(?:测试|验证|预测|检验)集?")
+
+
+def is_test_label(text: str) -> bool | None:
+    """True for "test", False for "cal", and so on; None for any other word."""
+    key = header_key(text).removesuffix("set")
+    return True if _TEST.fullmatch(key) else False if _CALIBRATION.fullmatch(key) else None
+
+
+def _ranked_role(header: str) -> tuple[Role, int] | None:
+    key = header_key(split_unit(header)[0])
+    for role, spellings in _SPELLINGS.items():
+        for rank, spelling in enumerate(spellings):
+            if re.fullmatch(spelling, key):
+                return role, rank
+    return None
+
+
+def role_named(header: str) -> Role | None:
+    ranked = _ranked_role(header)
+    return ranked[0] if ranked else None
+
+
+def _words(header: str) -> str:
+    header = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", split_unit(header)[0]))
+    return re.sub(r"[\W_]+", " ", header).casefold()
+
+
+def _is_measured(header: str, values: list[str]) -> bool:
+    """Numbers that are neither a running count, a flag, nor a reference to some other list."""
+    numbers = [value for value in values if is_number(value)]
+    if len(numbers) <= 0.7 * len(values):
+        return False
+    if not all(value.isascii() and value.isdigit() and len(value) < 19 for value in numbers):
+        return not re.search(r"\b(?:date|time)\b|日期|时间", _words(header))
+    if split_unit(header)[1]:
+        return True
+    whole = list(map(int, numbers))
+    counts_up = len(whole) > 2 and whole == list(range(whole[0], whole[0] + len(whole)))
+    padded = any(value.startswith("0") and len(value) > 1 for value in numbers)
+    # "asd_ref" points to a scan, "lignin_ref" is a reference value: only the former is always whole.
+    points_elsewhere = _BOOKKEEPING.search(_words(header)) or _words(header).endswith(" ref")
+    return not (counts_up or padded or points_elsewhere or set(whole) <= {0, 1})
+
+
+def guess_roles(columns: Mapping[str, Sequence[str]]) -> dict[str, Role]:
+    filled = {name: [cell for cell in cells if not is_missing(cell)] for name, cells in columns.items()}
+    roles = dict.fromkeys(columns, Role.IGNORED)
+    named = {name: ranked for name in columns if filled[name] and (ranked := _ranked_role(name))}
+    for name, (role, _rank) in sorted(named.items(), key=lambda entry: entry[1][1]):
+        if role is not Role.SPLIT and role not in roles.values():
+            roles[name] = role
+    for name, values in filled.items():
+        if roles[name] is not Role.IGNORED or not values:
+            continue
+        labels = {is_test_label(value) for value in set(values[:2000])}
+        if labels == {True, False} and Role.SPLIT not in roles.values():
+            roles[name] = Role.SPLIT
+        elif name not in named and _is_measured(name, values):
+            roles[name] = Role.REFERENCE
+    if Role.SPECIMEN not in roles.values():
+        # The first column of a table nearly always names its rows.
+        first = next(iter(columns), None)
+        if first is not None and roles[first] is Role.IGNORED and _looks_like_codes(first, columns[first]):
+            roles[first] = Role.SPECIMEN
+    return roles
+
+
+def _looks_like_codes(header: str, cells: Sequence[str]) -> bool:
+    """Codes hold digits or are all different; a column of a few words is a category."""
+    if not all(cells) or re.search(r"\b(?:year|date|time|batch|lot|day)\b|日期|时间|批次|年份", _words(header)):
+        return False
+    distinct = set(cells)
+    numbered = all(any(map(str.isdigit, cell)) for cell in distinct)
+    return len(distinct) == len(cells) or (numbered and len(distinct) > 2)

@@ -1,0 +1,173 @@
+"""The rows of a table of spectra, sorted into specimens, their states and exact duplicates."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from hashlib import blake2b
+
+from instruments.planning.roles import Role, is_test_label
+from instruments.readers.spectra import Spectra
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.sheets import CellError, parse_number
+
+
+@dataclass(eq=False)
+class PlannedScan:
+    row: int  # Its index among the spectra.
+    face: str = ""
+    point: str = ""
+
+
+@dataclass(eq=False)
+class PlannedState:
+    label: str = ""
+    references: dict[str, Decimal] = field(default_factory=dict)  # By column.
+    scans: list[PlannedScan] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class PlannedSpecimen:
+    code: str
+    tree: str = ""
+    site: str = ""
+    species: str = ""
+    is_test: bool | None = None
+    states: list[PlannedState] = field(default_factory=list)
+
+
+@dataclass
+class RowPlan:
+    rows: int
+    specimens: list[PlannedSpecimen] = field(default_factory=list)
+    duplicates: dict[int, int] = field(default_factory=dict)  # A dropped row, and the earlier one that it repeats.
+    faults: list[CellError] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def states(self) -> int:
+        return sum(len(specimen.states) for specimen in self.specimens)
+
+
+def check_roles(roles: Mapping[str, Role], spectra: Spectra, name: str) -> None:
+    if unknown := [column for column in roles if column not in spectra.columns]:
+        raise InputError(
+            _("%(file)s has no column “%(column)s”. Its columns are: %(columns)s.")
+            % {"file": name, "column": unknown[0], "columns": ", ".join(spectra.columns) or "–"}
+        )
+    for role, count in Counter(roles.values()).items():
+        if role.is_single and count > 1:
+            raise InputError(
+                _("Only one column can be “%(role)s”. Choose among: %(columns)s.")
+                % {"role": role.label, "columns": ", ".join(column for column in roles if roles[column] is role)}
+            )
+
+
+class _Planner:
+    def __init__(self, spectra: Spectra, roles: Mapping[str, Role], name: str) -> None:
+        self.spectra, self.name = spectra, name
+        self.column_of = {role: column for column, role in roles.items() if role.is_single}
+        self.reference_columns = [column for column, role in roles.items() if role is Role.REFERENCE]
+        self.row_numbers = spectra.source_rows or range(1, len(spectra) + 1)
+        blank = [""] * len(spectra)
+        self.cells = {role: spectra.columns[self.column_of[role]] if role in self.column_of else blank for role in Role}
+        self.plan = RowPlan(len(spectra))
+
+    def fault(self, row: int, column: str, reason: str) -> None:
+        self.plan.faults.append(CellError(self.name, self.row_numbers[row], column, reason))
+
+    def codes(self, prefix: str) -> Sequence[str]:
+        if Role.SPECIMEN not in self.column_of:
+            digits = len(str(len(self.spectra)))
+            return [f"{prefix}-{number:0{digits}d}" for number in range(1, len(self.spectra) + 1)]
+        codes = _one_spelling(self.cells[Role.SPECIMEN])
+        for role in (Role.TREE, Role.SPECIES):
+            owners = defaultdict(set)
+            for code, owner in zip(codes, self.cells[role], strict=True):
+                if owner:
+                    owners[code].add(owner)
+            # A few codes under two trees are slips; most of them means that each tree counts from 1.
+            if sum(len(found) > 1 for found in owners.values()) > max(1, len(owners) / 2):
+                codes = [code and f"{owner}-{code}" for code, owner in zip(codes, self.cells[role], strict=True)]
+                self.plan.notes.append(
+                    _("The specimen codes start anew for each “%(column)s”, so they are joined with it: %(code)s.")
+                    % {"column": self.column_of[role], "code": codes[0]}
+                )
+        return codes
+
+    def references(self, row: int) -> dict[str, Decimal]:
+        values = {}
+        for column in self.reference_columns:
+            try:
+                value = parse_number(self.spectra.columns[column][row], self.spectra.decimal_mark)
+            except InputError as error:
+                self.fault(row, column, str(error))
+                continue
+            if value is not None:
+                values[column] = value
+        return values
+
+    def describe(self, specimen: PlannedSpecimen, row: int) -> None:
+        """Take the tree, site, species and split from the row; all rows of a specimen must agree."""
+        split = self.cells[Role.SPLIT][row]
+        if split and is_test_label(split) is None:
+            reason = _("“%(text)s” is neither “calibration” nor “test”.") % {"text": split}
+            self.fault(row, self.column_of[Role.SPLIT], reason)
+        facts = {role.value: (role, self.cells[role][row]) for role in (Role.TREE, Role.SITE, Role.SPECIES)}
+        for attribute, (role, text) in {**facts, "is_test": (Role.SPLIT, split)}.items():
+            value = is_test_label(text) if text and role is Role.SPLIT else text
+            if value in ("", None):
+                continue
+            if getattr(specimen, attribute) in ("", None):
+                setattr(specimen, attribute, value)
+            elif getattr(specimen, attribute) != value:
+                reason = _("“%(text)s” differs from an earlier row of the specimen %(code)s. Correct one of the two.")
+                self.fault(row, self.column_of[role], reason % {"text": text, "code": specimen.code})
+
+    def run(self, prefix: str) -> RowPlan:
+        for role in (Role.TREE, Role.SITE, Role.SPECIES, Role.STATE):
+            self.cells[role] = _one_spelling(self.cells[role])
+        specimens: dict[str, PlannedSpecimen] = {}
+        first_seen: dict[tuple[object, ...], int] = {}
+        for row, code in enumerate(self.codes(prefix)):
+            if not code:
+                self.fault(row, self.column_of[Role.SPECIMEN], _("The specimen's code is missing."))
+                continue
+            references, label = self.references(row), self.cells[Role.STATE][row]
+            digest = blake2b(self.spectra.values[row].data, digest_size=16).digest()
+            identity = (self.cells[Role.SPECIMEN][row] and code, label, digest, *references.items())
+            if first_seen.setdefault(identity, row) != row:
+                self.plan.duplicates[row] = first_seen[identity]
+                continue
+            specimen = specimens.setdefault(code, PlannedSpecimen(code))
+            self.describe(specimen, row)
+            scan = PlannedScan(row, self.cells[Role.FACE][row], self.cells[Role.POINT][row])
+            _state_for(specimen, label, references).scans.append(scan)
+        self.plan.specimens = list(specimens.values())
+        return self.plan
+
+
+def _one_spelling(texts: Sequence[str]) -> list[str]:
+    """Let a1 and A1 be one specimen, under its first spelling."""
+    first: dict[str, str] = {}
+    return [first.setdefault(" ".join(text.casefold().split()), " ".join(text.split())) for text in texts]
+
+
+def _state_for(specimen: PlannedSpecimen, label: str, references: dict[str, Decimal]) -> PlannedState:
+    """Another label or another reference value is another state. Empty cells contradict nothing."""
+    for state in reversed(specimen.states):
+        if state.label == label and all(state.references.get(key, value) == value for key, value in references.items()):
+            state.references.update(references)
+            return state
+    specimen.states.append(PlannedState(label, references))
+    return specimen.states[-1]
+
+
+def plan_rows(spectra: Spectra, roles: Mapping[str, Role], name: str, code_prefix: str = "S") -> RowPlan:
+    """Without a specimen column each row is a specimen, coded `code_prefix` and a number.
+
+    A row is an exact duplicate when an earlier one has the same specimen, state, reference values and spectrum.
+    """
+    check_roles(roles, spectra, name)
+    return _Planner(spectra, roles, name).run(code_prefix)

@@ -1,0 +1,105 @@
+"""Whether the wavelengths run along a row or down a column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from instruments.readers.table.labels import Axis, find_axis, names_the_axis
+from lims.errors import InputError
+from lims.sheets import Grid
+from lims.sheets.headers import ROWS_ABOVE_HEADER
+from lims.sheets.numbers import is_number, parse_float
+
+_COLUMNS_BEFORE_AXIS = 6
+_SAMPLE = 40
+
+
+@dataclass(frozen=True)
+class InRows:
+    header: int
+    axis: Axis
+
+
+@dataclass(frozen=True)
+class InColumns:
+    column: int
+    axis: Axis
+
+
+def _number(grid: Grid, cell: str) -> float:
+    try:
+        return parse_float(cell, grid.decimal_mark or ".")
+    except InputError:
+        return np.nan
+
+
+def _block(grid: Grid, rows: list[int], columns: list[int]) -> np.ndarray:
+    cells = [grid.row(row, columns[-1] + 1) + [""] * (columns[-1] + 1) for row in rows]
+    return np.array([[_number(grid, row[column]) for column in columns] for row in cells]).reshape(-1, len(columns))
+
+
+def _middle(positions: list[int]) -> list[int]:
+    start = max(0, (len(positions) - _SAMPLE) // 2)
+    return positions[start : start + _SAMPLE]
+
+
+def _in_rows(grid: Grid) -> InRows | None:
+    widest = max(grid.width(index) for index in range(min(len(grid), ROWS_ABOVE_HEADER + 5)))
+    for index in range(min(len(grid) - 1, ROWS_ABOVE_HEADER)):
+        if grid.width(index) < widest / 3:
+            continue
+        cells = grid.row(index)
+        if axis := find_axis(cells, grid.decimal_mark):
+            return InRows(index, axis)
+        numbers = [_number(grid, cell) for cell in cells[-_SAMPLE:]]
+        # The values have begun, unless this row merely numbers the columns.
+        if len(cells) == widest and np.isfinite(numbers).mean() > 0.8 and (np.diff(numbers[-3:]) != 1).any():
+            break
+    return None
+
+
+def _in_columns(grid: Grid, most_rows: int | None = None) -> InColumns | None:
+    rows = [grid.row(index, _COLUMNS_BEFORE_AXIS + 1) for index in range(min(len(grid), most_rows or len(grid)))]
+    found = []
+    for column in range(min(_COLUMNS_BEFORE_AXIS, max(map(len, rows)) - 1)):
+        cells = [row[column] if len(row) > column else "" for row in rows]
+        # A number alone on a line above the data is a count of points or the like.
+        start = next((index for index, row in enumerate(rows) if any(map(is_number, row[column + 1 :]))), 0)
+        axis = find_axis([""] * start + cells[start:], grid.decimal_mark)
+        if axis and len(axis.positions) > 0.8 * (axis.positions[-1] - axis.positions[0]):
+            titled = any(names_the_axis(cell) for cell in cells[max(0, axis.positions[0] - 2) : axis.positions[0]])
+            # Without a title, a short column of rising numbers is more likely a list of specimens.
+            if titled or len(axis.positions) >= (10 if column or axis.affix else 3):
+                found.append((not titled, column, axis))
+    return InColumns(*min(found, key=lambda entry: entry[:2])[1:]) if found else None
+
+
+def _roughness(block: np.ndarray) -> float:
+    """How much neighbours in a row differ from a straight line."""
+    bends = np.abs(np.diff(block, 2, axis=1))
+    bends = bends[np.isfinite(bends)]
+    return float(np.median(bends)) if bends.size else np.inf
+
+
+def _reads_down(grid: Grid, in_rows: InRows, in_columns: InColumns) -> bool:
+    """Decide between two possible axes, as where specimens are numbered 101, 102 and so on."""
+    across, down = len(in_rows.axis.positions), len(np.unique(in_columns.axis.values))
+    if in_rows.header in in_columns.axis.positions:
+        # One row is either the header or the first point of headerless columns.
+        return True
+    corner = [*grid.row(in_rows.header), *[""] * _COLUMNS_BEFORE_AXIS][in_columns.column]
+    if min(across, down) < 5:
+        return names_the_axis(corner) if across == down else down > across
+    block = _block(grid, _middle(in_columns.axis.positions), _middle(in_rows.axis.positions))
+    along_rows, along_columns = _roughness(block), _roughness(block.T)
+    if along_rows > 3 * along_columns or along_columns > 3 * along_rows:
+        return along_columns < along_rows
+    return names_the_axis(corner) or (not corner and down > across)
+
+
+def find_layout(grid: Grid) -> InRows | InColumns | None:
+    in_rows = _in_rows(grid)
+    in_columns = _in_columns(grid, 2 * ROWS_ABOVE_HEADER if in_rows else None)
+    if in_rows and in_columns:
+        return _in_columns(grid) if _reads_down(grid, in_rows, in_columns) else in_rows
+    return in_rows or in_columns

@@ -1,0 +1,97 @@
+"""A wide table: one spectrum a row, under a header of wavelengths."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from instruments.planning.roles import Role, role_named
+from instruments.readers.errors import FormatError
+from instruments.readers.spectra import Spectra
+from instruments.readers.table.labels import names_the_axis, stated_signal, stated_unit
+from instruments.readers.table.layout import InRows
+from lims.i18n import gettext as _
+from lims.sheets import Grid, Table
+from lims.sheets.delimited import JOINT
+from lims.sheets.headers import table_under
+
+
+def refuse_cut_rows(table: Table, width: int) -> None:
+    """A spreadsheet writes the separators of empty cells, so a row that lacks them was cut."""
+    for line, number in zip(table.body.lines, table.row_numbers, strict=True):
+        if line.count(JOINT) + 1 < width:
+            raise FormatError(
+                _("Row %(row)s ends after %(found)s of %(expected)s cells. Complete it, or copy the file again.")
+                % {"row": number, "found": line.count(JOINT) + 1, "expected": width}
+            )
+
+
+def by_distinct_name(columns: Iterable[tuple[str, list[str]]]) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    for name, cells in columns:
+        if any(cells):
+            while name in named:
+                name += "′"
+            named[name] = cells
+    return named
+
+
+def spectrum_names(columns: dict[str, list[str]]) -> list[str]:
+    ids = (cells for name, cells in columns.items() if role_named(name) is Role.SPECIMEN)
+    return next(ids, next(iter(columns.values()), []))
+
+
+def listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:10])) + ("…" if len(numbers) > 10 else "")
+
+
+def _name(table: Table, grid: Grid, header: int, column: int) -> str:
+    name, unit = table.headers[column], table.units[column]
+    # A header in two rows keeps the names of the first columns in the upper one.
+    if not name and header and len(above := grid.row(header - 1, column + 1)) > column and grid.width(header - 1) > 1:
+        name = above[column]
+    name = name or table.label(column)
+    return name if unit in name or unit in "-/" else f"{name} ({unit})"
+
+
+def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
+    table, axis = table_under(grid, layout.header), layout.axis
+    row_names = max(0, len(table.headers) - len(grid.row(layout.header)))
+    spectral = [position + row_names for position in axis.positions]
+    others = sorted(set(range(len(table.headers))) - set(spectral))
+    if axis.other_series:
+        notes.append(
+            _("The table has several series of wavelengths. “%(read)s” was read, and not %(others)s.")
+            % {"read": axis.affix, "others": ", ".join(f"“{affix}”" for affix in axis.other_series)}
+        )
+        others = [column for column in others if not any(map(str.isdigit, table.headers[column]))]
+    for column in others:
+        if spectral[0] < column < spectral[-1] and any(table.texts(column)):
+            raise FormatError(
+                _("The column “%(column)s” lies among the wavelengths but is not one. Correct its header, or move it.")
+                % {"column": table.label(column)}
+            )
+    if not table:
+        raise FormatError(_("The table has a header but no spectra."))
+    values = table.matrix(spectral)
+    kept = np.flatnonzero(~np.isnan(values).all(axis=1)).tolist()
+    if left_out := sorted({*table.row_numbers, *table.skipped_rows} - {table.row_numbers[row] for row in kept}):
+        notes.append(_("Rows that hold no spectrum were left out: %(rows)s.") % {"rows": listed(left_out)})
+    if len(kept) < len(table):
+        values = values[kept]
+        lines, numbers = [table.body.lines[row] for row in kept], [table.row_numbers[row] for row in kept]
+        table = replace(table, body=replace(table.body, lines=lines, row_numbers=numbers))
+    refuse_cut_rows(table, spectral[-1] + 1)
+    columns = by_distinct_name((_name(table, grid, layout.header, column), table.texts(column)) for column in others)
+    titles = [cell for row in (table.headers[:1], *table.preamble) for cell in row if names_the_axis(cell)]
+    headings = [axis.affix, table.units[spectral[0]], *titles]
+    spectra = Spectra.build(
+        axis.values,
+        values,
+        unit=stated_unit(headings),
+        signal=stated_signal(headings, values),
+        names=spectrum_names(columns),
+        columns=columns,
+        notes=notes,
+    )
+    return replace(spectra, source_rows=tuple(table.row_numbers), decimal_mark=table.decimal_mark)

@@ -1,0 +1,96 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from instruments.planning.names import Codes, Named, Pattern, deal_out, face_named, gaps_in_numbering, suggest_pattern
+from lims.errors import InputError
+
+SPECIMENS = [f"T{tree}-{number:02d}" for tree in (1, 2) for number in range(1, 7)]
+CODES = Codes(SPECIMENS)
+
+
+def names(template):
+    places = [(code, face, point) for code in SPECIMENS for face in "RT" for point in (1, 2, 3)]
+    return [template.format(code=c, face=f, point=p, count=n) for n, (c, f, p) in enumerate(places)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "expected"),
+    [
+        ("{specimen}_{face}{point}", "day 1/T1-03_R2.asd", Named("T1-03", "radial", 2)),
+        ("{specimen}_{face}{point}#####", "t1_3-t1200007.ASD", Named("T1-03", "tangential", 12)),
+        ("{specimen}-{point}", "T1-03-4.asd.txt", Named("T1-03", "", 4)),
+        ("{specimen}_*", "T1-03_2026_01_05.0", Named("T1-03")),
+        ("{specimen}/{face}{point}", r"scans\T2-01\弦切面3.spc", Named("T2-01", "tangential", 3)),
+        ("{specimen}_{state}_{point}", "Ｔ１-０３_dry_1.csv", Named("T1-03", "", 1, "dry")),
+        ("{specimen}_{face}{point}", "Z9_R1.asd", Named("Z9", "radial", 1)),
+        ("{specimen}_{face}{point}", "white.asd", None),
+    ],
+)
+def test_a_pattern_reads_a_name(pattern, path, expected):
+    assert Pattern(pattern).read(path, CODES) == expected
+
+
+@pytest.mark.parametrize("pattern", ["{point}", "{specimen}{specimen}", "{specimen}_{spot}", "*{specimen}*_*"])
+def test_a_faulty_pattern_is_refused(pattern):
+    with pytest.raises(InputError):
+        Pattern(pattern)
+
+
+def test_a_loose_spelling_never_chooses_between_two_specimens():
+    codes = Codes(["007", "7", "1-2", "12"])
+    assert [codes.find(text) for text in ("007", "7", "07", "1_2", "012")] == ["007", "7", None, "1-2", "12"]
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{code}_{face}{point}.asd", "{specimen}_{face}{point}"),
+        ("{code}-{face}-{point}.0", "{specimen}-{face}-{point}"),
+        ("{code}_{face}{point}{count:05d}.asd", "{specimen}_{face}{point}#####"),
+        ("{code}_{point}_{count:04d}.txt", "{specimen}_{point}_####"),
+        ("{code}_{face}{point}_20260105_{count}.csv", "{specimen}_{face}{point}_*"),
+        ("{code}/{face}{point}.asd", "{specimen}/{face}{point}"),
+    ],
+)
+def test_the_pattern_is_suggested_despite_a_misnamed_file(template, expected, recorded):
+    assert suggest_pattern([*names(template), "oops.asd"], CODES if recorded else Codes([])) == expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{code}.spc", "{specimen}"),
+        ("{code}{count:05d}.asd", "{specimen}#####"),
+        ("2026_{code}{face}{point}.asd", "####_{specimen}{face}{point}"),
+        ("{code}/spectrum{count:05d}.asd", "{specimen}/*"),
+    ],
+)
+def test_recorded_codes_show_where_the_code_ends(template, expected):
+    assert suggest_pattern(names(template), CODES) == expected
+
+
+def test_a_remembered_pattern_stays_only_while_it_fits():
+    paths = names("{code}_{face}{point}.asd")
+    assert suggest_pattern(paths, CODES, "{specimen}_*") == "{specimen}_*"
+    assert suggest_pattern(paths, CODES, "{specimen}#####") == "{specimen}_{face}{point}"
+
+
+@given(st.lists(st.text(max_size=30), max_size=5))
+def test_any_names_yield_a_valid_pattern(paths):
+    assert "{specimen}" in Pattern(suggest_pattern(paths, CODES)).text
+
+
+def test_files_are_dealt_out_by_number_not_by_text():
+    assert deal_out(["s10.asd", "s9.asd", "s11.asd"], ["a", "b"]) == {"s9.asd": "a", "s10.asd": "b"}
+
+
+def test_a_lost_file_shows_as_a_gap():
+    assert gaps_in_numbering(["s00001.asd", "s00002.asd", "s00004.asd"]) == [3]
+    assert gaps_in_numbering(["wood.000", "wood.002"]) == [1]
+
+
+def test_faces_are_known_in_both_languages():
+    spellings = ["R", "Tangential face", "cross-section", "横切面", "abaxial"]
+    assert [face_named(text) for text in spellings] == ["radial", "tangential", "cross", "cross", ""]

@@ -7,18 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .products import GRAM_BLOCK, LANES, add_gram, add_product, clear, dot, find_true, mirror, set_scaled, set_sum
+from .products import (
+    LANES,
+    add_product,
+    clear,
+    cross_products,
+    dot,
+    find_true,
+    set_product,
+    set_scaled,
+    set_sum,
+)
 from .simd import (
     WIDTH,
     Floats,
-    Indices,
     Masks,
     aligned_zeros,
     entry_point,
     helper,
-    load,
-    multiply,
-    multiply_add,
     padded,
     spread,
     store,
@@ -40,20 +46,10 @@ def moments(X: Floats, y: Floats, is_training: Masks) -> Moments:
     table = aligned_zeros(len(X), n_columns + 1)
     table[:, :n_columns], table[:, n_columns] = X, y
     table -= table.mean(axis=0, where=is_training[:, None])
-    width = table.shape[1]
-    gram = aligned_zeros(width + LANES, width)
-    _fill_gram(
-        gram, table, np.flatnonzero(is_training), aligned_zeros(GRAM_BLOCK, width + WIDTH), np.arange(GRAM_BLOCK)
-    )
+    gram = cross_products(table, np.flatnonzero(is_training))
     held = aligned_zeros(n_columns + 1, n_held)
     held[:, :n_held] = table[~is_training, : n_columns + 1].T
     return Moments(gram, gram[n_columns], held, held[n_columns])
-
-
-@entry_point
-def _fill_gram(gram: Floats, table: Floats, rows: Indices, block: Floats, counting: Indices) -> None:
-    add_gram(gram, gram, table, rows, block, counting)
-    mirror(gram)
 
 
 def fit_narrowly(
@@ -79,18 +75,6 @@ def fit_narrowly(
 
 
 @helper
-def _set_product(out: Floats, matrix: Floats, vector: Floats, size: int) -> None:
-    """out = vector @ matrix. Rows go four at a time, so up to three past `size` meet the zeros that pad `vector`."""
-    clear(out)
-    for j in range(0, size, 4):
-        v0, v1, v2, v3 = spread(vector[j]), spread(vector[j + 1]), spread(vector[j + 2]), spread(vector[j + 3])
-        for i in range(0, len(out), WIDTH):
-            sums = multiply_add(v1, load(matrix, (j + 1, i)), multiply(v0, load(matrix, (j, i))))
-            sums = multiply_add(v3, load(matrix, (j + 3, i)), multiply_add(v2, load(matrix, (j + 2, i)), sums))
-            store(out, i, multiply_add(spread(1.0), sums, load(out, i)))
-
-
-@helper
 def _solve(
     gram: Floats, size: int, n_components: int, floor: float, gradients: Floats, path: Floats, spare: Floats
 ) -> bool:
@@ -107,7 +91,7 @@ def _solve(
         gradient, following = gradients[a, :width], gradients[a + 1, :width]
         squares = dot(gradient, gradient)
         set_sum(direction, gradient, squares / previous, direction)
-        _set_product(image, gram, direction, size)
+        set_product(image, gram, direction, size)
         variance = dot(direction, image)
         if not variance > floor * dot(direction, direction):
             return False

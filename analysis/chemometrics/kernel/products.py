@@ -1,6 +1,22 @@
 """The vector and matrix products of the kernel. They replace BLAS, whose threads would change the rounding."""
 
-from .simd import WIDTH, Floats, Indices, Masks, helper, load, multiply, multiply_add, spread, store, total
+import numpy as np
+
+from .simd import (
+    WIDTH,
+    Floats,
+    Indices,
+    Masks,
+    aligned_zeros,
+    entry_point,
+    helper,
+    load,
+    multiply,
+    multiply_add,
+    spread,
+    store,
+    total,
+)
 
 # Models fitted side by side. Five running sums fill the registers of AVX2, and five folds are the default.
 LANES = 5
@@ -53,6 +69,18 @@ def set_scaled(out: Floats, factor: float, source: Floats) -> None:
 def clear(out: Floats) -> None:
     for i in range(0, len(out), WIDTH):
         store(out, i, spread(0.0))
+
+
+@helper
+def set_product(out: Floats, matrix: Floats, vector: Floats, size: int) -> None:
+    """out = vector @ matrix. Rows go four at a time, so up to three past `size` meet the zeros that pad `vector`."""
+    clear(out)
+    for j in range(0, size, 4):
+        v0, v1, v2, v3 = spread(vector[j]), spread(vector[j + 1]), spread(vector[j + 2]), spread(vector[j + 3])
+        for i in range(0, len(out), WIDTH):
+            sums = multiply_add(v1, load(matrix, (j + 1, i)), multiply(v0, load(matrix, (j, i))))
+            sums = multiply_add(v3, load(matrix, (j + 3, i)), multiply_add(v2, load(matrix, (j + 2, i)), sums))
+            store(out, i, multiply_add(spread(1.0), sums, load(out, i)))
 
 
 @helper
@@ -116,3 +144,17 @@ def mirror(matrix: Floats) -> None:
         for i in range(left, width):
             for j in range(WIDTH):
                 matrix[i, left + j] = matrix[left + j, i]
+
+
+def cross_products(table: Floats, rows: Indices) -> Floats:
+    """table[rows].T @ table[rows], for a table from `aligned_zeros`."""
+    width = table.shape[1]
+    gram = aligned_zeros(width + LANES, width)
+    _fill_gram(gram, table, rows, aligned_zeros(GRAM_BLOCK, width + WIDTH), np.arange(GRAM_BLOCK))
+    return gram
+
+
+@entry_point
+def _fill_gram(gram: Floats, table: Floats, rows: Indices, block: Floats, counting: Indices) -> None:
+    add_gram(gram, gram, table, rows, block, counting)
+    mirror(gram)

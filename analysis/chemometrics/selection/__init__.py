@@ -4,7 +4,8 @@ from .cars import CARS
 from .chain import SelectorChain
 from .ivso import IVSO
 from .pca import PCA
+from .spa import SPA
 from .uve import MCUVE, UVE
 from .vcpa import VCPA
 
-__all__ = ["CARS", "IVSO", "MCUVE", "PCA", "UVE", "VCPA", "SelectorChain"]
+__all__ = ["CARS", "IVSO", "MCUVE", "PCA", "SPA", "UVE", "VCPA", "SelectorChain"]

@@ -6,6 +6,7 @@ from lims import progress
 
 from ..inputs import real_setting, round_half_away_array, whole_setting
 from .base import descending
+from .sampling import draw_rows
 from .search import PLSSelector, Search
 
 
@@ -38,7 +39,7 @@ class CARS(PLSSelector):
     def _choose(self, search: Search) -> np.ndarray:
         n_runs, n_columns = whole_setting("n_runs", self.n_runs, 2), search.size
         share = real_setting("sample_share", self.sample_share, 0, 1)
-        rows = np.ones((n_runs, len(search.y)), bool) if self.deterministic else search.draw_rows(n_runs, share)
+        rows = draw_rows(search.groups, n_runs, share, search.rng) | bool(self.deterministic)
         n_kept = round_half_away_array(n_columns * (2 / n_columns) ** (np.arange(1, n_runs + 1) / (n_runs - 1)))
         masks, coefficients = np.zeros((n_runs, n_columns), bool), np.zeros((n_runs, n_columns))
 

@@ -11,7 +11,7 @@ from lims import progress
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
-from ..inputs import as_wavelengths, fit_spectra
+from ..inputs import as_wavelengths, fit_spectra, fit_with
 from .base import BandSelector
 
 
@@ -38,7 +38,7 @@ class SelectorChain(BandSelector):
         support = np.zeros((count, len(axis)), bool)
         for i, selector in enumerate(self.selectors_):
             with progress.stage(i / count, (i + 1) / count):
-                selector.fit(X[:, columns], y, groups=groups, wavelengths=axis[columns])
+                fit_with(selector, X[:, columns], y, groups=groups, wavelengths=axis[columns])
             columns = columns[selector.get_support()]
             support[i, columns] = True
 

@@ -1,6 +1,5 @@
 """The ground shared by the selectors that judge a set of wavelengths by cross-validated PLS."""
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
@@ -44,14 +43,6 @@ class Search:
     def prefix_errors(self, ranking: np.ndarray) -> np.ndarray:
         """The errors of the top 1, 2, ... candidates of a ranking of them all."""
         return self.errors(ranking.argsort() <= np.arange(self.size)[:, None])
-
-    def draw_rows(self, n_draws: int, share: float) -> np.ndarray:
-        """(draw, row): flags for a share of the groups, drawn whole and without replacement."""
-        n_groups = self.groups.max() + 1
-        # The nudge keeps 0.29 × 100 from falling to 28.
-        n_drawn = min(max(math.floor(share * n_groups + 1e-9), 2), n_groups - 1)
-        drawn = self.rng.permuted(np.tile(np.arange(n_groups) < n_drawn, (n_draws, 1)), axis=1)
-        return drawn.take(self.groups, axis=1)
 
     def widen(self, values: np.ndarray) -> np.ndarray:
         """Values of the candidates, along the last axis, set out over all input columns with zeros between."""

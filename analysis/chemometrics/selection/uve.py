@@ -13,6 +13,7 @@ from lims.i18n import gettext as _
 from ..inputs import choice_setting, real_setting, whole_setting
 from ..kernel import BatchedPLS
 from .base import descending
+from .sampling import draw_rows
 from .search import PLSSelector, Search
 
 # Of the largest absorbance, so small that the noise columns leave the model as it is.
@@ -94,7 +95,7 @@ class MCUVE(PLSSelector):
 
     def _choose(self, search: Search) -> np.ndarray:
         share = real_setting("sample_share", self.sample_share, 0, 1)
-        rows = search.draw_rows(whole_setting("n_runs", self.n_runs, 2), share)
+        rows = draw_rows(search.groups, whole_setting("n_runs", self.n_runs, 2), share, search.rng)
         if choice_setting("cutoff", self.cutoff, ("rmsecv", "noise")) == "noise":
             columns, self.trace_ = _beat_noise(search, rows)
             return columns

@@ -1,0 +1,103 @@
+"""Hit and false-alarm rates of the scan checks on planted faults, and their speed.
+
+python -m benchmarks.scan_checks    (measured spectra are included if XYLOLAB_REFERENCE_DATA is set)
+"""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.planted_faults import EXPECTED, Batch, plant, simulated_batch
+from instruments.quality import Fault, Finding, check_scans
+from instruments.readers import Signal, read
+
+PLANTED = 150
+NEEDS_REPLICATES = (Fault.FAR_FROM_SIBLINGS, Fault.LIKE_ANOTHER)
+
+
+def measured_batches(folder: Path) -> Iterator[tuple[str, Batch]]:
+    repeats = [read(folder / f"sugarcane/micronir1700rep{number}.csv").values for number in (1, 2, 3)]
+    scans = np.stack(repeats, axis=1)
+    yield "sugarcane, MicroNIR, 3 scans", Batch(np.concatenate(scans), np.repeat(np.arange(len(scans)), 3))
+    leaves = read(folder / "leaves/nir_data.csv")
+    specimens, faces = (np.array(leaves.columns[heading]) for heading in ("especimenid", "face"))
+    yield "leaves, FT-NIR, 2 faces × 4 scans", Batch(leaves.values, specimens, faces)
+    for title, name in {
+        "poplar wood, ASD": "poplar/asd_labspec4.csv",
+        "poplar wood, PHAZIR": "poplar/phazir.csv",
+        "sugarcane, NIRscan": "sugarcane/nirscan_nano.csv",
+        "sugarcane, MicroNIR 2200": "sugarcane/micronir2200.csv",
+        "sugarcane, SCiO": "sugarcane/scio.csv",
+        "corn": "corn/m5.csv",
+        "soil": "nirsoil/spectra.csv",
+        "meat, transmission": "tecator/spectra.csv",
+    }.items():
+        # Some of these sets repeat rows, which the checks rightly report as copies.
+        values = read(folder / name).values
+        distinct = values[np.sort(np.unique(values, axis=0, return_index=True)[1])]
+        yield title, Batch(distinct, np.arange(len(distinct)))
+
+
+def findings_of(batch: Batch, signal: Signal) -> list[Finding]:
+    return check_scans(batch.as_signal(signal), signal, specimens=batch.specimens, faces=batch.faces)
+
+
+def hit_rates(batch: Batch, signal: Signal, kind: str) -> str:
+    """The per cent of planted scans that are flagged, and in brackets those flagged with the right fault."""
+    expected = EXPECTED[kind]
+    if signal is Signal.COUNTS and kind.startswith("clipped"):
+        # Counts are not divided by anything: there, the second kind is the plain one.
+        expected = Fault.SATURATED
+        if kind == "clipped":
+            return ""
+    if expected in NEEDS_REPLICATES and not batch.has_replicates:
+        return ""
+    rng = np.random.default_rng(1)
+    named: list[Fault | None] = []
+    while len(named) < PLANTED:
+        spoilt, rows = plant(batch, kind, rng)
+        faults = {finding.row: finding.fault for finding in findings_of(spoilt, signal)}
+        named += [faults.get(row) for row in rows]
+    flagged, right = (round(100 * count / len(named)) for count in (sum(map(bool, named)), named.count(expected)))
+    return str(flagged) if flagged == right else f"{flagged} ({right})"
+
+
+def print_rates(title: str, batch: Batch, signal: Signal = Signal.ABSORBANCE) -> None:
+    alarms = Counter(finding.fault.value for finding in findings_of(batch, signal))
+    detail = "".join(f", {count} {fault}" for fault, count in alarms.items())
+    cells = [title, f"{alarms.total()} of {len(batch.specimens)}{detail}"]
+    print("|", " | ".join(cells + [hit_rates(batch, signal, kind) for kind in EXPECTED]), "|", flush=True)
+
+
+def print_speed() -> None:
+    for specimens in (200, 4000, 40_000):
+        batch = simulated_batch(specimens, scans=4)
+        seconds = []
+        for _repeat in range(3):
+            start = time.perf_counter()
+            findings_of(batch, Signal.ABSORBANCE)
+            seconds.append(time.perf_counter() - start)
+        print(f"{len(batch.specimens):,} × 512: {min(seconds):.3f} s")
+
+
+def main() -> None:
+    print("| spectra | false alarms |", " | ".join(EXPECTED), "|")
+    print("|---" * (len(EXPECTED) + 2) + "|")
+    if folder := os.environ.get("XYLOLAB_REFERENCE_DATA"):
+        for title, batch in measured_batches(Path(folder) / "data"):
+            print_rates(title, batch)
+    wood = simulated_batch(300, seed=7)
+    for signal in (Signal.ABSORBANCE, Signal.REFLECTANCE_PCT, Signal.KUBELKA_MUNK, Signal.COUNTS):
+        print_rates(f"simulated wood, 2 faces × 3 scans, {signal}", wood, signal)
+    print_rates("simulated wood, faces not recorded", Batch(wood.absorbance, wood.specimens))
+    print_rates("simulated wood, 2 faces × 1 scan", simulated_batch(300, scans=2, seed=8))
+    print_rates("simulated wood, 10 specimens", simulated_batch(10, seed=9))
+    print_speed()
+
+
+if __name__ == "__main__":
+    main()

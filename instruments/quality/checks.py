@@ -1,0 +1,92 @@
+"""Catch bad scans while the specimen can still be scanned again."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from instruments.quality.findings import Fault, Finding
+from instruments.quality.profile import Profiles, profiles, trusted_range
+from instruments.quality.replicates import replicate_findings
+from instruments.quality.spectrum_faults import band_depth, is_clipped, is_flat, is_noisy, is_white
+from instruments.readers.signals import Signal
+
+FEWEST_POINTS = 16
+# Segments whose usual noise is this share of the bands' depth hold no signal: water vapour, or beyond the lamp.
+DEAD_SEGMENT_NOISE = 0.05
+
+
+def check_scans(
+    values: np.ndarray,
+    signal: Signal | str,
+    *,
+    specimens: Sequence[Hashable] | np.ndarray | None = None,
+    faces: Sequence[Hashable] | np.ndarray | None = None,
+    saturated: Sequence[bool] | np.ndarray | None = None,
+) -> list[Finding]:
+    """At most one finding for each row of `values`: spectra of one instrument, grid and signal, in scanning order.
+
+    Rows with the same entry in `specimens` are replicates; None stands for an unknown specimen. `saturated` is what
+    the instrument itself recorded. The rows set the standard for each other, so include earlier scans if they are few.
+    """
+    values = np.atleast_2d(np.asarray(values, dtype=np.float64))
+    findings: dict[int, Finding] = {}
+
+    def report(fault: Fault, rows: np.ndarray) -> None:
+        for row in rows.tolist():
+            findings.setdefault(row, Finding(row, fault))
+
+    if saturated is not None:
+        report(Fault.SATURATED, np.flatnonzero(saturated))
+    whole = np.isfinite(values[:, trusted_range(values.shape[1])]).all(axis=1)
+    report(Fault.GAPS, np.flatnonzero(~whole))
+    rows = np.flatnonzero(whole)
+    if values.shape[1] >= FEWEST_POINTS and len(rows):
+        signal, spectra = Signal(signal), values if whole.all() else values[rows]
+        reduced = _without_dead_segments(profiles(spectra, signal))
+        flat = is_flat(reduced, signal)
+        report(Fault.WHITE_REFERENCE, rows[is_white(reduced, signal, flat)])
+        report(Fault.FLAT, rows[flat])
+        report(Fault.SATURATED, rows[is_clipped(spectra, signal)])
+        report(Fault.NOISY, rows[is_noisy(reduced, signal)])
+        if specimens is not None:
+            sound = np.array([row not in findings and specimens[row] is not None for row in rows.tolist()])
+            among = _among_specimens(reduced.levels[sound], rows[sound], specimens, faces)
+            findings |= {finding.row: finding for finding in among}
+    return [findings[row] for row in sorted(findings)]
+
+
+def _without_dead_segments(reduced: Profiles) -> Profiles:
+    sample = slice(None, None, len(reduced.levels) // 500 + 1)
+    noise = np.median(reduced.noise[sample], axis=0)
+    quiet = noise <= 10 * np.median(noise)
+    depth = np.median(band_depth(reduced.levels[sample][:, quiet]))
+    alive = quiet | (noise <= DEAD_SEGMENT_NOISE * depth)
+    return reduced if alive.all() else Profiles(reduced.levels[:, alive], reduced.noise[:, alive])
+
+
+def _among_specimens(
+    levels: np.ndarray,
+    rows: np.ndarray,
+    specimens: Sequence[Hashable] | np.ndarray,
+    faces: Sequence[Hashable] | np.ndarray | None,
+) -> list[Finding]:
+    specimen = _numbered([specimens[row] for row in rows])
+    face = _numbered([None if faces is None else faces[row] for row in rows])
+    first_with: dict[bytes, int] = {}
+    original = np.array([first_with.setdefault(level.tobytes(), row) for row, level in enumerate(levels)], dtype=int)
+    copies = np.flatnonzero(specimen != specimen[original])
+    findings = [Finding(int(rows[copy]), Fault.COPY, int(rows[original[copy]])) for copy in copies]
+
+    # A repeated row says nothing about the scatter among replicates.
+    distinct = original == np.arange(len(rows))
+    kept = rows[distinct].tolist()
+    return findings + [
+        replace(found, row=kept[found.row], other_row=None if found.other_row is None else kept[found.other_row])
+        for found in replicate_findings(levels[distinct], specimen[distinct], face[distinct])
+    ]
+
+
+def _numbered(labels: list[Hashable]) -> np.ndarray:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], dtype=int)

@@ -1,0 +1,53 @@
+"""What the checks report."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from lims.i18n import gettext as _
+
+
+class Fault(StrEnum):
+    GAPS = "gaps"
+    SATURATED = "saturated"
+    WHITE_REFERENCE = "white_reference"
+    FLAT = "flat"
+    NOISY = "noisy"
+    FAR_FROM_SIBLINGS = "far_from_siblings"
+    LIKE_ANOTHER = "like_another"
+    COPY = "copy"
+
+    @property
+    def label(self) -> str:
+        return {
+            Fault.GAPS: _("Missing values"),
+            Fault.SATURATED: _("Saturated"),
+            Fault.WHITE_REFERENCE: _("White reference"),
+            Fault.FLAT: _("Flat"),
+            Fault.NOISY: _("Noisy"),
+            Fault.FAR_FROM_SIBLINGS: _("Unlike its replicates"),
+            Fault.LIKE_ANOTHER: _("Like another specimen"),
+            Fault.COPY: _("Copy of another scan"),
+        }[self]
+
+    def advice(self, other_specimen: str = "") -> str:
+        """What was seen and what to do. Two faults name the specimen of the finding's `other_row`."""
+        return {
+            Fault.GAPS: _("Some wavelengths have no value. Take a new white reference and scan again."),
+            Fault.SATURATED: _("The detector was saturated. Shorten the integration time and scan again."),
+            Fault.WHITE_REFERENCE: _("This looks like the white reference, not wood. Scan the specimen again."),
+            Fault.FLAT: _("The spectrum shows no bands. Check the lamp and the probe's contact, and scan again."),
+            Fault.NOISY: _("The spectrum is noisy. Check the lamp, the fibre and the averaging, and scan again."),
+            Fault.FAR_FROM_SIBLINGS: _(
+                "This scan is far from the specimen's other scans. Look for a knot or a gap under the probe."
+            ),
+            Fault.LIKE_ANOTHER: _("This scan looks like those of %(specimen)s. Check the label and scan again."),
+            Fault.COPY: _("This scan has exactly the values of a scan of %(specimen)s. Check which one it is."),
+        }[self] % {"specimen": other_specimen}
+
+
+@dataclass(frozen=True)
+class Finding:
+    row: int
+    fault: Fault
+    # A scan of the specimen that this one resembles or copies.
+    other_row: int | None = None

@@ -1,0 +1,181 @@
+"""Scans that disagree with the other scans of their specimen.
+
+Distances are Mahalanobis distances under the scatter among replicates. So what always varies within a specimen (contact,
+grain, face) counts for little, and what otherwise differs only between specimens counts for much.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from instruments.quality.findings import Fault, Finding
+from instruments.quality.profile import robust_spread
+
+FEWEST_REPLICATES = 6
+FOLDS = 5
+MOST_SIBLINGS = 24
+# Each limit is the larger of a multiple of the median distance and a number of spreads above it, on a log scale.
+FAR, PLAINLY_FAR, DOUBTFUL = (2.5, 4.0), (5.0, 3.0), (1.4, 2.0)
+# How much nearer another specimen must be than the scan's own.
+NEARER = 0.7
+ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The specimen of each row, numbered from 0 in the order of scanning."""
+
+    of_row: np.ndarray
+    sizes: np.ndarray
+
+    def means(self, rows: np.ndarray) -> np.ndarray:
+        order = np.argsort(self.of_row, kind="stable")
+        return np.add.reduceat(rows[order], np.cumsum(self.sizes) - self.sizes) / self.sizes[:, None]
+
+
+def replicate_findings(levels: np.ndarray, specimens: np.ndarray, faces: np.ndarray) -> list[Finding]:
+    _labels, first_rows, inverse = np.unique(specimens, return_index=True, return_inverse=True)
+    of_row = first_rows.argsort().argsort()[inverse]
+    groups = Groups(of_row, np.bincount(of_row))
+    replicated = groups.sizes[of_row] > 1
+    if replicated.sum() < FEWEST_REPLICATES:
+        return []
+    levels = _without_faces(levels, groups, faces)
+    own, sibling, other, nearest, previous = _distances(levels, groups)
+
+    far = sibling > _limit(sibling, replicated, faces, *FAR)
+    # Whitening spreads its attention over all directions, and can miss a scan that is simply much darker or paler.
+    plain = _to_nearest_sibling(levels, of_row)
+    far |= plain > _limit(plain, replicated, faces, *PLAINLY_FAR)
+    doubtful = own > _limit(own, replicated, faces, *DOUBTFUL)
+    misplaced = replicated & doubtful & (other < NEARER * own) & (other < _limit(own, replicated, faces, *DOUBTFUL))
+    # Of two scans that disagree, the one that fits elsewhere is to blame.
+    explained = (groups.sizes == 2) & (np.bincount(of_row, misplaced) > 0)
+    far &= replicated & ~misplaced & ~explained[of_row]
+    repeated = _repeats_previous(previous, groups, float(np.median(own[replicated])))[of_row] & ~misplaced & ~far
+
+    first_row_of = np.sort(first_rows)
+    findings = [Finding(int(row), Fault.FAR_FROM_SIBLINGS) for row in np.flatnonzero(far)]
+    resembled = first_row_of[np.where(repeated, of_row - 1, nearest)]
+    return findings + [
+        Finding(int(row), Fault.LIKE_ANOTHER, int(resembled[row])) for row in np.flatnonzero(misplaced | repeated)
+    ]
+
+
+def _without_faces(levels: np.ndarray, groups: Groups, faces: np.ndarray) -> np.ndarray:
+    """Take out how each face usually differs from the rest of its specimen."""
+    labels, counts = np.unique(faces, return_counts=True)
+    common = [faces == label for label in labels[counts >= 3]] if len(labels) > 1 else []
+    levels = levels - np.median(levels, axis=0)
+    # Specimens need not all have the same faces, so the offsets take a few rounds to settle.
+    for _round in range(3 if common else 0):
+        residuals = levels - groups.means(levels)[groups.of_row]
+        for rows in common:
+            levels[rows] -= np.median(residuals[rows], axis=0)
+    return levels
+
+
+def _whitening(residuals: np.ndarray) -> np.ndarray:
+    """Columns that turn the scatter of these residuals into a sphere, unswayed by the faulty scans among them."""
+    count, width = residuals.shape
+    whitening = np.eye(width)
+    for _round in range(3 if count else 0):
+        lengths = np.linalg.norm(residuals @ whitening, axis=1)
+        cap = 1.5 * np.median(lengths)
+        if not cap:
+            break
+        capped = residuals * (cap / np.maximum(lengths, cap))[:, None]
+        variances, directions = np.linalg.eigh(capped.T @ capped / count)
+        # Few residuals know only their largest directions; the rest share one variance.
+        known = min(max(1, count // 3), width // 2)
+        whitening = directions / np.sqrt(np.maximum(variances, max(variances[-known], 1e-7 * variances[-1])))
+    return whitening
+
+
+def _distances(levels: np.ndarray, groups: Groups) -> tuple[np.ndarray, ...]:
+    """For each scan, the distance to its siblings' mean, its nearest sibling and the nearest other specimen, and
+    that specimen. For each specimen, the distance to the one before. All are on the scale of one scan's scatter."""
+    of_row, sizes = groups.of_row, groups.sizes
+    size = sizes[of_row]
+    means = groups.means(levels)
+    residuals = (levels - means[of_row]) * np.sqrt(size / np.maximum(size - 1, 1))[:, None]
+    own, sibling, other = np.full((3, len(levels)), np.inf)
+    nearest, previous = np.zeros(len(levels), dtype=int), np.full(len(sizes), np.inf)
+    # A specimen is judged by the scatter of the others, so that a bad scan cannot excuse itself.
+    fold_of_group = np.cumsum(sizes > 1) % FOLDS
+    is_alone = np.count_nonzero(sizes > 1) < 3
+    for fold in np.unique(fold_of_group):
+        in_fold = fold_of_group[of_row] == fold
+        whitening = _whitening(residuals[~in_fold & (size > 1) & (not is_alone)])
+        centres = means @ whitening
+        later = np.flatnonzero(fold_of_group[1:] == fold) + 1
+        previous[later] = np.linalg.norm(centres[later] - centres[later - 1], axis=1)
+        previous[later] /= np.sqrt(1 / sizes[later] + 1 / sizes[later - 1])
+
+        rows = np.flatnonzero(in_fold & (size > 1))
+        if not len(rows):
+            continue
+        points = levels[rows] @ whitening
+        own[rows] = np.linalg.norm(residuals[rows] @ whitening, axis=1)
+        sibling[rows] = _to_nearest_sibling(points, of_row[rows]) / np.sqrt(2)
+        # Only the scans that sit badly in their own specimen need comparing with all the others.
+        unsettled = own[rows] >= np.median(own[rows])
+        other[rows[unsettled]], nearest[rows[unsettled]] = _to_nearest_other(
+            points[unsettled], of_row[rows[unsettled]], centres, sizes
+        )
+    return own, sibling, other, nearest, previous
+
+
+def _to_nearest_sibling(points: np.ndarray, of_row: np.ndarray) -> np.ndarray:
+    """The nearest rather than the mean, since radial and tangential faces form two clusters."""
+    order = np.argsort(of_row, kind="stable")
+    points, of_row = points[order], of_row[order]
+    nearest = np.full(len(points), np.inf)
+    for gap in range(1, MOST_SIBLINGS + 1):
+        first = np.flatnonzero(of_row[gap:] == of_row[:-gap])
+        distances = np.linalg.norm(points[first + gap] - points[first], axis=1)
+        for rows in (first, first + gap):
+            nearest[rows] = np.minimum(nearest[rows], distances)
+    return nearest[order.argsort()]
+
+
+def _to_nearest_other(
+    points: np.ndarray, of_row: np.ndarray, centres: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    distances, nearest = np.empty(len(points)), np.empty(len(points), dtype=int)
+    lengths, weights = (centres**2).sum(axis=1), sizes / (sizes + 1)
+    for first in range(0, len(points), ROWS_AT_ONCE):
+        batch = slice(first, first + ROWS_AT_ONCE)
+        squares = (lengths - 2 * points[batch] @ centres.T + (points[batch] ** 2).sum(axis=1)[:, None]) * weights
+        squares[np.arange(len(squares)), of_row[batch]] = np.inf
+        nearest[batch], distances[batch] = squares.argmin(axis=1), np.sqrt(np.maximum(squares.min(axis=1), 0))
+    return distances, nearest
+
+
+def _limit(
+    distances: np.ndarray, replicated: np.ndarray, faces: np.ndarray, times: float, spreads: float
+) -> np.ndarray:
+    """Each scan's limit: that of the whole batch, or of its face where that one varies more, as end grain does."""
+
+    def limit_of(rows: np.ndarray) -> float:
+        logs = np.log(distances[rows & (distances > 0)])
+        return (
+            float(np.exp(np.median(logs) + max(np.log(times), spreads * robust_spread(logs)))) if len(logs) else np.inf
+        )
+
+    limits = np.full(len(distances), limit_of(replicated))
+    labels, counts = np.unique(faces[replicated], return_counts=True)
+    for label in labels[counts >= FEWEST_REPLICATES] if len(labels) > 1 else ():
+        rows = replicated & (faces == label)
+        limits[rows] = np.maximum(limits[rows], limit_of(rows))
+    return limits
+
+
+def _repeats_previous(previous: np.ndarray, groups: Groups, scatter: float) -> np.ndarray:
+    """Specimens as near to the one before as replicates are: the block was not changed.
+
+    Nothing is said of a batch in which neighbours are often that alike."""
+    if len(groups.sizes) < 8:
+        return np.zeros(len(previous), dtype=bool)
+    logs = np.log(np.maximum(previous[1:], 1e-9 * scatter + np.finfo(float).tiny))
+    return previous < min(1.5 * scatter, np.exp(np.median(logs) - 3.5 * robust_spread(logs)))

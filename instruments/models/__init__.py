@@ -1,0 +1,4 @@
+from .instruments import Instrument
+from .spectra import Axis, SourceFile, Spectrum
+
+__all__ = ["Axis", "Instrument", "SourceFile", "Spectrum"]

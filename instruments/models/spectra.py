@@ -1,0 +1,82 @@
+import hashlib
+
+import numpy as np
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.models import Importable, StoredFile
+from lims.records.models import ScanPoint, State
+
+from .instruments import Instrument
+
+# Little-endian whatever the machine, so that digests and backups travel.
+FLOAT64 = np.dtype("<f8")
+
+
+class Axis(models.Model):
+    """An ascending grid in nm that many spectra share, stored once under its digest."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        nm = self.wavelengths_nm
+        return f"{nm[0]:.5g}–{nm[-1]:.5g} nm × {len(nm)}"
+
+    @classmethod
+    def of(cls, wavelengths_nm: np.ndarray) -> "Axis":
+        content = np.asarray(wavelengths_nm, FLOAT64).tobytes()
+        return cls.objects.get_or_create(digest=hashlib.sha256(content).hexdigest(), defaults={"content": content})[0]
+
+    @property
+    def wavelengths_nm(self) -> np.ndarray:
+        return np.frombuffer(self.content, FLOAT64)
+
+
+class SourceFile(Importable):
+    """A file as it was uploaded."""
+
+    frozen_fields = ("project", "name", "content")
+
+    name = models.CharField(_("name"), max_length=255)
+    content = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("original file")
+        verbose_name_plural = _("original files")
+
+
+class Spectrum(Importable):
+    parent_fields = ("state",)
+    frozen_fields = ("project", "state", "scan_point", "instrument", "axis", "signal", "content", "digest", "source")
+
+    name = models.CharField(_("name"), max_length=255, blank=True)
+    state = models.ForeignKey(State, models.RESTRICT, related_name="spectra", verbose_name=_("state"))
+    scan_point = models.ForeignKey(
+        ScanPoint, models.RESTRICT, null=True, blank=True, related_name="spectra", verbose_name=_("scan point")
+    )
+    instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="spectra", verbose_name=_("instrument"))
+    axis = models.ForeignKey(Axis, models.PROTECT, related_name="+", verbose_name=_("grid"))
+    signal = models.CharField(_("signal"), max_length=20)
+    # SHA-256 of `content`.
+    digest = models.CharField(max_length=64, db_index=True)
+    source = models.ForeignKey(
+        SourceFile, models.RESTRICT, null=True, blank=True, related_name="spectra", verbose_name=_("original file")
+    )
+    # From the file: time, serial number, integration time, "splices_nm" and so on.
+    metadata = models.JSONField(default=dict, blank=True)
+    # From a table's own split column, where it has one.
+    marked_as_test = models.BooleanField(_("marked as test row"), null=True, blank=True)
+    exclusion_reason = models.CharField(_("excluded because"), max_length=500, blank=True)
+    # Last, so that SQLite reads the other columns without passing over it. Defer it in lists.
+    content = models.BinaryField()
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("spectrum")
+        verbose_name_plural = _("spectra")
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.frombuffer(self.content, FLOAT64)

@@ -1,0 +1,66 @@
+"""How values read on a page."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db import models
+from django.urls import NoReverseMatch
+from django.utils import formats, timezone
+from django.utils.html import format_html
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from .models import Record
+
+NOTHING = "—"
+
+
+def number(value: float | Decimal | None, digits: int = 4) -> str:
+    """`digits` significant digits, without an exponent in the usual range. A Decimal keeps the digits it has."""
+    if value is None or not math.isfinite(value):
+        return NOTHING
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, int) or value == 0:
+        return f"{value:.0f}"
+    magnitude = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:.{max(digits - 1 - magnitude, 0)}f}" if -6 <= magnitude < 12 else f"{value:.{digits}g}"
+
+
+def link(record: Record) -> str:
+    """The record's name, linked if it has a page. A simulated project says so."""
+    try:
+        text: str = format_html('<a href="{}">{}</a>', record.get_absolute_url(), record)
+    except NoReverseMatch:
+        text = format_html("{}", record)
+    if getattr(record, "simulated", False):
+        return format_html('{} <span class="badge simulated">{}</span>', text, _("Simulated"))
+    return text
+
+
+def value(shown: Any) -> str:
+    if shown is None or shown == "":
+        return NOTHING
+    if isinstance(shown, Record):
+        return link(shown)
+    if isinstance(shown, bool):
+        return _("Yes") if shown else _("No")
+    if isinstance(shown, Decimal):
+        return number(shown.normalize())
+    if isinstance(shown, float):
+        return f"{shown:.6g}"
+    if isinstance(shown, datetime):
+        shown = timezone.localtime(shown)
+    return formats.localize(shown)
+
+
+def facts(record: models.Model, names: Iterable[str]) -> list[tuple[str, str]]:
+    """Label and value of each named field that is filled in."""
+    found = []
+    for field in map(record._meta.get_field, names):
+        if isinstance(field, models.Field) and (held := getattr(record, field.name)) not in (None, ""):
+            found.append((capfirst(str(field.verbose_name)), value(dict(field.flatchoices).get(held, held) if field.choices else held)))
+    return found

@@ -1,0 +1,77 @@
+"""Filters, shared by list pages and the API."""
+
+from functools import reduce
+from operator import or_
+from typing import Any, ClassVar
+
+import django_filters
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from .forms import narrowed
+from .models import Action, Event, Membership, Project, User
+
+
+def search(records: QuerySet, text: str, fields: tuple[str, ...]) -> QuerySet:
+    return records.filter(reduce(or_, (Q(**{f"{field}__icontains": text}) for field in fields), Q(pk__in=[])))
+
+
+class RecordFilterSet(django_filters.FilterSet):
+    """`q` looks in the model's `search_fields`. Every link in `Meta.fields` filters by id."""
+
+    # The filters that get a control on the list page. The others, such as a choice of 20,000 specimens, come by link.
+    shown: ClassVar[tuple[str, ...]] = ("project",)
+
+    q = django_filters.CharFilter(method="search", label=_("Search"))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.searched_fields():
+            del self.filters["q"]
+        user = getattr(self.request, "user", None)
+        for name, each in self.filters.items():
+            if "queryset" in each.extra and isinstance(user, User):
+                each.queryset = each.extra["queryset"] = narrowed(each.extra["queryset"], user)
+            if name != "q" and name not in self.shown:
+                multiple = isinstance(each, django_filters.MultipleChoiceFilter)
+                each.extra["widget"] = forms.MultipleHiddenInput if multiple else forms.HiddenInput
+            elif isinstance(each, django_filters.ChoiceFilter):
+                each.extra["empty_label"] = _("Any")
+
+    def searched_fields(self) -> tuple[str, ...]:
+        return self.queryset.model.search_fields
+
+    def search(self, records: QuerySet, name: str, text: str) -> QuerySet:
+        return search(records, text, self.searched_fields())
+
+
+class ProjectFilterSet(RecordFilterSet):
+    class Meta:
+        model = Project
+        fields = ["name", "simulated"]
+
+
+class MembershipFilterSet(RecordFilterSet):
+    class Meta:
+        model = Membership
+        fields = ["project", "user", "role"]
+
+
+class EventFilterSet(RecordFilterSet):
+    shown = ("project", "actor", "action", "since", "until")
+
+    project = django_filters.ModelChoiceFilter(queryset=Project.objects.all(), method="in_project", label=_("Project"))
+    action = django_filters.ChoiceFilter(choices=Action, label=_("Action"))
+    since = django_filters.DateFilter("at", "date__gte", label=_("From"), widget=forms.DateInput({"type": "date"}))
+    until = django_filters.DateFilter("at", "date__lte", label=_("To"), widget=forms.DateInput({"type": "date"}))
+
+    class Meta:
+        model = Event
+        fields = ["project", "actor", "action", "record_type", "record_id"]
+
+    def searched_fields(self) -> tuple[str, ...]:
+        return ("label", "reason")
+
+    def in_project(self, events: QuerySet, name: str, project: Project) -> QuerySet:
+        return events.filter(project_id=project.pk)

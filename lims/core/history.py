@@ -1,0 +1,146 @@
+"""Every write to a record happens inside `acting`, and leaves an event in the same transaction."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import UTC
+from decimal import Decimal
+from functools import cache
+from typing import Any, NamedTuple
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models, transaction
+from django.utils import timezone
+
+from .models.accounts import User
+from .models.events import Action, Event, HistoryLock, canonical_json
+
+Snapshot = dict[str, Any]
+# Larger JSON values, such as a run's report, enter the history as their digest.
+LONGEST_JSON = 4000
+
+
+@dataclass(frozen=True)
+class Acting:
+    user: User
+    reason: str
+
+
+class Change(NamedTuple):
+    record: models.Model
+    before: Snapshot | None
+    after: Snapshot | None
+
+
+_acting: ContextVar[Acting | None] = ContextVar("acting", default=None)
+
+
+@contextmanager
+def acting(user: User, reason: str = "") -> Iterator[None]:
+    """A transaction whose writes are credited to `user`. One runs at a time, so keep slow work outside it."""
+    outer = _acting.get()
+    token = _acting.set(Acting(user, reason or (outer.reason if outer else "")))
+    try:
+        with transaction.atomic():
+            if outer is None:
+                HistoryLock.objects.select_for_update().get_or_create(pk=1)
+            yield
+    finally:
+        _acting.reset(token)
+
+
+def current() -> Acting:
+    if now := _acting.get():
+        return now
+    raise RuntimeError("Records are written inside `with acting(user):`, so that the history knows who did it.")
+
+
+def _digest(content: bytes) -> str:
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def _plain_json(value: Any) -> Any:
+    # Whole floats become integers, since PostgreSQL may hand either back.
+    plain = json.loads(
+        json.dumps(value, cls=DjangoJSONEncoder), parse_float=lambda text: int(n) if (n := float(text)) % 1 == 0 else n
+    )
+    text = canonical_json(plain)
+    return plain if len(text) <= LONGEST_JSON else _digest(text.encode())
+
+
+def _normaliser(field: models.Field) -> Callable[[Any], Any]:
+    """A value as JSON, the same whether it was just assigned or read back from the database."""
+    if isinstance(field, models.ForeignKey):
+        return _normaliser(field.target_field)
+    if isinstance(field, models.BinaryField):
+        return _digest
+    if isinstance(field, models.JSONField):
+        return _plain_json
+    if isinstance(field, models.DecimalField):
+        step = Decimal(1).scaleb(-field.decimal_places)
+        return lambda value: f"{(field.to_python(value).quantize(step) + 0).normalize():f}"
+    if isinstance(field, models.DateTimeField):
+        return lambda value: field.to_python(value).astimezone(UTC).isoformat()
+    if isinstance(field, models.BooleanField):
+        return bool
+    if isinstance(field, models.IntegerField):
+        return int
+    if isinstance(field, models.FloatField):
+        return float
+    return lambda value: str(field.to_python(value))
+
+
+@cache
+def _columns(model: type[models.Model]) -> list[tuple[str, str, Callable[[Any], Any]]]:
+    fields = (field for field in model._meta.concrete_fields if not field.primary_key)
+    return [(field.name, field.attname, _normaliser(field)) for field in fields]
+
+
+def snapshot(record: models.Model) -> Snapshot:
+    return {
+        name: None if (value := getattr(record, attname)) is None else normalise(value)
+        for name, attname, normalise in _columns(type(record))
+    }
+
+
+def _describe(before: Snapshot | None, after: Snapshot | None) -> tuple[Action, dict[str, Snapshot]]:
+    if before is None:
+        return Action.CREATED, {"after": after or {}}
+    if after is None:
+        return Action.DELETED, {"before": before}
+    changed = [name for name in after if before.get(name) != after[name]]
+    return Action.CHANGED, {
+        "before": {name: before.get(name) for name in changed},
+        "after": {name: after[name] for name in changed},
+    }
+
+
+def append(changes: Iterable[Change]) -> None:
+    now, at = current(), timezone.now()
+    sequence, previous_hash = Event.objects.values_list("sequence", "hash").first() or (0, "")
+    events = []
+    for record, before, after in changes:
+        if before == after:
+            continue
+        action, change = _describe(before, after)
+        sequence += 1
+        event = Event(
+            sequence=sequence,
+            at=at,
+            actor_id=now.user.pk,
+            actor_name=now.user.username,
+            project_id=getattr(record, "owner_id", None),
+            record_type=record._meta.label_lower,
+            record_id=record.pk,
+            label=getattr(record, "history_label", "")[:200],
+            action=action.value,
+            reason=now.reason,
+            change=canonical_json(change),
+            previous_hash=previous_hash,
+        )
+        previous_hash = event.hash = event.compute_hash()
+        events.append(event)
+    Event.objects.bulk_create(events, batch_size=1000)

@@ -1,0 +1,23 @@
+from .accounts import ApiToken, Role, User
+from .events import Action, Event, HistoryLock
+from .files import StoredFile
+from .imports import Importable, ImportBatch
+from .projects import Membership, Project, ProjectRecord
+from .record import Record, RecordQuerySet
+
+__all__ = [
+    "Action",
+    "ApiToken",
+    "Event",
+    "HistoryLock",
+    "ImportBatch",
+    "Importable",
+    "Membership",
+    "Project",
+    "ProjectRecord",
+    "Record",
+    "RecordQuerySet",
+    "Role",
+    "StoredFile",
+    "User",
+]

@@ -1,0 +1,94 @@
+import hashlib
+import secrets
+from functools import cached_property
+
+from django.conf import settings
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+# The space keeps it apart from every name that a person can register.
+CONSOLE_USERNAME = "command line"
+
+
+class Role(models.IntegerChoices):
+    VIEWER = 1, _("Viewer")
+    EDITOR = 2, _("Editor")
+    APPROVER = 3, _("Approver")
+
+
+class User(AbstractUser):
+    """A person. An administrator (`is_superuser`) has every role in every project."""
+
+    first_name = None  # type: ignore[assignment]
+    last_name = None  # type: ignore[assignment]
+    full_name = models.CharField(_("full name"), max_length=150, blank=True)
+    language = models.CharField(_("language"), max_length=10, blank=True, choices=settings.LANGUAGES)
+
+    class Meta:
+        ordering = ["username"]
+        verbose_name = _("person")
+        verbose_name_plural = _("people")
+
+    def __str__(self) -> str:
+        return self.full_name or self.username
+
+    def get_full_name(self) -> str:
+        return str(self)
+
+    get_short_name = get_full_name
+
+    @property
+    def history_label(self) -> str:
+        return self.username
+
+    @classmethod
+    def console(cls) -> "User":
+        """The actor of terminal commands: whoever can run them can also open the database. It cannot sign in."""
+        defaults = {"is_superuser": True, "is_active": False, "password": make_password(None)}
+        return cls.objects.get_or_create(username=CONSOLE_USERNAME, defaults=defaults)[0]
+
+    @cached_property
+    def roles(self) -> dict[int, int]:
+        return dict(self.memberships.values_list("project_id", "role"))
+
+    def has_role(self, role: Role, project_id: int | None) -> bool:
+        """Lab-wide records have no project: everyone reads them, and a role in any project counts."""
+        if self.is_superuser:
+            return True
+        if project_id is None:
+            return max(self.roles.values(), default=Role.VIEWER) >= role
+        return self.roles.get(project_id, 0) >= role
+
+    def require_role(self, role: Role, project_id: int | None) -> None:
+        if not self.has_role(role, project_id):
+            raise PermissionDenied(gettext("This needs the role “%(role)s”.") % {"role": role.label})
+
+
+class ApiToken(models.Model):
+    """Only the digest is kept, so a copy of the database holds no usable token."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(_("name"), max_length=100, help_text=_("What will use it, such as “Bench laptop”."))
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        verbose_name = _("API token")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        return hashlib.sha256(secret.encode()).hexdigest()
+
+    @classmethod
+    def issue(cls, user: User, name: str) -> str:
+        secret = secrets.token_urlsafe(32)
+        cls.objects.create(user=user, name=name, digest=cls.digest_of(secret))
+        return secret

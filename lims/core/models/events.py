@@ -1,0 +1,83 @@
+import hashlib
+import json
+from datetime import UTC
+from typing import Any, Self
+
+from django.apps import apps
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from .accounts import User
+
+
+def canonical_json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+
+class Action(models.TextChoices):
+    CREATED = "created", _("Created")
+    CHANGED = "changed", _("Changed")
+    DELETED = "deleted", _("Deleted")
+
+
+class EventQuerySet(models.QuerySet["Event"]):
+    def readable_by(self, user: User) -> Self:
+        if user.is_superuser:
+            return self.all()
+        lab_wide = models.Q(project_id=None) & ~models.Q(record_type=User._meta.label_lower)
+        return self.filter(lab_wide | models.Q(project_id__in=user.roles))
+
+
+class Event(models.Model):
+    """One change to one record. Append-only: each event's hash covers the hash of the one before."""
+
+    sequence = models.BigIntegerField(_("number"), primary_key=True)
+    at = models.DateTimeField(_("when"), db_index=True)
+    actor = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("who"))
+    actor_name = models.CharField(_("who"), max_length=150)
+    # Plain numbers, since an event outlives its record and its project.
+    project_id = models.BigIntegerField(null=True, db_index=True)
+    record_type = models.CharField(_("kind"), max_length=60)
+    record_id = models.BigIntegerField()
+    label = models.CharField(_("record"), max_length=200)
+    action = models.CharField(_("action"), max_length=10, choices=Action)
+    reason = models.TextField(_("reason"), blank=True)
+    # Canonical JSON of {"before": {...}, "after": {...}}, as text so that no database reformats it.
+    change = models.TextField(_("change"))
+    previous_hash = models.CharField(max_length=64)
+    hash = models.CharField(max_length=64)
+
+    objects = EventQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-sequence"]
+        indexes = [models.Index(fields=["record_type", "record_id"])]
+        verbose_name = _("event")
+        verbose_name_plural = _("history")
+
+    def __str__(self) -> str:
+        return f"#{self.sequence}"
+
+    def compute_hash(self) -> str:
+        content = [
+            self.previous_hash,
+            self.sequence,
+            self.at.astimezone(UTC).isoformat(),
+            self.actor_id,
+            self.actor_name,
+            self.project_id,
+            self.record_type,
+            self.record_id,
+            self.label,
+            self.action,
+            self.reason,
+        ]
+        return hashlib.sha256((canonical_json(content) + self.change).encode()).hexdigest()
+
+    @property
+    def record_model(self) -> type[models.Model]:
+        return apps.get_model(self.record_type)
+
+
+class HistoryLock(models.Model):  # noqa: DJ008
+    """One row, which writers lock in turn so that the chain of events never forks."""

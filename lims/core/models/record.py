@@ -1,0 +1,153 @@
+"""The base of everything that a lab records: scoped to its readers, and written only with its history."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models.deletion import Collector
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from lims.core import history
+
+from .accounts import Role, User
+from .events import canonical_json
+
+R = TypeVar("R", bound="Record", covariant=True)
+# Well inside SQLite's limit on the parameters of a statement.
+CHUNK = 5000
+
+
+class _FullCollector(Collector):
+    def can_fast_delete(self, objs: Any, from_field: Any = None) -> bool:
+        """Records are loaded before they go, so that the history keeps what they held."""
+        model = getattr(objs, "model", objs if isinstance(objs, type) else type(objs))
+        return not issubclass(model, Record) and super().can_fast_delete(objs, from_field)
+
+    def _has_signal_listeners(self, model: type[models.Model]) -> bool:
+        # Without a listener Django defers every column but the key.
+        return issubclass(model, Record)
+
+
+def _delete(records: Any, using: str) -> tuple[int, dict[str, int]]:
+    collector = _FullCollector(using=using, origin=records)
+    collector.collect(records)
+    history.append(
+        history.Change(record, history.snapshot(record), None)
+        for model, doomed in collector.data.items()
+        if issubclass(model, Record)
+        for record in sorted(doomed, key=lambda record: record.pk)
+    )
+    return collector.delete()
+
+
+class RecordQuerySet(models.QuerySet[R]):
+    def readable_by(self, user: User, role: Role = Role.VIEWER) -> Self:
+        """The one scoping rule, for lists, choices, exports and jobs. A higher `role` gives what the user may change."""
+        found = self.filter(self.model.published)
+        if user.is_superuser:
+            return found
+        if self.model.owner_field is None:
+            return found if user.has_role(role, None) else found.none()
+        projects = [project for project, held in user.roles.items() if held >= role]
+        return found.filter(**{f"{self.model.owner_field}__in": projects})
+
+    def bulk_create(self, objs: Iterable[R], batch_size: int | None = 1000) -> list[R]:  # type: ignore[override]
+        history.current()
+        records = super().bulk_create(objs, batch_size)
+        history.append(history.Change(record, None, history.snapshot(record)) for record in records)
+        return records
+
+    def update(self, **values: Any) -> int:
+        """Also serves `bulk_update`."""
+        history.current()
+        self.model.refuse_if_frozen(values)
+        keys = list(self.values_list("pk", flat=True))
+        for start in range(0, len(keys), CHUNK):
+            rows = self.model._base_manager.filter(pk__in=keys[start : start + CHUNK]).order_by("pk")
+            before = [history.snapshot(record) for record in rows.all()]
+            rows.update(**values)
+            history.append(
+                history.Change(record, old, history.snapshot(record)) for record, old in zip(rows, before, strict=True)
+            )
+        return len(keys)
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        return _delete(self.select_related(None).order_by(), self.db)
+
+
+class Record(models.Model):
+    """Lab-wide, unless a subclass names its `owner_field`."""
+
+    owner_field: ClassVar[str | None] = None
+    # The role that creates, edits and deletes such records.
+    write_role: ClassVar[Role] = Role.EDITOR
+    # Rows that fail this condition are still being written, and nobody sees them.
+    published: ClassVar[models.Q] = models.Q()
+    # Fields that never change once stored.
+    frozen_fields: ClassVar[tuple[str, ...]] = ()
+    # What the search boxes look in.
+    search_fields: ClassVar[tuple[str, ...]] = ()
+
+    objects = RecordQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.history_label
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        history.current()
+        stored = None if self._state.adding else self.stored()
+        before = stored and history.snapshot(stored)
+        if before:
+            self.refuse_if_frozen(name for name, value in history.snapshot(self).items() if value != before[name])
+        super().save(*args, **kwargs)
+        saved = self.stored() if kwargs.get("update_fields") else self
+        history.append([history.Change(self, before, history.snapshot(saved))])
+
+    def get_absolute_url(self) -> str:
+        return reverse(self.url_name("detail"), args=[self.pk])
+
+    def delete(self, using: Any = None, keep_parents: bool = False) -> tuple[int, dict[str, int]]:
+        return _delete([self], self._state.db or "default")
+
+    def stored(self) -> Self:
+        return type(self)._base_manager.get(pk=self.pk)
+
+    @classmethod
+    def refuse_if_frozen(cls, changed: Iterable[str]) -> None:
+        for field in map(cls._meta.get_field, changed):
+            if isinstance(field, models.Field) and field.name in cls.frozen_fields:
+                raise ValidationError(_("“%(field)s” cannot change once it is stored.") % {"field": field.verbose_name})
+
+    @classmethod
+    def url_name(cls, action: str) -> str:
+        return f"{cls._meta.app_label}:{cls._meta.model_name}-{action}"
+
+    @property
+    def owner_id(self) -> int | None:
+        """The id of the project whose members may see this record."""
+        return getattr(self, self.owner_field) if self.owner_field else None
+
+    @property
+    def history_label(self) -> str:
+        """Uses the record's own columns only, since a bulk write labels thousands."""
+        return getattr(self, "code", "") or getattr(self, "name", "") or f"#{self.pk}"
+
+    @property
+    def parent(self) -> "Record | None":
+        """The next record up the chain, for breadcrumbs."""
+        return None
+
+    @property
+    def is_simulated(self) -> bool:
+        return False
+
+    @property
+    def revision(self) -> str:
+        """Changes with the record's content, so that an edit can tell that another came first."""
+        return hashlib.sha256(canonical_json(history.snapshot(self)).encode()).hexdigest()[:16]

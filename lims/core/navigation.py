@@ -1,0 +1,18 @@
+from dataclasses import dataclass
+
+from django_stubs_ext import StrOrPromise
+
+
+@dataclass(frozen=True)
+class Link:
+    label: StrOrPromise
+    url_name: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """An entry of the side bar. It opens at its first link, and lists the others while the user is inside it."""
+
+    label: StrOrPromise
+    icon: str
+    links: list[Link]

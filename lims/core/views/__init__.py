@@ -1,0 +1,29 @@
+from .generic import (
+    Button,
+    Panel,
+    RecordAction,
+    RecordCreate,
+    RecordDelete,
+    RecordDetail,
+    RecordEdit,
+    RecordList,
+    ScopedFormView,
+    SignedIn,
+    download,
+    record_urls,
+)
+
+__all__ = [
+    "Button",
+    "Panel",
+    "RecordAction",
+    "RecordCreate",
+    "RecordDelete",
+    "RecordDetail",
+    "RecordEdit",
+    "RecordList",
+    "ScopedFormView",
+    "SignedIn",
+    "download",
+    "record_urls",
+]

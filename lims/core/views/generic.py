@@ -1,0 +1,302 @@
+"""List, detail and form pages, written once. A concrete view names its queryset, table, filters or form."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, cast
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db.models import QuerySet
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import NoReverseMatch, URLPattern, path, reverse
+from django.utils.cache import patch_vary_headers
+from django.utils.http import urlencode
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+from django.views.generic import FormView, TemplateView, View
+from django_stubs_ext import StrOrPromise
+from django_tables2 import RequestConfig
+
+from lims.core import display
+from lims.core.editing import delete_record, save_record
+from lims.core.filtersets import RecordFilterSet
+from lims.core.forms import RecordForm, ScopedForm
+from lims.core.models import Role, User
+from lims.core.tables import RecordTable
+from lims.errors import InputError
+
+
+@dataclass(frozen=True)
+class Button:
+    """A link in the page header, shown to users who have `role`.
+
+    On a detail page the URL takes the record's id, as its argument or as the query parameter `parameter`. On a list
+    page it gets the list's filters.
+    """
+
+    label: StrOrPromise
+    url_name: str
+    icon: str = ""
+    role: Role = Role.EDITOR
+    parameter: str = ""
+    primary: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A card that loads `url_name?parameter=<id>`. Any list page serves as one, also that of a higher app."""
+
+    title: StrOrPromise
+    url_name: str
+    parameter: str
+
+
+def download(content: bytes, name: str) -> FileResponse:
+    return FileResponse(io.BytesIO(content), as_attachment=True, filename=name)
+
+
+class SignedIn(View):
+    """The middleware has turned everyone else away."""
+
+    queryset: Any = None
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def readable(self) -> QuerySet:
+        return self.queryset.readable_by(self.user)
+
+    @cached_property
+    def record(self) -> Any:
+        """The record that the URL names; 404 for an outsider."""
+        return get_object_or_404(self.readable(), pk=self.kwargs["pk"])
+
+
+class RecordList(SignedIn, TemplateView):
+    """A filtered, sorted, paged table. Asked for by htmx, it gives the bare table for a panel."""
+
+    template_name = "core/list.html"
+    table_class: ClassVar[type[RecordTable]]
+    filterset_class: ClassVar[type[RecordFilterSet]]
+    buttons: ClassVar[list[Button]] = []
+    # What to do next, when there is nothing to list.
+    empty_text: ClassVar[StrOrPromise] = ""
+
+    @property
+    def is_panel(self) -> bool:
+        return "HX-Request" in self.request.headers
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        response = super().get(request, *args, **kwargs)
+        patch_vary_headers(response, ["HX-Request"])
+        return response
+
+    def get_template_names(self) -> list[str]:
+        return ["core/list_panel.html"] if self.is_panel else super().get_template_names()
+
+    @cached_property
+    def filterset(self) -> RecordFilterSet:
+        return self.filterset_class(self.request.GET, self.readable(), request=self.request)
+
+    def filtered(self) -> QuerySet:
+        return self.filterset.qs if self.filterset.is_valid() else self.queryset.none()
+
+    def get_buttons(self) -> list[Button]:
+        model = self.queryset.model
+        try:
+            reverse(add := f"{model._meta.app_label}:{model._meta.model_name}-add")
+        except NoReverseMatch:
+            return self.buttons
+        primary = not any(button.primary for button in self.buttons)
+        return [*self.buttons, Button(_("Add"), add, "plus", model.write_role, primary=primary)]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        filters = {name: value for name, value in self.request.GET.items() if value and name in self.filterset.filters}
+        # A panel lies on the page of the record that it is filtered by.
+        table = self.table_class(self.filtered(), exclude=(*filters, "project") if self.is_panel else ())
+        RequestConfig(self.request, paginate={"per_page": 10 if self.is_panel else 50}).configure(table)
+        project = self.filterset.form.cleaned_data.get("project") if self.filterset.is_valid() else None
+        return super().get_context_data(
+            title=capfirst(self.queryset.model._meta.verbose_name_plural),
+            table=table,
+            filters=filters,
+            filter_form=self.filterset.form,
+            buttons=[
+                (button, reverse(button.url_name, query=filters))
+                for button in self.get_buttons()
+                if self.user.has_role(button.role, project and project.pk)
+            ],
+            empty_text=self.empty_text,
+            **kwargs,
+        )
+
+
+class RecordDetail(SignedIn, TemplateView):
+    """The record's facts, panels and history. A template that extends core/detail.html can add more."""
+
+    template_name = "core/detail.html"
+    fields: ClassVar[tuple[str, ...]] = ()
+    panels: ClassVar[list[Panel]] = []
+    buttons: ClassVar[list[Button]] = []
+
+    def get_facts(self) -> list[tuple[str, Any]]:
+        return list(display.facts(self.record, self.fields))
+
+    def get_buttons(self) -> list[Button]:
+        return self.buttons
+
+    def get_panels(self) -> list[Panel]:
+        return self.panels
+
+    def _url(self, target: Button | Panel) -> str:
+        if target.parameter:
+            return reverse(target.url_name, query={target.parameter: self.record.pk})
+        return reverse(target.url_name, args=[self.record.pk])
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        record = self.record
+        return super().get_context_data(
+            record=record,
+            title=str(record),
+            kind=capfirst(record._meta.verbose_name),
+            facts=self.get_facts(),
+            buttons=[(b, self._url(b)) for b in self.get_buttons() if self.user.has_role(b.role, record.owner_id)],
+            panels=[(panel, self._url(panel)) for panel in self.get_panels()],
+            history_query=urlencode({"record_type": record._meta.label_lower, "record_id": record.pk}),
+            **kwargs,
+        )
+
+
+class ScopedFormView(SignedIn, FormView):
+    """A form whose `perform` calls one function. Its InputError or ValidationError appears in the form."""
+
+    template_name = "core/form_page.html"
+    form_class: type[ScopedForm] = ScopedForm
+    role: ClassVar[Role] = Role.EDITOR
+    title: StrOrPromise = ""
+    explanation: StrOrPromise = ""
+    submit_label: StrOrPromise = ""
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        self.check_access()
+        return super().dispatch(request, *args, **kwargs)
+
+    def check_access(self) -> None:
+        self.user.require_role(self.role, None)
+
+    def get_initial(self) -> dict[str, Any]:
+        """A link can fill fields in: `?tree=3`."""
+        return {**super().get_initial(), **self.request.GET.dict()}
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "user": self.user}
+
+    def perform(self, form: Any) -> Any:
+        """Do the work, and return the record or URL to go to."""
+        raise NotImplementedError
+
+    def form_valid(self, form: forms.BaseForm) -> HttpResponse:
+        try:
+            return redirect(self.perform(form))
+        except InputError as error:
+            form.add_error(None, str(error))
+        except ValidationError as error:
+            for name, problems in error.update_error_dict({}).items():
+                form.add_error(name if name in form.fields else NON_FIELD_ERRORS, ValidationError(problems))
+        return self.form_invalid(form)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(**{"title": self.title, **kwargs})
+
+
+class RecordAction(ScopedFormView):
+    """A form about the record that the URL names: 404 for an outsider, 403 for a member without `role`."""
+
+    def check_access(self) -> None:
+        self.user.require_role(self.role, self.record.owner_id)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(record=self.record, **kwargs)
+
+
+class RecordCreate(ScopedFormView):
+    form_class: type[RecordForm]
+    can_repeat = True
+
+    def check_access(self) -> None:
+        self.user.require_role(self.form_class._meta.model.write_role, None)
+
+    def perform(self, form: RecordForm) -> Any:
+        save_record(self.user, form.instance)
+        messages.success(self.request, _("“%(record)s” was added.") % {"record": form.instance})
+        if "again" not in self.request.POST:
+            return form.instance
+        # The next record most likely has the same project, tree and so on.
+        kept = {name: form.data[name] for name, field in form.fields.items() if hasattr(field, "choices") and form.data.get(name)}
+        return f"{self.request.path}?{urlencode(kept)}"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        title = _("Add %(kind)s") % {"kind": self.form_class._meta.model._meta.verbose_name}
+        return super().get_context_data(**{"title": self.title or title, **kwargs})
+
+
+class RecordEdit(RecordAction):
+    form_class: type[RecordForm]
+
+    def check_access(self) -> None:
+        self.user.require_role(self.record.write_role, self.record.owner_id)
+
+    def get_initial(self) -> dict[str, Any]:
+        return {}
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        # A copy, so that the page's title and breadcrumbs keep the stored values while the form has errors.
+        return {**super().get_form_kwargs(), "instance": self.record.stored()}
+
+    def perform(self, form: RecordForm) -> Any:
+        save_record(self.user, form.instance, form.cleaned_data["revision"], form.cleaned_data["reason"])
+        messages.success(self.request, _("“%(record)s” was saved.") % {"record": form.instance})
+        return form.instance
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(title=_("Edit %(record)s") % {"record": self.record}, **kwargs)
+
+
+class RecordDelete(RecordAction):
+    template_name = "core/delete.html"
+
+    def check_access(self) -> None:
+        self.user.require_role(self.record.write_role, self.record.owner_id)
+
+    def perform(self, form: ScopedForm) -> Any:
+        name, parent = str(self.record), self.record.parent
+        delete_record(self.user, self.record)
+        messages.success(self.request, _("“%(record)s” was deleted.") % {"record": name})
+        return parent or reverse(self.record.url_name("list"))
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(title=_("Delete %(record)s?") % {"record": self.record}, **kwargs)
+
+
+def record_urls(
+    prefix: str,
+    listing: type[RecordList],
+    detail: type[RecordDetail] | None = None,
+    form: type[RecordForm] | None = None,
+) -> list[URLPattern]:
+    """The routes `<model>-list` and `-detail`, and with a form also `-add`, `-edit` and `-delete`."""
+    name, records = listing.queryset.model._meta.model_name, listing.queryset.model.objects.all()
+    urls = [path(f"{prefix}/", listing.as_view(), name=f"{name}-list")]
+    if detail:
+        urls.append(path(f"{prefix}/<int:pk>/", detail.as_view(), name=f"{name}-detail"))
+    if form:
+        urls += [
+            path(f"{prefix}/add/", RecordCreate.as_view(form_class=form), name=f"{name}-add"),
+            path(f"{prefix}/<int:pk>/edit/", RecordEdit.as_view(queryset=records, form_class=form), name=f"{name}-edit"),
+            path(f"{prefix}/<int:pk>/delete/", RecordDelete.as_view(queryset=records), name=f"{name}-delete"),
+        ]
+    return urls

@@ -1,0 +1,55 @@
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.filtersets import EventFilterSet, MembershipFilterSet, ProjectFilterSet
+from lims.core.forms import RecordForm
+from lims.core.models import Event, Membership, Project, Role
+from lims.core.tables import EventTable, MembershipTable, ProjectTable
+
+from .generic import Button, Panel, RecordDetail, RecordList
+
+
+class ProjectForm(RecordForm):
+    class Meta:
+        model = Project
+        fields = ["name", "description"]
+
+
+class MembershipForm(RecordForm):
+    project_role = Role.APPROVER
+
+    class Meta:
+        model = Membership
+        fields = ["project", "user", "role"]
+
+
+class ProjectList(RecordList):
+    queryset = Project.objects.all()
+    table_class = ProjectTable
+    filterset_class = ProjectFilterSet
+    empty_text = _("A project owns its specimens, scans and models. Add one, or ask an approver to make you a member.")
+
+
+class ProjectDetail(RecordDetail):
+    queryset = Project.objects.all()
+    fields = ("description", "created_at")
+    buttons = [Button(_("Add member"), "core:membership-add", "user-plus", Role.APPROVER, "project")]
+    panels = [
+        Panel(_("Members"), "core:membership-list", "project"),
+        Panel(_("Specimens"), "records:specimen-list", "project"),
+        Panel(_("Datasets"), "datasets:dataset-list", "project"),
+        Panel(_("Models"), "registry:modelversion-list", "project"),
+    ]
+
+
+class MembershipList(RecordList):
+    queryset = Membership.objects.select_related("project", "user")
+    table_class = MembershipTable
+    filterset_class = MembershipFilterSet
+    empty_text = _("Only administrators can see this project. Add a member to share it.")
+
+
+class EventList(RecordList):
+    queryset = Event.objects.all()
+    table_class = EventTable
+    filterset_class = EventFilterSet
+    empty_text = _("Every change to a record will be listed here: who, when and what.")

@@ -1,0 +1,24 @@
+"""The look that all figures share. Each figure is defined once with Altair, for the page and for print."""
+
+from typing import Any
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31", "#999999", "#6A3D9A"]
+GREY = "#6b7280"
+THEME: dict[str, Any] = {
+    "font": "system-ui, Segoe UI, Microsoft YaHei, Noto Sans CJK SC, sans-serif",
+    "view": {"stroke": None},
+    "axis": {"gridColor": "#eceef0", "labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal"},
+    "legend": {"orient": "top", "labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "labelLimit": 260},
+    "mark": {"color": PALETTE[0]},
+    "range": {"category": PALETTE, "ramp": {"scheme": "viridis"}, "heatmap": {"scheme": "viridis"}},
+}
+
+
+def themed(chart: Any, width: int | str = "container") -> dict[str, Any]:
+    """The chart as a Vega-Lite specification. Checking it against the schema would take longer than the page."""
+    spec = chart.to_dict(validate=False)
+    spec["config"] = THEME
+    if "mark" in spec or "layer" in spec:
+        spec.setdefault("width", width)
+    return spec

@@ -1,0 +1,26 @@
+"""The lab's folder. Nothing is written there until a command needs it."""
+
+import os
+import secrets
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+
+HOME = Path(os.environ.get("XYLOLAB_HOME") or Path.home() / "Xylolab").expanduser().resolve()
+
+
+def lock(name: str) -> FileLock:
+    """A lock shared by this lab's processes. Creates the folder."""
+    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileLock(HOME / f"{name}.lock")
+
+
+@cache
+def secret_key() -> str:
+    path = HOME / "secret.key"
+    with lock("secret"):
+        if not path.exists():
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(50), encoding="utf-8")
+        return path.read_text(encoding="utf-8")

@@ -1,0 +1,152 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, Self
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.history import acting
+from lims.core.models import Project, Role, User
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued", _("Queued")
+    RUNNING = "running", _("Running")
+    DONE = "done", _("Done")
+    FAILED = "failed", _("Failed")
+    CANCELLED = "cancelled", _("Cancelled")
+
+
+class Priority(models.IntegerChoices):
+    """Lower goes first."""
+
+    QUICK = 0
+    NORMAL = 1
+    BULK = 2
+
+
+class SupersededError(Exception):
+    """This attempt may no longer write: the job was cancelled, or handed to another worker."""
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def readable_by(self, user: User, role: Role = Role.VIEWER) -> Self:
+        return self.filter(project__in=Project.objects.readable_by(user, role))
+
+    def unfinished(self) -> Self:
+        return self.filter(status__in=[Status.QUEUED, Status.RUNNING])
+
+
+class Job(models.Model):
+    """The truth about a piece of background work. Its function is called as `function(job, **arguments)`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, verbose_name=_("project"))
+    title = models.CharField(_("job"), max_length=200)
+    function = models.CharField(max_length=200)
+    # Called like `function` once the job has failed or been cancelled, to remove what it left half written.
+    clean_up = models.CharField(max_length=200, blank=True)
+    arguments = models.JSONField(default=dict)
+    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NORMAL)
+    language = models.CharField(max_length=10)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("started by"))
+    created_at = models.DateTimeField(_("queued"), auto_now_add=True)
+
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
+    attempt = models.PositiveIntegerField(_("attempt"), default=0)
+    times_lost = models.PositiveSmallIntegerField(default=0)
+    worker = models.CharField(_("worker"), max_length=200, blank=True)
+    started_at = models.DateTimeField(_("started"), null=True, blank=True)
+    heartbeat_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(_("finished"), null=True, blank=True)
+    progress = models.FloatField(_("progress"), default=0)
+    stage = models.CharField(_("stage"), max_length=200, blank=True)
+    cancel_requested = models.BooleanField(default=False)
+    error = models.TextField(_("error"), blank=True)
+    result = models.JSONField(null=True, blank=True)
+    # The page that shows the job's work.
+    result_url = models.CharField(max_length=200, blank=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["status", "priority", "id"])]
+        verbose_name = _("job")
+        verbose_name_plural = _("jobs")
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("jobs:job-detail", args=[self.pk])
+
+    @property
+    def owner_id(self) -> int:
+        return self.project_id
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in (Status.QUEUED, Status.RUNNING)
+
+    @property
+    def percent(self) -> int:
+        return int(100 * self.progress)
+
+    @property
+    def seconds(self) -> float | None:
+        return self.started_at and ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
+
+    def this_attempt(self) -> JobQuerySet:
+        """Every write of a running job goes through this filter, so that an attempt given up for lost changes nothing."""
+        return Job.objects.filter(pk=self.pk, attempt=self.attempt, status=Status.RUNNING)
+
+    def beat(self, **fields: Any) -> None:
+        if not self.this_attempt().filter(cancel_requested=False).update(heartbeat_at=timezone.now(), **fields):
+            raise SupersededError
+
+    @contextmanager
+    def writing(self, reason: str = "") -> Iterator[None]:
+        """A short transaction in the name of the job's user, refused once this attempt is cancelled or superseded."""
+        with acting(self.created_by, reason):
+            self.beat()
+            yield
+
+    @contextmanager
+    def finishing(self, reason: str = "") -> Iterator[None]:
+        """The job's last write: it and "done" commit together, so it happens exactly once. Set `result` inside."""
+        with self.writing(reason):
+            yield
+            self.this_attempt().update(
+                status=Status.DONE,
+                finished_at=timezone.now(),
+                progress=1,
+                stage="",
+                result=self.result,
+                result_url=self.result_url,
+            )
+        self.status = Status.DONE
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> Self:
+        return self.filter(seen_at__gte=timezone.now() - 6 * Worker.CHECK_IN)
+
+
+class Worker(models.Model):
+    CHECK_IN = timedelta(seconds=5)
+
+    name = models.CharField(_("worker"), max_length=200, primary_key=True)
+    host = models.CharField(_("host"), max_length=200)
+    started_at = models.DateTimeField(_("started"), auto_now_add=True)
+    seen_at = models.DateTimeField(_("last seen"))
+
+    objects = WorkerQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name

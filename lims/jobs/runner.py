@@ -1,0 +1,70 @@
+"""Calling a job's function, in a worker's computing process or in a terminal command."""
+
+import logging
+import time
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.utils import translation
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+
+from lims import progress
+from lims.errors import InputError
+
+from . import queue
+from .models import Job, Status, SupersededError
+
+logger = logging.getLogger(__name__)
+REPORT_EVERY_SECONDS = 0.2
+
+
+def _throttled(listener: progress.Listener) -> progress.Listener:
+    last = 0.0
+
+    def report(share: float, stage: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= REPORT_EVERY_SECONDS:
+            last = time.monotonic()
+            listener(float(share), str(stage)[:200])
+
+    return report
+
+
+def perform(job: Job, listener: progress.Listener) -> None:
+    """Run a claimed job to one of its ends."""
+    with translation.override(job.language), progress.listening(_throttled(listener)):
+        try:
+            import_string(job.function)(job, **job.arguments)
+            if job.status != Status.DONE:
+                with job.finishing():
+                    pass
+        except SupersededError:
+            queue.end(job, Status.CANCELLED)
+        except (InputError, PermissionDenied) as error:
+            queue.end(job, Status.FAILED, str(error))
+        except ValidationError as error:
+            queue.end(job, Status.FAILED, " ".join(error.messages))
+        except MemoryError:
+            queue.end(job, Status.FAILED, _("The job ran out of memory. Try it on fewer spectra or wavelengths."))
+        except Exception as error:
+            logger.exception("Job %s failed", job.pk)
+            message = _("An unexpected error stopped the job (%(kind)s). The server's log has the details.")
+            queue.end(job, Status.FAILED, message % {"kind": type(error).__name__})
+
+
+def run_here(job: Job) -> Job:
+    """Run a queued job in this process, or wait for the worker that took it first. Raises InputError if it fails."""
+    row = Job.objects.filter(pk=job.pk)
+    try:
+        while not job.is_finished:
+            if claimed := queue.claim("terminal", among=row):
+                perform(claimed, lambda share, stage, job=claimed: job.beat(progress=share, stage=stage))  # type: ignore[misc]
+            else:
+                time.sleep(0.1)
+            job.refresh_from_db()
+    except KeyboardInterrupt:
+        queue.end(job, Status.CANCELLED, only=row.unfinished())
+        raise
+    if job.status != Status.DONE:
+        raise InputError(job.error or _("The job was cancelled."))
+    return job

@@ -1,0 +1,67 @@
+import signal
+import sys
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+from django.utils.http import urlencode
+from django.utils.translation import gettext as _
+
+from lims.core import accounts
+from lims.core.management.base import LabCommand
+from lims.errors import InputError
+from lims.home import HOME
+from lims.jobs.sweeper import LocalWorkers
+
+
+class Command(LabCommand):
+    help = "Run the web server, the workers and the sweeper."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="add a simulated lab, if it is not there yet")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this computer only)")
+        parser.add_argument("--workers", type=int, default=2, help="0 where workers run as their own services")
+
+    def handle(self, *args: Any, demo: bool, port: int, host: str, workers: int, **options: Any) -> None:
+        server = self.listen(host, port)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        with suppress(KeyboardInterrupt), LocalWorkers(workers):
+            landing = ""
+            if demo:
+                from lims.demo import install_demo
+
+                self.say(_("Preparing the simulated lab…"))
+                landing = install_demo(self.user)
+            self.announce(f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{server.effective_port}", landing)
+            server.run()
+
+    def listen(self, host: str, port: int) -> Any:
+        import waitress
+
+        from lims.wsgi import application
+
+        try:
+            return waitress.create_server(
+                application,
+                host=host,
+                port=port,
+                threads=8,
+                max_request_body_size=settings.MAX_UPLOAD_BYTES,
+                clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
+            )
+        except (OSError, OverflowError, ValueError) as error:
+            message = _("Cannot listen on %(host)s:%(port)s (%(cause)s). Choose another port with --port.")
+            raise InputError(message % {"host": host, "port": port, "cause": error}) from error
+
+    def announce(self, address: str, landing: str) -> None:
+        self.say(_("Xylolab is at %(url)s and keeps its data in %(folder)s.") % {"url": address + landing, "folder": HOME})
+        if not accounts.has_administrator():
+            link = address + accounts.first_start_path() + (f"?{urlencode({'next': landing})}" if landing else "")
+            self.say(_("Create the administrator with this one-time link:") + f"\n\n    {link}\n")
+        self.say(_("Press Ctrl-C to stop."))
+
+    def say(self, text: str) -> None:
+        self.stdout.write(text)
+        self.stdout.flush()

@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.functional import SimpleLazyObject
+from django.utils.translation import gettext_lazy as _
+
+from analysis.datasets.navigation import DATASETS
+from analysis.registry.navigation import MODELS
+from analysis.studies.navigation import STUDIES
+from instruments.navigation import SCANS
+from lims.core.navigation import Link, Section
+from lims.records.navigation import SAMPLES, TESTS
+
+WORK = [Section(_("Home"), "home", [Link(_("Home"), "portal:home")]), SAMPLES, SCANS, TESTS, DATASETS, STUDIES, MODELS]
+LAB = [
+    Section(_("Projects"), "folder", [Link(_("Projects"), "core:project-list")]),
+    Section(_("Jobs"), "activity", [Link(_("Jobs"), "jobs:job-list")]),
+    Section(_("History"), "history", [Link(_("History"), "core:event-list")]),
+]
+
+
+def _entries(path: str) -> list[list[dict[str, Any]]]:
+    urls = {link.url_name: reverse(link.url_name) for section in WORK + LAB for link in section.links}
+    above = (url for url in urls.values() if path == url or (url != "/" and path.startswith(url)))
+    current = max(above, key=len, default="")
+
+    def entry(section: Section) -> dict[str, Any]:
+        links = [(link.label, urls[link.url_name], urls[link.url_name] == current) for link in section.links]
+        return {"section": section, "links": links, "is_open": any(is_current for *_, is_current in links)}
+
+    return [[entry(section) for section in group if section.links] for group in (WORK, LAB)]
+
+
+def side_bar(request: HttpRequest) -> dict[str, Any]:
+    return {"side_bar": SimpleLazyObject(lambda: _entries(request.path))}

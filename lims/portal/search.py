@@ -1,0 +1,44 @@
+"""The one search box. It looks in every record type that names `search_fields`."""
+
+from dataclasses import dataclass
+
+from django.apps import apps
+from django.urls import NoReverseMatch, reverse
+from django.utils.text import capfirst
+
+from lims.core.filtersets import search
+from lims.core.models import ProjectRecord, Record, User
+from lims.records.models import Specimen
+
+SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Matches:
+    kind: str
+    records: list[Record]
+    more_url: str
+
+
+def labelled_specimen(user: User, text: str) -> Specimen | None:
+    """The specimen whose code was typed or scanned, if only one has it."""
+    found = Specimen.objects.readable_by(user).filter(code=text)[:2]
+    return found[0] if len(found) == 1 else None
+
+
+def find(user: User, text: str) -> list[Matches]:
+    found = []
+    for model in apps.get_models():
+        if not (issubclass(model, Record) and model.search_fields):
+            continue
+        try:
+            list_url = reverse(model.url_name("list"), query={"q": text})
+        except NoReverseMatch:
+            continue
+        records = search(model.objects.readable_by(user), text, model.search_fields)
+        if issubclass(model, ProjectRecord):
+            records = records.select_related("project")
+        if first := list(records[: SHOWN + 1]):
+            kind = capfirst(str(model._meta.verbose_name_plural))
+            found.append(Matches(kind, first[:SHOWN], list_url if len(first) > SHOWN else ""))
+    return found

@@ -1,0 +1,38 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import DefaultRouter
+
+import analysis.datasets.api
+import analysis.registry.api
+import analysis.studies.api
+import instruments.api
+import lims.core.api.routes
+import lims.jobs.api
+import lims.records.api
+
+api = DefaultRouter()
+api.include_format_suffixes = False
+for module in (
+    lims.core.api.routes,
+    lims.jobs.api,
+    lims.records.api,
+    instruments.api,
+    analysis.datasets.api,
+    analysis.studies.api,
+    analysis.registry.api,
+):
+    api.registry.extend(module.router.registry)
+
+urlpatterns = [
+    path("", include("lims.portal.urls")),
+    path("", include("lims.core.urls")),
+    path("", include("lims.jobs.urls")),
+    path("", include("lims.records.urls")),
+    path("", include("instruments.urls")),
+    path("", include("analysis.datasets.urls")),
+    path("", include("analysis.studies.urls")),
+    path("", include("analysis.registry.urls")),
+    path("api/schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
+    path("api/", include((api.urls, "api"))),
+]

@@ -1,0 +1,36 @@
+// Behaviour that every page shares: figures, self-submitting filters, menus and the search key.
+const VENDOR = new URL("../vendor/", document.currentScript.src);
+
+function loadScript(path) {
+  return new Promise((onload, onerror) => {
+    const src = new URL(path, VENDOR);
+    document.head.append(Object.assign(document.createElement("script"), { src, async: false, onload, onerror }));
+  });
+}
+
+let vegaLoaded;
+async function drawFigure(element) {
+  const spec = JSON.parse(element.dataset.spec);
+  delete element.dataset.spec;
+  vegaLoaded ??= Promise.all(["vega", "vega-lite", "vega-embed"].map((name) => loadScript(`vega/${name}.min.js`)));
+  await vegaLoaded;
+  // `ast` interprets expressions, which the content security policy would not let it compile.
+  await vegaEmbed(element, spec, { actions: false, ast: true, renderer: "svg" });
+  element.dataset.drawn = "";
+}
+
+htmx.onLoad((root) => [root, ...root.querySelectorAll("*[data-spec]")].filter((e) => e.dataset?.spec).forEach(drawFigure));
+
+document.addEventListener("change", ({ target }) => target.closest("form[data-submit-on-change]")?.requestSubmit());
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  if (event.key === "/" && !event.target.closest("input, textarea, select")) {
+    event.preventDefault();
+    document.getElementById("search")?.focus();
+  }
+});

@@ -1,0 +1,129 @@
+"""A real lab in its own processes: on SQLite, or on PostgreSQL and Redis where the environment names them."""
+
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.error import HTTPError, URLError
+from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
+
+import psutil
+
+ROOT = Path(__file__).parent.parent
+PASSWORD = "tangential-face-42"
+
+
+def wait_for(condition, what="the condition", seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
+        time.sleep(0.1)
+    return outcome
+
+
+def _on_postgres(statement):
+    import psycopg
+
+    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as connection:
+        connection.execute(statement)
+
+
+class LiveLab:
+    def __init__(self, folder, **environment):
+        self.home = folder / "木材 lab"
+        self.log = folder / "server.log"
+        self.server = self.database = None
+        self.environment = {**os.environ, "XYLOLAB_HOME": str(self.home), "DJANGO_SETTINGS_MODULE": "lims.settings"}
+        if url := os.environ.get("DATABASE_URL"):
+            self.database = f"live_{secrets.token_hex(4)}"
+            _on_postgres(f"CREATE DATABASE {self.database}")
+            self.environment["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{self.database}").geturl()
+        if url := os.environ.get("BROKER_URL"):
+            self.environment["BROKER_URL"] = urlsplit(url)._replace(path=f"/{secrets.randbelow(1000)}").geturl()
+        self.environment.update(environment)
+
+    def command(self, *arguments, check=True):
+        """Run `xylolab ...` on this lab."""
+        done = subprocess.run(
+            [sys.executable, "-m", "lims", *map(str, arguments)],
+            env=self.environment,
+            cwd=ROOT,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def python(self, code):
+        """Run code with Django set up on this lab, and give what it prints."""
+        return self.command("shell", "--no-imports", "-c", code).stdout.strip()
+
+    def start(self, *options):
+        with self.log.open("wb") as log:
+            self.server = subprocess.Popen(
+                [sys.executable, "-m", "lims", "serve", "--port", "0", "--workers", "1", *options],
+                env=self.environment,
+                cwd=ROOT,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+        wait_for(lambda: "Ctrl-C" in self.output() or self.server.poll() is not None, "the server")
+        assert self.server.poll() is None, self.output()
+        self.url = re.search(r"http://127\.0\.0\.1:\d+", self.output())[0]
+        self.first_start_url = next(iter(re.findall(r"http\S+/first-start/\S+", self.output())), None)
+        wait_for(self.is_healthy, "a worker")
+        return self
+
+    def output(self):
+        return self.log.read_text(encoding="utf-8", errors="replace")
+
+    def is_healthy(self):
+        with suppress(URLError), urlopen(f"{self.url}/healthz"):
+            return True
+
+    def add_administrator(self):
+        """Create "admin" with PASSWORD, and the token that `api` sends."""
+        self.token = self.python(
+            "from lims.core.models import ApiToken, User\n"
+            f"print(ApiToken.issue(User.objects.create_superuser('admin', password={PASSWORD!r}), 'tests'))"
+        )
+        return self
+
+    def api(self, path, body=None, method=None):
+        """GET, or with a body POST, as the administrator."""
+        headers = {"Authorization": f"Token {self.token}", "Content-Type": "application/json"}
+        content = None if body is None else json.dumps(body).encode()
+        try:
+            with urlopen(Request(f"{self.url}/api/{path}", content, headers, method=method)) as response:
+                return json.loads(response.read() or "null")
+        except HTTPError as error:
+            raise AssertionError(f"{error.code} from {path}: {error.read().decode()}") from error
+
+    def processes(self):
+        server = psutil.Process(self.server.pid)
+        return [server, *server.children(recursive=True)]
+
+    def stop(self):
+        if self.server and self.server.poll() is None:
+            self.server.terminate()
+            self.server.wait(60)
+
+    def close(self):
+        self.stop()
+        if self.database:
+            _on_postgres(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+
+def sign_in(page, lab, username="admin"):
+    page.context.clear_cookies()
+    page.goto(f"{lab.url}/login/")
+    page.get_by_label("Username").fill(username)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url(f"{lab.url}/")

@@ -8,7 +8,8 @@ from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets.numbers import is_number
 
-# A row is kept as one string, cells joined by this character: millions of small strings would be slow to make.
+# A row is kept as one string, since millions of small ones are slow to make. Where cells may hold the file's own
+# separator, this character joins them instead.
 JOINT = "\x1f"
 SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|", "，")
@@ -18,10 +19,10 @@ _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")
 
 
-def split_lines(text: str) -> list[str]:
+def split_lines(text: str, most: int) -> list[str]:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").replace("\0", "").replace(JOINT, " ").split("\n")
+    return text.removeprefix("\ufeff").replace("\0", "").split("\n", most)
 
 
 def _neatness(line: str, separator: str) -> float:
@@ -57,19 +58,23 @@ def _quoted_row(first: str, rest: Iterator[tuple[int, str]], separator: str) -> 
     def continued() -> Iterator[str]:
         yield first + "\n"
         for _number, line in rest:
-            yield line + "\n"
+            yield line.replace(JOINT, " ") + "\n"
         raise csv.Error
 
     cells = next(csv.reader(continued(), delimiter=separator, skipinitialspace=True))
     return JOINT.join(cells)
 
 
-def split_rows(lines: list[str], separator: str, name: str) -> Iterator[tuple[int, str]]:
+def split_rows(lines: list[str], separator: str, joint: str, name: str) -> Iterator[tuple[int, str]]:
     """Each row with the number of the line on which it starts."""
     numbered = enumerate(lines, start=1)
     for number, line in numbered:
         if _CODE_FENCE.fullmatch(line) or (number == 1 and _DECLARATION.fullmatch(line)):
             continue
+        if joint == separator:
+            yield number, line
+            continue
+        line = line.replace(JOINT, " ")
         if '"' not in line:
             yield number, JOINT.join(line.split()) if separator == SPACES else line.replace(separator, JOINT)
             continue

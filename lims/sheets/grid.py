@@ -9,12 +9,12 @@ from functools import cached_property
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets import limits
-from lims.sheets.delimited import JOINT, find_separator, split_lines, split_rows
+from lims.sheets.delimited import JOINT, SPACES, find_separator, split_lines, split_rows
 from lims.sheets.numbers import decimal_mark_of, is_number
 from lims.sheets.text import decode_text
 from lims.sheets.workbook import is_workbook, read_worksheets
 
-_FILLED = re.compile(r"\S")  # The joint counts as white space.
+_BLANKS = " \t\xa0\u3000"
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1e\u200b\u2060\ufeff]")
 _GUARDED = re.compile(r"""'('*[=+\-@].*)|="([^"]*)\"""", re.DOTALL)
 _CELLS_FOR_DECIMAL_MARK = 20_000
@@ -29,6 +29,7 @@ class Grid:
     row_numbers: list[int]
     separator: str = ""  # Empty for a workbook.
     worksheet: str = ""
+    joint: str = JOINT  # What stands between the cells of a line.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -44,12 +45,12 @@ class Grid:
 
     def row(self, index: int, limit: int | None = None) -> list[str]:
         """The row's cells, or only the first `limit` of them."""
-        cells = self.lines[index].split(JOINT, -1 if limit is None else limit)[:limit]
+        cells = self.lines[index].split(self.joint, -1 if limit is None else limit)[:limit]
         return [self.tidy(cell) for cell in cells]
 
     def width(self, index: int) -> int:
         """The number of cells up to the last filled one."""
-        return self.lines[index].rstrip().count(JOINT) + 1
+        return self.lines[index].rstrip(_BLANKS + self.joint).count(self.joint) + 1
 
     @cached_property
     def decimal_mark(self) -> str:
@@ -59,7 +60,7 @@ class Grid:
         marks = set()
         per_row = max(20, _CELLS_FOR_DECIMAL_MARK // max(len(self), 1))
         for line in self.lines[:: len(self) * 20 // _CELLS_FOR_DECIMAL_MARK + 1]:
-            marks |= {decimal_mark_of(cell) for cell in line.split(JOINT, per_row)[:per_row]}
+            marks |= {decimal_mark_of(cell) for cell in line.split(self.joint, per_row)[:per_row]}
         if not self.separator:
             # A workbook's own numbers arrive with a point, so a comma in a text cell cannot be the sheet's mark.
             return "" if "," in marks else "."
@@ -67,19 +68,24 @@ class Grid:
         return marks.pop() if len(marks) == 1 else ""
 
 
-def _grid(name: str, rows: Iterable[tuple[int, str]], separator: str = "", worksheet: str = "") -> Grid:
-    filled = [(number, line) for number, line in rows if _FILLED.search(line)]
-    widest = max((line.count(JOINT) + 1 for _number, line in filled if len(line) > limits.MAX_COLUMNS), default=0)
+def _grid(
+    name: str, rows: Iterable[tuple[int, str]], separator: str = "", worksheet: str = "", joint: str = JOINT
+) -> Grid:
+    content = re.compile(rf"[^\s{re.escape(joint)}]")
+    filled = [(number, line) for number, line in rows if content.search(line)]
+    widest = max((line.count(joint) + 1 for _number, line in filled if len(line) > limits.MAX_COLUMNS), default=0)
     limits.check_shape(name, len(filled), widest)
-    return Grid(name, [line for _number, line in filled], [number for number, _line in filled], separator, worksheet)
+    return Grid(
+        name, [line for _number, line in filled], [number for number, _line in filled], separator, worksheet, joint
+    )
 
 
 def _from_text(text: str, name: str, separator: str = "") -> Grid:
-    if len(text) > limits.MAX_ROWS:
-        limits.check_shape(name, text.count("\n") - 1, 0)
-    lines = split_lines(text)
+    lines = split_lines(text, limits.MAX_ROWS + 1)
+    limits.check_shape(name, len(lines) - 1, 0)
     separator = separator or find_separator(lines)
-    return _grid(name, split_rows(lines, separator, name), separator)
+    joint = JOINT if separator == SPACES or '"' in text else separator
+    return _grid(name, split_rows(lines, separator, joint, name), separator, joint=joint)
 
 
 def read_grids(content: bytes, name: str, also_encodings: Sequence[str] = ()) -> Iterator[Grid]:

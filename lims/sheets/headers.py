@@ -8,7 +8,6 @@ from statistics import median_low
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
-from lims.sheets.delimited import JOINT
 from lims.sheets.grid import Grid, read_grids
 from lims.sheets.numbers import is_number
 from lims.sheets.table import Table
@@ -95,8 +94,8 @@ def _data_rows(grid: Grid, header: int | None, start: int, width: int) -> list[i
 
 
 def refuse_overflow(body: Grid, width: int) -> None:
-    for index, line in enumerate(body.lines):
-        if line.count(JOINT) >= width and body.width(index) > width:
+    for index in range(len(body)):
+        if body.width(index) > width:
             raise InputError(
                 _(
                     "%(file)s, row %(row)s has %(found)s cells under a header of %(expected)s. A decimal comma or a "

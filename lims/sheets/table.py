@@ -1,5 +1,7 @@
 """A header and the rows under it, read as text, numbers or dates on request."""
 
+import csv
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -12,7 +14,6 @@ from numpy.typing import NDArray
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets.dates import day_comes_first, parse_moment
-from lims.sheets.delimited import JOINT
 from lims.sheets.grid import Grid
 from lims.sheets.numbers import is_missing, parse_float, parse_number
 
@@ -20,7 +21,9 @@ T = TypeVar("T")
 
 _YES = frozenset({"1", "true", "t", "yes", "y", "x", "√", "✓", "✔", "是", "有", "真"})
 _NO = frozenset({"0", "false", "f", "no", "n", "否", "无", "假"})
-_ROWS_AT_ONCE = 256
+_CELLS_AT_ONCE = 1_000_000
+# pandas parses three times as fast as NumPy, which outweighs importing it from about this size.
+_CELLS_FOR_PANDAS = 500_000
 
 
 class CellError(InputError):
@@ -37,6 +40,17 @@ class CellError(InputError):
 def column_letter(column: int) -> str:
     higher, letter = divmod(column, 26)
     return (column_letter(higher - 1) if higher else "") + chr(ord("A") + letter)
+
+
+def _parse_block(lines: list[str], joint: str, columns: Sequence[int]) -> NDArray[np.float64]:
+    if len(lines) * len(columns) < _CELLS_FOR_PANDAS or not joint.isascii():
+        return np.loadtxt(lines, delimiter=joint, usecols=columns, comments=None, ndmin=2)
+    import pandas as pd
+
+    content = io.BytesIO("\n".join(lines).encode())
+    options = {"quoting": csv.QUOTE_NONE, "keep_default_na": False, "na_values": [""], "low_memory": False}
+    frame = pd.read_csv(content, sep=joint, header=None, usecols=columns, dtype=np.float64, **options)
+    return frame[list(columns)].to_numpy()
 
 
 def _parse_flag(text: str) -> bool | None:
@@ -81,7 +95,7 @@ class Table:
         return cells + [""] * (len(self.headers) - len(cells))
 
     def text(self, row: int, column: int) -> str:
-        cells = self.body.lines[row].split(JOINT, column + 1)
+        cells = self.body.lines[row].split(self.body.joint, column + 1)
         return self.body.tidy(cells[column]) if column < len(cells) else ""
 
     def texts(self, column: int) -> list[str]:
@@ -111,8 +125,9 @@ class Table:
     def matrix(self, columns: Sequence[int]) -> NDArray[np.float64]:
         """These columns of every row, with NaN for missing values. The fast way to read many numbers."""
         values = np.empty((len(self), len(columns)))
-        for start in range(0, len(self), _ROWS_AT_ONCE):
-            lines = self.body.lines[start : start + _ROWS_AT_ONCE]
+        step = _CELLS_AT_ONCE // max(len(columns), 1) + 1
+        for start in range(0, len(self), step):
+            lines = self.body.lines[start : start + step]
             if (block := self._plain_numbers(lines, columns)) is not None:
                 values[start : start + len(lines)] = block
                 continue
@@ -126,7 +141,7 @@ class Table:
             # A point would be a thousands mark here, so it must not pass as a plain number.
             lines = [line.replace(".", "?").replace(",", ".") for line in lines]
         try:
-            block = np.loadtxt(lines, delimiter=JOINT, usecols=columns, comments=None, ndmin=2)
+            block = _parse_block(lines, self.body.joint, columns)
         except ValueError:
             return None
         return block if len(block) == len(lines) and not np.isinf(block).any() else None

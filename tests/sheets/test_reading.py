@@ -136,3 +136,12 @@ def test_any_bytes_give_a_table_or_a_message(content):
     with contextlib.suppress(InputError):
         table = read_table(content, "fuzz.csv")
         assert all(len(table.row(row)) == len(table.headers) == len(table.units) for row in range(len(table)))
+
+
+@pytest.mark.parametrize("last_cell", ["", "n/a", "1 000"])
+def test_a_large_table_is_read_to_the_last_bit_too(monkeypatch, last_cell):
+    monkeypatch.setattr("lims.sheets.table._CELLS_FOR_PANDAS", 100)
+    values = np.random.default_rng(0).lognormal(0, 8, (300, 2))
+    lines = [f"落叶松,{x!r},{y!r}" for x, y in values.tolist()]
+    table = read_table("\n".join(["species,x,y", *lines, f"fir,1,{last_cell}"]).encode(), "n.csv")
+    np.testing.assert_array_equal(table.matrix([2, 1]), [*values[:, ::-1], [1000 if "0" in last_cell else np.nan, 1]])

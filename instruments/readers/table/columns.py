@@ -14,7 +14,7 @@ from instruments.readers.table.rows import by_distinct_name, refuse_cut_rows, sp
 from lims.i18n import gettext as _
 from lims.sheets import Grid, Table
 from lims.sheets.headers import is_summary, refuse_overflow, units_in
-from lims.sheets.numbers import is_number
+from lims.sheets.numbers import is_missing, is_number
 from lims.sheets.table import column_letter
 
 _STAGES = {
@@ -45,7 +45,7 @@ def _points(grid: Grid, layout: InColumns) -> tuple[Table, list[list[str]], list
         full = [index for index in full if index == last or (index == last - 1 and units_in(grid.row(last)))]
     described = [grid.row(index) for index in full]
     units = next((row for row in described[1:] if units_in(row)), [])
-    described = [row for row in described if row is not units]
+    described = [row for row in described if row is not units and not all(map(is_missing, row))]
     header = next((row for row in described if names_the_axis(row[column])), described[0] if described else [])
     width = max(width, len(header) - next((i for i, cell in enumerate(reversed(header)) if cell), 0))
     body = replace(grid, lines=[grid.lines[row] for row in rows], row_numbers=[grid.row_numbers[row] for row in rows])

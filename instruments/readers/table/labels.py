@@ -80,7 +80,7 @@ def find_axis(cells: Sequence[str], decimal_mark: str) -> Axis | None:
 def stated_unit(texts: Iterable[str]) -> Unit | None:
     """The unit that the first telling text names."""
     for text in texts:
-        text = unicodedata.normalize("NFKC", text)
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
         if re.search(r"raman\s*_?shift|拉曼位移", text, re.I):
             raise FormatError(_("This is a Raman spectrum. Import absorption or reflectance spectra."))
         if unit := unit_named(text):

@@ -58,6 +58,10 @@ def _in_rows(grid: Grid) -> InRows | None:
     return None
 
 
+def _in_step(before: float, first: float, second: float) -> bool:
+    return abs(first - before) <= 3 * abs(second - first)
+
+
 def _in_columns(grid: Grid, most_rows: int | None = None) -> InColumns | None:
     rows = [grid.row(index, _COLUMNS_BEFORE_AXIS + 1) for index in range(min(len(grid), most_rows or len(grid)))]
     found = []
@@ -65,6 +69,8 @@ def _in_columns(grid: Grid, most_rows: int | None = None) -> InColumns | None:
         cells = [row[column] if len(row) > column else "" for row in rows]
         # A number alone on a line above the data is a count of points or the like.
         start = next((index for index, row in enumerate(rows) if any(map(is_number, row[column + 1 :]))), 0)
+        while 0 < start < len(cells) - 1 and _in_step(*(_number(grid, cell) for cell in cells[start - 1 : start + 2])):
+            start -= 1
         axis = find_axis([""] * start + cells[start:], grid.decimal_mark)
         if axis and len(axis.positions) > 0.8 * (axis.positions[-1] - axis.positions[0]):
             titled = any(names_the_axis(cell) for cell in cells[max(0, axis.positions[0] - 2) : axis.positions[0]])

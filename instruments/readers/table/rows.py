@@ -1,5 +1,6 @@
 """A wide table: one spectrum a row, under a header of wavelengths."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,17 +13,17 @@ from instruments.readers.table.labels import names_the_axis, stated_signal, stat
 from instruments.readers.table.layout import InRows
 from lims.i18n import gettext as _
 from lims.sheets import Grid, Table
-from lims.sheets.delimited import JOINT
 from lims.sheets.headers import table_under
+from lims.sheets.numbers import is_missing, is_number, parse_float
 
 
 def refuse_cut_rows(table: Table, width: int) -> None:
     """A spreadsheet writes the separators of empty cells, so a row that lacks them was cut."""
     for line, number in zip(table.body.lines, table.row_numbers, strict=True):
-        if line.count(JOINT) + 1 < width:
+        if (found := line.count(table.body.joint) + 1) < width:
             raise FormatError(
                 _("Row %(row)s ends after %(found)s of %(expected)s cells. Complete it, or copy the file again.")
-                % {"row": number, "found": line.count(JOINT) + 1, "expected": width}
+                % {"row": number, "found": found, "expected": width}
             )
 
 
@@ -54,6 +55,20 @@ def _name(table: Table, grid: Grid, header: int, column: int) -> str:
     return name if unit in name or unit in "-/" else f"{name} ({unit})"
 
 
+def _continues(table: Table, column: int, spectral: list[int]) -> bool:
+    """Whether a column beside the spectra is their first or last point, under a spoiled header."""
+    inwards = spectral[:2] if column == spectral[0] - 1 else spectral[:-3:-1] if column == spectral[-1] + 1 else None
+    header = table.headers[column]
+    if inwards is None or not (is_missing(header) or re.search(r"^#|^inf|\d{3}", header)):
+        return False
+    cells = [[table.text(row, position) for position in (column, *inwards)] for row in range(min(len(table), 20))]
+    if not cells or not all(is_number(cell) for row in cells for cell in row):
+        return False
+    block = np.array([[parse_float(cell, table.decimal_mark or ".") for cell in row] for row in cells])
+    outer, inner = np.abs(np.diff(block)).mean(axis=0)
+    return bool(outer <= 5 * inner)
+
+
 def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
     table, axis = table_under(grid, layout.header), layout.axis
     row_names = max(0, len(table.headers) - len(grid.row(layout.header)))
@@ -66,7 +81,8 @@ def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
         )
         others = [column for column in others if not any(map(str.isdigit, table.headers[column]))]
     for column in others:
-        if spectral[0] < column < spectral[-1] and any(table.texts(column)):
+        inside = spectral[0] < column < spectral[-1]
+        if (inside and any(table.texts(column))) or _continues(table, column, spectral):
             raise FormatError(
                 _("The column “%(column)s” lies among the wavelengths but is not one. Correct its header, or move it.")
                 % {"column": table.label(column)}

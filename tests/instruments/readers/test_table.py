@@ -109,6 +109,11 @@ def test_dark_white_and_sample_columns_are_one_scan(with_result):
     assert "stages of one scan" in spectra.notes[0]
 
 
+def test_a_missing_first_value_does_not_shorten_the_axis():
+    spectra = read(text(zip(AXIS, ["n/a", *VALUES[0, 1:]], strict=True)))
+    np.testing.assert_array_equal(spectra.values[0], [np.nan, *VALUES[0, 1:]])
+
+
 def test_rows_without_a_spectrum_are_left_out_and_named():
     spectra = read(text([*wide()[:2], ["lost", 0.4], *wide()[2:]]))
     assert_is_clean(spectra)
@@ -123,6 +128,7 @@ def test_rows_without_a_spectrum_are_left_out_and_named():
         (text(tall())[:-20], "Row 25 ends after"),
         (text(wide()).replace(",1000,", ",1OOO,"), "“1OOO” lies among the wavelengths"),
         (text(tall()).replace("\n1000,", "\n1OOO,"), "Row 12 has “1OOO” where a wavelength belongs"),
+        (text(wide()).replace(",950,", ",#REF!,"), "“#REF!” lies among the wavelengths"),
         (text(wide()).replace(str(VALUES[1, 3]), "#REF!"), "row 3, column 965"),
         (text(wide([f"V{number}" for number in range(1, 25)])), "No wavelengths"),
         (text(VALUES), "No wavelengths"),

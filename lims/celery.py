@@ -1,10 +1,8 @@
 """The Celery application. A message only wakes a worker; the Job row says what there is to do."""
 
-from typing import Any
-
 from celery import Celery
 from django.conf import settings
-from kombu.transport import sqlalchemy
+from kombu.transport import TRANSPORT_ALIASES, sqlalchemy
 
 from lims.home import HOME
 
@@ -17,15 +15,11 @@ class QuickPolling(sqlalchemy.Transport):
     polling_interval = 0.1
 
 
-def _broker() -> dict[str, Any]:
-    if settings.BROKER_URL:
-        return {"broker_url": settings.BROKER_URL}
-    return {"broker_url": f"{__name__}:QuickPolling+sqlite:///{EMBEDDED_BROKER.as_posix()}"}
-
+TRANSPORT_ALIASES["embedded"] = f"{__name__}:QuickPolling"
 
 app = Celery("xylolab", fixups=[])
 app.conf.update(
-    **_broker(),
+    broker_url=settings.BROKER_URL or f"embedded+sqlite:///{EMBEDDED_BROKER.as_posix()}",
     broker_connection_max_retries=None,
     task_ignore_result=True,
     worker_enable_remote_control=False,

@@ -7,6 +7,7 @@ from pathlib import Path
 import environ
 import tzlocal
 from django.utils.functional import lazy
+from django.utils.log import CallbackFilter
 
 from lims import home
 
@@ -102,6 +103,8 @@ JOB_HOURS = env.float("XYLOLAB_JOB_HOURS", 24)
 JOB_STALE_SECONDS = env.float("XYLOLAB_JOB_STALE_SECONDS", 90)
 # What a worker's computing process calls while it waits for its first job.
 JOB_WARM_UP = "analysis.registry.warm_up.warm_up"
+# Called with each run that ends in a model; the registry lies above the app that runs it.
+RUN_FINISHED = "analysis.registry.versions.register_run"
 
 AUTH_USER_MODEL = "core.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
@@ -166,11 +169,15 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "filters": {
+        # Callers poll it while the workers start.
+        "not_health": {"()": CallbackFilter, "callback": lambda record: "/healthz" not in record.getMessage()}
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},
+        "django.request": {"level": "ERROR", "filters": ["not_health"]},
         "waitress.queue": {"level": "ERROR"},
     },
 }

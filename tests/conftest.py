@@ -129,7 +129,9 @@ def page():
         tab.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
         tab.on("pageerror", lambda error: faults.append(str(error)))
-        tab.on("console", lambda line: line.type == "error" and "status of 4" not in line.text and faults.append(line.text))
+        tab.on(
+            "console", lambda line: line.type == "error" and "status of 4" not in line.text and faults.append(line.text)
+        )
         yield tab
         browser.close()
     assert not faults

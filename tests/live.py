@@ -77,7 +77,9 @@ class LiveLab:
         assert self.server.poll() is None, self.output()
         self.url = re.search(r"http://127\.0\.0\.1:\d+", self.output())[0]
         self.first_start_url = next(iter(re.findall(r"http\S+/first-start/\S+", self.output())), None)
-        wait_for(self.is_healthy, "a worker")
+        assert wait_for(lambda: self.is_healthy() or "Traceback" in self.output(), "a worker") and self.is_healthy(), (
+            self.output()
+        )
         return self
 
     def output(self):

@@ -62,5 +62,10 @@ def facts(record: models.Model, names: Iterable[str]) -> list[tuple[str, str]]:
     found = []
     for field in map(record._meta.get_field, names):
         if isinstance(field, models.Field) and (held := getattr(record, field.name)) not in (None, ""):
-            found.append((capfirst(str(field.verbose_name)), value(dict(field.flatchoices).get(held, held) if field.choices else held)))
+            found.append(
+                (
+                    capfirst(str(field.verbose_name)),
+                    value(dict(field.flatchoices).get(held, held) if field.choices else held),
+                )
+            )
     return found

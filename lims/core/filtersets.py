@@ -8,6 +8,7 @@ import django_filters
 from django import forms
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema_field
 
 from .forms import narrowed
 from .models import Action, Event, Membership, Project, User
@@ -73,5 +74,6 @@ class EventFilterSet(RecordFilterSet):
     def searched_fields(self) -> tuple[str, ...]:
         return ("label", "reason")
 
+    @extend_schema_field(int)
     def in_project(self, events: QuerySet, name: str, project: Project) -> QuerySet:
         return events.filter(project_id=project.pk)

@@ -31,7 +31,10 @@ class JobWorker:
         self.computing = ComputingProcess()
 
     def run(self) -> None:
-        app.task(name=WAKE)(lambda: self.drain())
+        @app.task(name=WAKE)
+        def wake() -> None:
+            self.drain()
+
         signals.worker_ready.connect(self._ready)
         try:
             app.Worker(

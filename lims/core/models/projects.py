@@ -87,7 +87,13 @@ class Membership(ProjectRecord):
     frozen_fields = ("project", "user")
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships", verbose_name=_("project"))
-    user = models.ForeignKey(User, models.PROTECT, related_name="memberships", limit_choices_to=~models.Q(username=CONSOLE_USERNAME), verbose_name=_("person"))
+    user = models.ForeignKey(
+        User,
+        models.PROTECT,
+        related_name="memberships",
+        limit_choices_to=~models.Q(username=CONSOLE_USERNAME),
+        verbose_name=_("person"),
+    )
     role = models.PositiveSmallIntegerField(
         _("role"),
         choices=Role,

@@ -236,7 +236,11 @@ class RecordCreate(ScopedFormView):
         if "again" not in self.request.POST:
             return form.instance
         # The next record most likely has the same project, tree and so on.
-        kept = {name: form.data[name] for name, field in form.fields.items() if hasattr(field, "choices") and form.data.get(name)}
+        kept = {
+            name: form.data[name]
+            for name, field in form.fields.items()
+            if hasattr(field, "choices") and form.data.get(name)
+        }
         return f"{self.request.path}?{urlencode(kept)}"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
@@ -296,7 +300,9 @@ def record_urls(
     if form:
         urls += [
             path(f"{prefix}/add/", RecordCreate.as_view(form_class=form), name=f"{name}-add"),
-            path(f"{prefix}/<int:pk>/edit/", RecordEdit.as_view(queryset=records, form_class=form), name=f"{name}-edit"),
+            path(
+                f"{prefix}/<int:pk>/edit/", RecordEdit.as_view(queryset=records, form_class=form), name=f"{name}-edit"
+            ),
             path(f"{prefix}/<int:pk>/delete/", RecordDelete.as_view(queryset=records), name=f"{name}-delete"),
         ]
     return urls

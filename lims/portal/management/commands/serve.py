@@ -21,7 +21,9 @@ class Command(LabCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--demo", action="store_true", help="add a simulated lab, if it is not there yet")
         parser.add_argument("--port", type=int, default=8000)
-        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this computer only)")
+        parser.add_argument(
+            "--host", default="127.0.0.1", help="the address to listen on (default: this computer only)"
+        )
         parser.add_argument("--workers", type=int, default=2, help="0 where workers run as their own services")
 
     def handle(self, *args: Any, demo: bool, port: int, host: str, workers: int, **options: Any) -> None:
@@ -56,7 +58,9 @@ class Command(LabCommand):
             raise InputError(message % {"host": host, "port": port, "cause": error}) from error
 
     def announce(self, address: str, landing: str) -> None:
-        self.say(_("Xylolab is at %(url)s and keeps its data in %(folder)s.") % {"url": address + landing, "folder": HOME})
+        self.say(
+            _("Xylolab is at %(url)s and keeps its data in %(folder)s.") % {"url": address + landing, "folder": HOME}
+        )
         if not accounts.has_administrator():
             link = address + accounts.first_start_path() + (f"?{urlencode({'next': landing})}" if landing else "")
             self.say(_("Create the administrator with this one-time link:") + f"\n\n    {link}\n")

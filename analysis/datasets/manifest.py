@@ -1,0 +1,93 @@
+"""What a dataset holds, as the JSON document whose SHA-256 is the dataset's digest."""
+
+import hashlib
+from collections import defaultdict
+from typing import Literal, Self
+
+import numpy as np
+from django.utils.translation import gettext as _
+from pydantic import BaseModel
+
+from analysis.recipes.samples import Level, Samples
+from instruments.models import Axis, Spectrum
+from instruments.models.spectra import FLOAT64
+from lims.errors import InputError
+
+SPECTRA_PER_QUERY = 2000
+
+
+class Row(BaseModel):
+    specimen: int
+    code: str
+    state: int
+    site: int | None
+    tree: int | None
+    log: int | None
+    species: str
+    face: str
+    # Id and digest of each scan in the average.
+    spectra: list[tuple[int, str]]
+    # Repeated tests of one state are averaged too.
+    results: list[int]
+    value: float | str | None
+    is_test: bool | None
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    axis: str
+    signal: str
+    splices_nm: list[float]
+    rows: list[Row]
+
+    def thinned(self, at_most: int | None) -> Self:
+        if at_most is None or len(self.rows) <= at_most:
+            return self
+        kept = np.linspace(0, len(self.rows) - 1, at_most).round().astype(int)
+        return self.model_copy(update={"rows": [self.rows[index] for index in kept]})
+
+    def spectrum_digests(self) -> dict[int, str]:
+        return {spectrum: digest for row in self.rows for spectrum, digest in row.spectra}
+
+    def samples(self) -> Samples:
+        rows, wavelengths_nm = self.rows, Axis.objects.get(digest=self.axis).wavelengths_nm
+        values, marks = [row.value for row in rows], [row.is_test for row in rows]
+        scans = np.array([len(row.spectra) for row in rows])
+        sums = self._summed_scans(len(wavelengths_nm))
+        sums /= scans[:, None]
+        return Samples(
+            X=sums,
+            wavelengths_nm=wavelengths_nm.copy(),
+            signal=self.signal,
+            y=None if None in values else np.array(values),
+            states=np.array([row.state for row in rows]),
+            units=self._units(),
+            scans=scans,
+            marked_as_test=np.array(marks, dtype=bool) if any(mark is not None for mark in marks) else None,
+            splices_nm=tuple(self.splices_nm),
+        )
+
+    def _units(self) -> dict[Level, np.ndarray]:
+        """A row without a log, tree or site counts as its next smaller unit, under a negative number of its own."""
+        smaller = np.array([row.specimen for row in self.rows])
+        units, stand_ins = {Level.SPECIMEN: smaller}, -smaller
+        for depth, level in enumerate((Level.LOG, Level.TREE, Level.SITE), start=1):
+            recorded = np.array([getattr(row, level.value) or 0 for row in self.rows])
+            if recorded.any():
+                units[level] = np.where(recorded > 0, recorded, stand_ins)
+                stand_ins = np.where(recorded > 0, -(recorded + (depth << 40)), stand_ins)
+        return units
+
+    def _summed_scans(self, n_points: int) -> np.ndarray:
+        sums, digests = np.zeros((len(self.rows), n_points)), self.spectrum_digests()
+        row_of = {spectrum: index for index, row in enumerate(self.rows) for spectrum, _digest in row.spectra}
+        ids = sorted(row_of)
+        for start in range(0, len(ids), SPECTRA_PER_QUERY):
+            wanted = ids[start : start + SPECTRA_PER_QUERY]
+            stored = defaultdict(bytes, Spectrum.objects.filter(pk__in=wanted).values_list("pk", "content"))
+            for spectrum in wanted:
+                if hashlib.sha256(stored[spectrum]).hexdigest() != digests[spectrum]:
+                    message = _("Spectrum %(id)s is no longer what the dataset froze. Run “xylolab verify”.")
+                    raise InputError(message % {"id": spectrum})
+                sums[row_of[spectrum]] += np.frombuffer(stored[spectrum], FLOAT64)
+        return sums

@@ -1,0 +1,210 @@
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.functions import Coalesce
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from analysis.recipes.samples import Level, Samples, Task
+from instruments.models import Axis, Instrument, Spectrum
+from lims.core.models import ImportBatch, Project, ProjectRecord, RecordQuerySet, Role, StoredFile, User
+from lims.records.models import Face, Property, Result, Species, Specimen
+
+if TYPE_CHECKING:
+    from .manifest import Manifest
+
+
+class Target(models.TextChoices):
+    PROPERTY = "property", _("A measured property")
+    SPECIES = "species", _("Species")
+    NONE = "none", _("Nothing: spectra only, such as transfer standards")
+
+
+class Averaging(models.TextChoices):
+    SPECIMEN = "specimen", _("Average each specimen's scans")
+    FACE = "face", _("Average the scans of each face")
+    NONE = "none", _("Keep every scan")
+
+
+class DatasetQuerySet(RecordQuerySet["Dataset"]):
+    def outdated(self) -> Self:
+        """Those that hold a record which has been corrected, excluded or reassigned since."""
+        return self.filter(
+            Q(pk__in=DatasetSpectrum.objects.outdated().values("dataset"))
+            | Q(pk__in=DatasetResult.objects.outdated().values("dataset"))
+            | Exists(DatasetSpecimen.objects.outdated().filter(dataset=OuterRef("pk")))
+        )
+
+
+class Dataset(ProjectRecord):
+    """The filters that chose its spectra and results, and the manifest that freezes them."""
+
+    search_fields = ("name", "manifest__digest")
+    cross_project_fields = ("import_batch",)
+
+    name = models.CharField(_("name"), max_length=150, blank=True, help_text=_("Leave it empty to have one made up."))
+    description = models.TextField(_("description"), blank=True)
+    target = models.CharField(_("what to predict"), max_length=10, choices=Target, default=Target.PROPERTY)
+    measured = models.ForeignKey(Property, models.PROTECT, null=True, blank=True, verbose_name=_("property"))
+    at_12 = models.BooleanField(_("use values corrected to 12 % moisture"), default=False)
+    instrument = models.ForeignKey(Instrument, models.PROTECT, blank=True, verbose_name=_("instrument"))
+    axis = models.ForeignKey(Axis, models.PROTECT, blank=True, related_name="+", verbose_name=_("grid"))
+    signal = models.CharField(_("signal"), max_length=20, blank=True)
+    face = models.CharField(_("face"), max_length=12, choices=Face, blank=True)
+    averaging = models.CharField(
+        _("scans"),
+        max_length=10,
+        choices=Averaging,
+        blank=True,
+        help_text=_("By default scans are averaged for a property, and kept for species."),
+    )
+    import_batch = models.ForeignKey(
+        ImportBatch, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("only spectra of import")
+    )
+    group_level = models.CharField(
+        _("hold out whole"),
+        max_length=10,
+        blank=True,
+        choices=[("site", _("Sites")), ("tree", _("Trees")), ("log", _("Logs")), ("specimen", _("Specimens"))],
+        help_text=_("By default the largest unit of which there are at least ten."),
+    )
+    species = models.ManyToManyField(Species, blank=True, related_name="+", verbose_name=_("only these species"))
+    sources = models.ManyToManyField(Project, blank=True, related_name="+", verbose_name=_("draw on projects"))
+
+    manifest = models.ForeignKey(StoredFile, models.PROTECT, editable=False, related_name="+", verbose_name=_("digest"))
+    spectra = models.ManyToManyField(Spectrum, through="DatasetSpectrum", related_name="datasets")
+    results = models.ManyToManyField(Result, through="DatasetResult", related_name="datasets")
+    specimens = models.ManyToManyField(Specimen, through="DatasetSpecimen", related_name="datasets")
+    n_rows = models.PositiveIntegerField(_("rows"), editable=False)
+    n_spectra = models.PositiveIntegerField(_("spectra"), editable=False)
+    n_specimens = models.PositiveIntegerField(_("specimens"), editable=False)
+    simulated = models.BooleanField(_("simulated"), default=False, editable=False)
+    previous = models.ForeignKey(
+        "self", models.PROTECT, null=True, editable=False, related_name="rebuilds", verbose_name=_("rebuilt from")
+    )
+    created_by = models.ForeignKey(User, models.PROTECT, editable=False, related_name="+", verbose_name=_("frozen by"))
+    created_at = models.DateTimeField(_("frozen"), auto_now_add=True)
+
+    # The user's choices, which a rebuild repeats.
+    CRITERIA = (
+        "target",
+        "measured",
+        "at_12",
+        "instrument",
+        "axis",
+        "signal",
+        "face",
+        "averaging",
+        "import_batch",
+        "group_level",
+    )
+    frozen_fields = ("project", "manifest", "previous", "simulated", *CRITERIA)
+
+    objects = DatasetQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("dataset")
+        verbose_name_plural = _("datasets")
+
+    @property
+    def digest(self) -> str:
+        return self.manifest_id
+
+    @property
+    def task(self) -> Task | None:
+        return {Target.PROPERTY.value: Task.REGRESSION, Target.SPECIES.value: Task.SPECIES}.get(self.target)
+
+    @property
+    def holdout_level(self) -> Level | None:
+        return Level(self.group_level) if self.group_level else None
+
+    @property
+    def target_name(self) -> str:
+        if self.measured is None:
+            return gettext("Species") if self.target == Target.SPECIES else gettext("Spectra")
+        return (
+            gettext("%(property)s at 12 %% moisture") % {"property": self.measured}
+            if self.at_12
+            else str(self.measured)
+        )
+
+    @property
+    def unit(self) -> str:
+        return self.measured.unit if self.measured else ""
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.simulated
+
+    @cached_property
+    def is_outdated(self) -> bool:
+        return Dataset.objects.filter(pk=self.pk).outdated().exists()
+
+    @cached_property
+    def content(self) -> "Manifest":
+        from .manifest import Manifest
+
+        return Manifest.model_validate_json(StoredFile.read(self.manifest_id))
+
+    def samples(self, at_most: int | None = None) -> Samples:
+        """The rows for a recipe; `at_most` takes an even spread of them, for a preview."""
+        return self.content.thinned(at_most).samples()
+
+    def specimen_codes(self) -> dict[int, str]:
+        return {row.specimen: row.code for row in self.content.rows}
+
+    def is_open_to(self, user: User) -> bool:
+        """Whether the user may see single specimens of it, which takes read access to every source."""
+        return user.is_superuser or all(user.has_role(Role.VIEWER, source.pk) for source in self.sources.all())
+
+    def require_open_to(self, user: User) -> None:
+        if not self.is_open_to(user):
+            raise PermissionDenied(gettext("This rests on records of a project of which you are not a member."))
+
+
+class DatasetSpectrumQuerySet(models.QuerySet["DatasetSpectrum"]):
+    def outdated(self) -> Self:
+        return self.filter(spectrum__in=Spectrum.objects.exclude(exclusion_reason=""))
+
+
+class DatasetResultQuerySet(models.QuerySet["DatasetResult"]):
+    def outdated(self) -> Self:
+        return self.filter(result__in=Result.objects.filter(Q(is_superseded=True) | ~Q(invalid_reason="")))
+
+
+class DatasetSpecimenQuerySet(models.QuerySet["DatasetSpecimen"]):
+    def outdated(self) -> Self:
+        now = self.alias(tree_now=Coalesce("specimen__tree", 0), species_now=Coalesce("specimen__species", 0))
+        renamed = ~Q(frozen_species=0) & ~Q(frozen_species=F("species_now"))
+        return now.filter(~Q(frozen_tree=F("tree_now")) | renamed)
+
+
+# The manifest's rows again as links, so that nothing in it can be deleted and the chain can be walked forwards.
+
+
+class DatasetSpectrum(models.Model):  # noqa: DJ008
+    dataset = models.ForeignKey(Dataset, models.CASCADE)
+    spectrum = models.ForeignKey(Spectrum, models.PROTECT)
+
+    objects = DatasetSpectrumQuerySet.as_manager()
+
+
+class DatasetResult(models.Model):  # noqa: DJ008
+    dataset = models.ForeignKey(Dataset, models.CASCADE)
+    result = models.ForeignKey(Result, models.PROTECT)
+
+    objects = DatasetResultQuerySet.as_manager()
+
+
+class DatasetSpecimen(models.Model):  # noqa: DJ008
+    dataset = models.ForeignKey(Dataset, models.CASCADE)
+    specimen = models.ForeignKey(Specimen, models.PROTECT)
+    # Ids as they were, 0 for none. The species is noted only where it decided a row or its class.
+    frozen_tree = models.BigIntegerField()
+    frozen_species = models.BigIntegerField()
+
+    objects = DatasetSpecimenQuerySet.as_manager()

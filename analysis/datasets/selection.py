@@ -1,0 +1,133 @@
+"""Which spectra and results a dataset's filters take, and why the rest stay out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from instruments.models import Axis, Instrument, Spectrum
+from lims.core.models import Project, User
+from lims.records.models import Result, Species
+
+from .models import Dataset, Target
+
+# In the order of Scan's fields.
+SCAN_COLUMNS = (
+    *(
+        "pk",
+        "digest",
+        "instrument",
+        "axis",
+        "signal",
+        "exclusion_reason",
+        "marked_as_test",
+        "scan_point__face",
+        "state",
+    ),
+    *(f"state__specimen__{name}" for name in ("pk", "code", "species", "log", "tree", "tree__site")),
+)
+
+
+@dataclass(slots=True)
+class Scan:
+    pk: int
+    digest: str
+    instrument: int
+    axis: int
+    signal: str
+    exclusion_reason: str
+    is_test: bool | None
+    face: str | None
+    state: int
+    specimen: int
+    code: str
+    species: int | None
+    log: int | None
+    tree: int | None
+    site: int | None
+
+
+@dataclass(frozen=True)
+class Reference:
+    results: list[int]
+    value: float
+
+
+@dataclass
+class Selection:
+    scans: list[Scan]
+    references: dict[int, Reference] = field(default_factory=dict)
+    # Reason, and the number of spectra that it leaves out.
+    left_out: list[tuple[str, int]] = field(default_factory=list)
+
+    def keep(self, wanted: Callable[[Scan], Any], reason_otherwise: str) -> None:
+        kept = list(filter(wanted, self.scans))
+        if len(kept) < len(self.scans):
+            self.left_out.append((reason_otherwise, len(self.scans) - len(kept)))
+        self.scans = kept
+
+    def count(self, unit: str) -> int:
+        return len({getattr(scan, unit) for scan in self.scans} - {None})
+
+    @property
+    def problem(self) -> str:
+        """Why these spectra cannot be frozen together, if they cannot."""
+        if not self.scans:
+            counts = "".join(f"\n{reason}: {count}" for reason, count in self.left_out)
+            return (
+                _("No spectrum is left.") + counts
+                if counts
+                else _("These projects have no spectra yet. Import some first.")
+            )
+        kinds = Counter((scan.instrument, scan.axis, scan.signal) for scan in self.scans)
+        if len(kinds) == 1:
+            return ""
+        instruments, axes = (
+            Instrument.objects.in_bulk([k[0] for k in kinds]),
+            Axis.objects.in_bulk([k[1] for k in kinds]),
+        )
+        lines = (f"{instruments[i]}, {axes[a]}, {signal}: {count}" for (i, a, signal), count in kinds.most_common())
+        return "\n".join([_("A dataset holds spectra of one instrument, grid and signal. Choose among these:"), *lines])
+
+
+def select(user: User, wish: Dataset, sources: Sequence[Project], species: Sequence[Species]) -> Selection:
+    """Apply the filters of `wish`, a dataset not yet frozen, to the spectra that the user may read."""
+    spectra = Spectrum.objects.readable_by(user).filter(project__in=sources)
+    if wish.import_batch_id:
+        spectra = spectra.filter(import_batch=wish.import_batch_id)
+    chosen = Selection([Scan(*columns) for columns in spectra.order_by("pk").values_list(*SCAN_COLUMNS)])
+
+    if wish.instrument_id:
+        chosen.keep(lambda scan: scan.instrument == wish.instrument_id, _("Another instrument"))
+    if wish.axis_id:
+        chosen.keep(lambda scan: scan.axis == wish.axis_id, _("Another grid"))
+    if wish.signal:
+        chosen.keep(lambda scan: scan.signal == wish.signal, _("Another signal"))
+    if wanted_species := {each.pk for each in species}:
+        chosen.keep(lambda scan: scan.species in wanted_species, _("Another species"))
+    if wish.face:
+        chosen.keep(lambda scan: scan.face == wish.face, _("Another face"))
+    chosen.keep(lambda scan: not scan.exclusion_reason, _("The scan was excluded"))
+    if wish.target == Target.SPECIES:
+        chosen.keep(lambda scan: scan.species, _("The specimen has no species"))
+    elif wish.target == Target.PROPERTY:
+        _pair_with_results(chosen, user, wish, sources)
+    return chosen
+
+
+def _pair_with_results(chosen: Selection, user: User, wish: Dataset, sources: Sequence[Project]) -> None:
+    results = Result.objects.readable_by(user).filter(project__in=sources, property=wish.measured_id).order_by("pk")
+    tested = set(results.values_list("state", flat=True))
+    valid: dict[int, dict[int, float | None]] = defaultdict(dict)
+    for state, pk, value in results.usable().values_list("state", "pk", "value_at_12" if wish.at_12 else "value"):
+        valid[state][pk] = value
+    for state, values in valid.items():
+        if known := {pk: value for pk, value in values.items() if value is not None}:
+            chosen.references[state] = Reference(list(known), fmean(known.values()))
+
+    chosen.keep(lambda scan: scan.state in tested, _("No result of this property for the scanned state"))
+    chosen.keep(lambda scan: scan.state in valid, _("The test was invalid"))
+    chosen.keep(lambda scan: scan.state in chosen.references, _("No value at 12 % moisture"))

@@ -6,6 +6,8 @@ from enum import StrEnum
 
 import numpy as np
 
+from lims.i18n import gettext_noop
+
 
 class Level(StrEnum):
     """A unit that can be held out whole, largest first."""
@@ -14,6 +16,12 @@ class Level(StrEnum):
     TREE = "tree"
     LOG = "log"
     SPECIMEN = "specimen"
+
+    @property
+    def label(self) -> str:
+        """Untranslated."""
+        labels = (gettext_noop("site"), gettext_noop("tree"), gettext_noop("log"), gettext_noop("specimen"))
+        return labels[list(Level).index(self)]
 
     @property
     def and_smaller(self) -> list["Level"]:

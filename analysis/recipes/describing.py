@@ -1,0 +1,108 @@
+"""The parts of a report that describe the data and the fit, as opposed to scoring them."""
+
+from typing import Any
+
+import numpy as np
+
+from analysis.recipes.holdout import UNITS_FOR_A_LEVEL, HoldOut, count_units, lone_species
+from analysis.recipes.pipeline import Fit, Journal
+from analysis.recipes.recipe import Recipe
+from analysis.recipes.report import AutoChoice, Evaluation, Importance, Note, RegressionScores, Spectra
+from analysis.recipes.samples import Level, Samples
+from analysis.recipes.steps.models import GFKSVR, Auto
+from lims.i18n import gettext_noop
+
+EXAMPLES = 12
+MOST_POINTS = 600
+# ISO 12099 asks for 20 validation samples.
+SPECIMENS_FOR_A_TEST = 20
+# Below this R², a model explains too little to be of use.
+LEAST_SKILL = 0.2
+
+
+def facts(held: HoldOut, journal: Journal, fit: Fit) -> dict[str, Any]:
+    assert journal.kept is not None
+    assert journal.treated is not None
+    samples, level = held.training.samples, held.training.level
+    return {
+        "task": samples.task,
+        "holdout_level": level,
+        "n_calibration": len(samples),
+        "n_test": 0 if held.test is None else len(held.test),
+        "calibration_units": count_units(samples, level),
+        "test_units": 0 if held.test is None else count_units(held.test, level),
+        "n_bands": len(bands_nm(journal)),
+        "raw_spectra": spectra(journal.kept),
+        "treated_spectra": spectra(journal.treated),
+        "selected_nm": journal.selected_nm,
+        "importance": _importance(fit, journal),
+        "auto": AutoChoice(**fit.model.explain()) if hasattr(fit.model, "explain") else None,
+        "steps": journal.steps,
+        "outliers": journal.outliers,
+    }
+
+
+def bands_nm(journal: Journal) -> np.ndarray:
+    assert journal.treated is not None
+    return journal.treated.wavelengths_nm if journal.selected_nm is None else journal.selected_nm
+
+
+def spectra(samples: Samples) -> Spectra:
+    columns, rows = (_spread(size, most) for size, most in zip(samples.X.T.shape, (MOST_POINTS, EXAMPLES), strict=True))
+    return Spectra(
+        signal=samples.signal,
+        wavelengths_nm=samples.wavelengths_nm[columns],
+        mean=_rounded(samples.X.mean(axis=0)[columns]),
+        examples=[_rounded(row) for row in samples.X[np.ix_(rows, columns)]],
+    )
+
+
+def _spread(size: int, most: int) -> np.ndarray:
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int)
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [float(f"{value:.5g}") for value in values.tolist()]
+
+
+def _importance(fit: Fit, journal: Journal) -> Importance | None:
+    if any(step.method == "pca" for step in journal.steps):
+        return None
+    values = getattr(fit.model, "importance_", None)
+    if values is None:
+        values = getattr(fit.model, "vip_", None)
+    if values is None or not values.any():
+        return None
+    return Importance(wavelengths_nm=fit.axis, values=_rounded(values / values.max()))
+
+
+def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
+    training, test, folds = held.training, held.test, scores.cross_validation
+    samples, level = training.samples, training.level
+    notes = []
+
+    def note(text: str, **values: int | str) -> None:
+        notes.append(Note(text=text, values=values))
+
+    if isinstance(folds, RegressionScores) and (folds.r2 or 0) < LEAST_SKILL:
+        note(gettext_noop("In cross-validation this model does little or no better than the mean. Do not rely on it."))
+    if test is not None and (specimens := count_units(test, Level.SPECIMEN)) < SPECIMENS_FOR_A_TEST:
+        note(
+            gettext_noop("The test set is small (specimens: %(count)d), so its figures vary much from split to split."),
+            count=specimens,
+        )
+    if level is not Level.SPECIMEN and (units := count_units(samples, level)) < UNITS_FOR_A_LEVEL // 2:
+        note(
+            gettext_noop("The calibration has few units to hold out (%(count)d), so the errors are rough."), count=units
+        )
+    if lone := lone_species(samples, level):
+        note(
+            gettext_noop("Species with a single unit cannot be recognised when it is held out: %(species)s."),
+            species=", ".join(lone),
+        )
+    if training.standards is not None:
+        if not recipe.transfer and not isinstance(recipe.model, Auto | GFKSVR):
+            note(gettext_noop("The recipe has no transfer step, so the second instrument's spectra are not corrected."))
+        if folds is None:
+            note(gettext_noop("The standards have no reference values, so the second instrument has no RMSECV."))
+    return notes

@@ -1,0 +1,259 @@
+"""Runs a recipe: a seed and data in roles go in, a report and a fitted model come out."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from analysis.chemometrics.folds import group_of_row
+from analysis.chemometrics.inputs import as_spectra
+from analysis.chemometrics.trust import Domain, PredictionIntervals
+from analysis.recipes import describing
+from analysis.recipes.builtin import BUILT_IN
+from analysis.recipes.checks import check_recipe
+from analysis.recipes.conforming import conform
+from analysis.recipes.holdout import (
+    Fold,
+    HoldOut,
+    folds,
+    has_reference,
+    hold_out,
+    inner_groups,
+    trees_to_leave_out,
+)
+from analysis.recipes.model import FittedModel
+from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
+from analysis.recipes.recipe import Recipe
+from analysis.recipes.report import Evaluation, Note, Report, Scores, TransferReport
+from analysis.recipes.samples import Level, Roles, Samples, Task
+from analysis.recipes.scoring import OutOfFold, Predicted, cross_validate, predict
+from analysis.recipes.steps.models import Auto
+from analysis.recipes.transfer import fit_transfer, on_master, pair_standards
+from lims import progress
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.i18n import gettext_noop
+
+# Fewer errors than this say little about an interval.
+ERRORS_FOR_AN_INTERVAL = 10
+ERRORS_FOR_A_SCORE = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: Report
+    # What the recipe does to spectra before any model; also the result of a recipe that has none.
+    treatment: Fit
+    model: FittedModel | None = None
+
+
+def run_recipe(recipe: Recipe, roles: Roles, seed: int = 0) -> Outcome:
+    is_transfer = roles.slave_standards is not None
+    check_recipe(recipe, roles.calibration.task, is_transfer=is_transfer)
+    roles = _checked(roles)
+    held = hold_out(recipe, roles, pair_standards(roles), seed)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        outcome = _Run(recipe, roles, held, seed).outcome()
+    texts = dict.fromkeys(str(warning.message) for warning in caught if warning.category is UserWarning)
+    outcome.report.notes.extend(Note(text=text) for text in texts)
+    return outcome
+
+
+def _checked(roles: Roles) -> Roles:
+    calibration, validation = roles.calibration, roles.validation
+    for samples in (calibration, validation, roles.master_standards, roles.slave_standards):
+        if samples is not None:
+            as_spectra(samples.X)
+    if calibration.y is not None and not has_reference(calibration).all():
+        raise InputError(_("Some spectra of the calibration set have no reference value. Leave them out."))
+    if validation is None:
+        return roles
+    if validation.task is not calibration.task or not has_reference(validation).all():
+        raise InputError(_("The validation set needs reference values of the same kind as the calibration set."))
+    like = calibration if roles.slave_standards is None else roles.slave_standards
+    try:
+        return replace(roles, validation=conform(validation, like))
+    except InputError as error:
+        raise InputError(_("%(place)s: %(problem)s") % {"place": _("Validation set"), "problem": error}) from error
+
+
+class _Run:
+    def __init__(self, recipe: Recipe, roles: Roles, held: HoldOut, seed: int) -> None:
+        self.recipe, self.roles, self.held, self.seed = recipe, roles, held, seed
+        self.training, self.standards = held.training, held.training.standards
+        self.is_transfer = self.standards is not None
+        self.fit_once = fit_transfer if self.is_transfer else fit_recipe
+        self.journal = Journal()
+        self.folds: list[Fold] = []
+        self.tree_folds: list[Fold] = []
+        if recipe.model:
+            self.folds = folds(self.training, self.training.level, recipe.n_folds)
+            if trees := trees_to_leave_out(self.training):
+                self.tree_folds = folds(self.training, Level.TREE, trees)
+        # Progress is counted in fits of the recipe; the baseline is given one.
+        self.fits_done = 0
+        self.fits = 1 + len(self.folds) * (1 + self.is_transfer) + len(self.tree_folds) + isinstance(recipe.model, Auto)
+
+    def stage(self, fits: int, label: str) -> AbstractContextManager[None]:
+        self.fits_done += fits
+        return progress.stage((self.fits_done - fits) / self.fits, self.fits_done / self.fits, label)
+
+    def outcome(self) -> Outcome:
+        with self.stage(1, gettext_noop("Fitting the recipe")):
+            fit = self.final_fit()
+        facts = describing.facts(self.held, self.journal, fit)
+        treatment = replace(fit, model=None)
+        if self.recipe.model is None:
+            return Outcome(Report(**facts, notes=self.held.notes), treatment)
+
+        with self.stage(len(self.folds), gettext_noop("Cross-validating")):
+            nested = cross_validate(self.recipe, self.folds, self.seed, on_slave=self.is_transfer).predicted
+        master = None
+        if self.is_transfer:
+            with self.stage(len(self.folds), gettext_noop("Cross-validating on the first instrument")):
+                master = cross_validate(on_master(self.recipe), self.folds, self.seed)
+            facts["transfer"] = self.transfer_report(nested, master)
+        model = self.reloaded(self.model(fit, nested, master))
+        facts |= self.evaluation(model, nested)
+        if self.tree_folds:
+            with self.stage(len(self.tree_folds), gettext_noop("Leaving out one tree at a time")):
+                facts["leave_one_tree_out"] = self.optional(self.by_tree, gettext_noop("Leave-one-tree-out"))
+        if isinstance(self.recipe.model, Auto):
+            with self.stage(1, gettext_noop("Fitting plain PLS to compare")):
+                facts["baseline"] = self.optional(self.baseline, "PLS")
+        notes = self.held.notes + describing.cautions(self.recipe, self.held, facts["scores"])
+        return Outcome(Report(**facts, n_folds=len(self.folds), notes=notes), treatment, model)
+
+    def final_fit(self) -> Fit:
+        try:
+            return self.fit_once(self.recipe, self.training, self.seed, self.journal)
+        except InputError:
+            # A fault in one spectrum is better named by its row in the whole dataset.
+            if not self.is_transfer:
+                Fitter(self.training.level, self.seed).transform_by(self.recipe.preprocessing, self.roles.calibration)
+            raise
+
+    @property
+    def native(self) -> Samples:
+        """The calibration spectra of the instrument that the model is for."""
+        assert self.journal.kept is not None
+        return self.journal.kept if self.standards is None else self.standards.slave
+
+    def model(self, fit: Fit, nested: Predicted, master: OutOfFold | None) -> FittedModel:
+        native, task = self.native, self.training.samples.task
+        assert task is not None
+        assert self.journal.kept is not None
+        y = np.asarray(self.journal.kept.y)
+        has_own_intervals = task is Task.SPECIES or hasattr(fit.model, "predict_interval")
+        return FittedModel(
+            task=task,
+            wavelengths_nm=native.wavelengths_nm,
+            signal=str(native.signal),
+            scans=int(np.median(native.scans)),
+            bands_nm=describing.bands_nm(self.journal),
+            classes=np.unique(y).tolist() if task is Task.SPECIES else [],
+            value_range=None if task is Task.SPECIES else (float(y.min()), float(y.max())),
+            recipe=self.recipe.model_dump(mode="json"),
+            seed=self.seed,
+            fit=fit,
+            guard=None if hasattr(fit.model, "in_domain") else self.guard(),
+            intervals=None if has_own_intervals else self.intervals(nested, master),
+            probe=native.X.mean(axis=0),
+        )
+
+    def guard(self) -> Fit:
+        """The domain is judged before scatter correction and selection, which hide what makes a spectrum foreign."""
+        level = self.training.level
+        steps = [step for step in self.recipe.preprocessing if step.keeps_the_spectrum]
+        transformers, plain = Fitter(level, self.seed).transform_by(steps, self.native)
+        return Fit(transformers, plain.wavelengths_nm, Domain().fit(plain.X, groups=inner_groups(plain, level)))
+
+    def intervals(self, nested: Predicted, master: OutOfFold | None) -> PredictionIntervals:
+        known = nested.take(has_reference(nested.samples))
+        y, values, samples = np.asarray(known.samples.y), known.values, known.samples
+        if master and len(y) < ERRORS_FOR_AN_INTERVAL:
+            # The first instrument's errors stand in, widened by how far the instruments disagree.
+            samples = master.predicted.samples
+            y = np.asarray(samples.y)
+            errors = master.predicted.values - y
+            widening = np.hypot(1, _disagreement(nested, master) / max(_rms(errors), np.finfo(float).tiny))
+            values = y + errors * widening
+        return PredictionIntervals().fit(y, values, samples.units_at(self.training.level))
+
+    def reloaded(self, model: FittedModel) -> FittedModel:
+        """The model as its file gives it back, which must predict exactly as it did."""
+        loaded = FittedModel.from_bytes(model.to_bytes())
+        X = self.native.X[:: max(1, len(self.native) // 50)]
+        before, after = (each.answers(X, np.arange(len(X))) for each in (model, loaded))
+        if any(not np.array_equal(before[name], after[name]) for name in before):
+            raise RuntimeError("The saved model does not predict what the fitted one did.")
+        return loaded
+
+    def evaluation(self, model: FittedModel, nested: Predicted) -> dict[str, Any]:
+        sets = {"calibration": predict(model.fit, self.native), "cross_validation": nested}
+        sets = {name: found.take(has_reference(found.samples)) for name, found in sets.items()}
+        sets = {name: found for name, found in sets.items() if len(found.samples) >= ERRORS_FOR_A_SCORE}
+        scores = {name: found.scores() for name, found in sets.items()}
+        facts: dict[str, Any] = {"points": {name: found.points() for name, found in sets.items()}}
+        if (test := self.held.test) is not None:
+            found = predict(model.fit, test)
+            scores["test"] = found.scores(scores.get("cross_validation"))
+            answers = model.answers(test.X, group_of_row(test.specimens if model.classes else None, len(test)))
+            trust = {name: answers[name] for name in ("lower", "upper", "in_domain") if name in answers}
+            facts["points"]["test"] = found.points(**trust)
+            facts["test_in_domain"] = trust["in_domain"].mean()
+            if "lower" in trust:
+                facts["test_coverage"] = np.mean((trust["lower"] <= test.y) & (test.y <= trust["upper"]))
+        return facts | {"scores": Evaluation(**scores)}
+
+    def optional(self, work: Callable[[], Any], name: str) -> Any:
+        """A comparison that cannot be made must not cost the user the model."""
+        try:
+            return work()
+        except InputError as error:
+            text = gettext_noop("A comparison (%(name)s) could not be made. %(cause)s")
+            self.held.notes.append(Note(text=text, values={"name": _(name), "cause": str(error)}))
+            return None
+
+    def by_tree(self) -> Scores | None:
+        return _scores(cross_validate(self.recipe, self.tree_folds, self.seed, on_slave=self.is_transfer).predicted)
+
+    def baseline(self) -> Evaluation:
+        """Plain PLS on the same wavelength range, split and folds."""
+        name = "pds-pls" if self.is_transfer else "plsda" if self.training.samples.task is Task.SPECIES else "pls"
+        plain = BUILT_IN[name].recipe
+        ranges = [step for step in self.recipe.preprocessing if step.method == "crop"]
+        changes = {"preprocessing": (*ranges, *plain.preprocessing), "max_standards": self.recipe.max_standards}
+        plain = plain.model_copy(update=changes)
+        nested = cross_validate(plain, self.folds, self.seed, on_slave=self.is_transfer).predicted
+        if self.held.test is None:
+            return Evaluation(cross_validation=_scores(nested))
+        with progress.stage(1, 1):
+            fit = self.fit_once(plain, self.training, self.seed)
+        return Evaluation(cross_validation=_scores(nested), test=predict(fit, self.held.test).scores())
+
+    def transfer_report(self, nested: Predicted, master: OutOfFold) -> TransferReport:
+        assert self.standards is not None
+        return TransferReport(
+            n_standards=min(len(self.standards), self.recipe.max_standards or len(self.standards)),
+            master=master.predicted.scores(),
+            disagreement=_disagreement(nested, master),
+            slave_spectra=describing.spectra(self.standards.slave),
+        )
+
+
+def _scores(found: Predicted) -> Scores | None:
+    known = found.take(has_reference(found.samples))
+    return known.scores() if len(known.samples) >= ERRORS_FOR_A_SCORE else None
+
+
+def _disagreement(on_slave: Predicted, master: OutOfFold) -> float:
+    return _rms(on_slave.values - master.of_standards)
+
+
+def _rms(errors: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(errors**2)))

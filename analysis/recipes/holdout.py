@@ -1,0 +1,249 @@
+"""Which rows are learned from and which are scored. Whole units of the hold-out level fall on one side."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analysis.chemometrics.folds import fold_of_row
+from analysis.recipes.recipe import Recipe
+from analysis.recipes.report import Note
+from analysis.recipes.samples import Level, Roles, Samples, Task
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.i18n import gettext_noop
+
+UNITS_FOR_A_LEVEL = 10
+# An inner cross-validation of two folds would choose on half the data.
+UNITS_FOR_INNER_FOLDS = 3
+LEAST_SPECIMENS = 6
+LEAST_STANDARDS = 4
+# Below this, a transfer cannot spare standards for a test set.
+UNITS_TO_TEST_A_TRANSFER = 20
+
+
+@dataclass(frozen=True)
+class Standards:
+    """The same specimen states on both instruments, paired by row."""
+
+    master: Samples
+    slave: Samples
+
+    def __len__(self) -> int:
+        return len(self.master)
+
+    def take(self, rows: np.ndarray) -> "Standards":
+        return Standards(self.master.take(rows), self.slave.take(rows))
+
+
+@dataclass(frozen=True)
+class Training:
+    """Everything that one fit may see."""
+
+    samples: Samples
+    level: Level
+    standards: Standards | None = None
+
+    def without(self, held_out: Samples, level: Level) -> "Training":
+        """What is left when the units of `held_out` leave the calibration set and the standards."""
+        standards = self.standards
+        if standards is not None:
+            standards = standards.take(~shares_units(standards.master, held_out, level))
+        return replace(
+            self, samples=self.samples.take(~shares_units(self.samples, held_out, level)), standards=standards
+        )
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The calibration rows and the standards that one outer fold holds out."""
+
+    everything: Training
+    rows: np.ndarray
+    standard_rows: np.ndarray | None = None
+
+    def training(self) -> Training:
+        samples, standards = self.everything.samples, self.everything.standards
+        if standards is not None and self.standard_rows is not None:
+            standards = standards.take(~self.standard_rows)
+        return replace(self.everything, samples=samples.take(~self.rows), standards=standards)
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    training: Training
+    test: Samples | None
+    notes: list[Note]
+
+
+def count_units(samples: Samples, level: Level) -> int:
+    return len(np.unique(samples.units_at(level)))
+
+
+def shares_units(samples: Samples, others: Samples, level: Level) -> np.ndarray:
+    """Whether each row of `samples` belongs to a unit that `others` has too."""
+    level = next(each for each in level.and_smaller if each in samples.units and each in others.units)
+    return np.isin(samples.units[level], others.units[level])
+
+
+def inner_level(samples: Samples, level: Level) -> Level:
+    """What a step's own cross-validation keeps whole: the hold-out level, unless too few of its units are left."""
+    usable = (each for each in level.and_smaller if count_units(samples, each) >= UNITS_FOR_INNER_FOLDS)
+    return next(usable, Level.SPECIMEN)
+
+
+def inner_groups(samples: Samples, level: Level) -> np.ndarray:
+    return samples.units_at(inner_level(samples, level))
+
+
+def folds(training: Training, level: Level, count: int) -> list[Fold]:
+    """Deal out the units, evenly over the reference values. Standards go first, so that every fold gets its share."""
+    samples, standards = training.samples, training.standards
+    if standards is None:
+        fold = fold_of_row(np.asarray(samples.y), count, samples.units_at(level))
+        return [Fold(training, fold == each) for each in np.unique(fold)]
+
+    master = standards.master
+    of_standard = fold_of_row(np.nan_to_num(np.asarray(master.y)), count, master.units_at(level))
+    count = of_standard.max() + 1
+    fold = np.zeros(len(samples), dtype=int)
+    others = samples.take(is_other := ~shares_units(samples, master, level))
+    if count_units(others, level) > 1:
+        fold[is_other] = fold_of_row(np.asarray(others.y), count, others.units_at(level))
+    for each in range(count):
+        fold[shares_units(samples, master.take(of_standard == each), level)] = each
+    return [Fold(training, fold == each, of_standard == each) for each in range(count)]
+
+
+def trees_to_leave_out(training: Training) -> int:
+    """How many trees there are, where they are too few to be the hold-out level; otherwise 0."""
+    samples = training.samples if training.standards is None else training.standards.master
+    if Level.TREE not in samples.units or training.level not in (Level.LOG, Level.SPECIMEN):
+        return 0
+    trees = count_units(samples, Level.TREE)
+    # With a species in one tree alone, the figure would only say so.
+    is_informative = 2 <= trees < count_units(samples, training.level) and not lone_species(samples, Level.TREE)
+    return trees if is_informative and trees < UNITS_FOR_A_LEVEL else 0
+
+
+def hold_out(recipe: Recipe, roles: Roles, standards: Standards | None, seed: int) -> HoldOut:
+    """Settle the level, and take the test units away from everything that is learned from."""
+    level = _level(recipe, roles, standards)
+    everything = Training(roles.calibration, level, standards)
+    notes: list[Note] = []
+    test = roles.validation
+    if test is None:
+        test = _split_off(recipe, everything, seed, notes)
+    training = everything if test is None else everything.without(test, level)
+    if roles.validation is not None:
+        notes += _overlap_notes(everything, training, roles.validation)
+    _check_enough_left(recipe, training)
+    return HoldOut(training, test, notes)
+
+
+def _level(recipe: Recipe, roles: Roles, standards: Standards | None) -> Level:
+    calibration = roles.calibration
+    if recipe.holdout_level:
+        if recipe.holdout_level not in calibration.units:
+            raise InputError(
+                _("The hold-out level is “%(level)s”, which this dataset does not record. Choose a lower level.")
+                % {"level": _(recipe.holdout_level.label)}
+            )
+        return recipe.holdout_level
+    for level in Level:
+        if level not in calibration.units:
+            continue
+        training = Training(calibration, level, standards)
+        if roles.validation is not None:
+            training = training.without(roles.validation, level)
+        if _can_hold_out(training):
+            return level
+    return Level.SPECIMEN
+
+
+def _can_hold_out(training: Training) -> bool:
+    samples, level = training.samples, training.level
+    if count_units(samples, level) < UNITS_FOR_A_LEVEL:
+        return False
+    if training.standards is not None and count_units(training.standards.master, level) < LEAST_STANDARDS:
+        return False
+    # Holding out the only tree of a species would leave nothing to recognise it by.
+    return not set(lone_species(samples, level)) - set(lone_species(samples, Level.SPECIMEN))
+
+
+def lone_species(samples: Samples, level: Level) -> list[str]:
+    """The species that have only one unit."""
+    if samples.y is None or samples.task is not Task.SPECIES:
+        return []
+    units = samples.units_at(level)
+    return [str(name) for name in np.unique(samples.y) if len(np.unique(units[samples.y == name])) == 1]
+
+
+def _split_off(recipe: Recipe, training: Training, seed: int, notes: list[Note]) -> Samples | None:
+    if recipe.split is None:
+        return None
+    candidates, level = training.samples, training.level
+    if training.standards is not None:
+        # Only what the second instrument scanned can test a transfer.
+        slave = training.standards.slave
+        candidates = slave.take(has_reference(slave))
+        if count_units(candidates, Level.SPECIMEN) < UNITS_TO_TEST_A_TRANSFER:
+            notes.append(Note(text=gettext_noop("There are too few standards to spare some for a test set.")))
+            return None
+    if count_units(candidates, level) < 2:
+        raise _too_few_units(level)
+    is_test = recipe.split.test_rows(candidates, candidates.units_at(level), seed)
+    if recipe.split.caution:
+        notes.append(Note(text=recipe.split.caution))
+    return candidates.take(is_test) if is_test.any() else None
+
+
+def has_reference(samples: Samples) -> np.ndarray:
+    if samples.y is None:
+        return np.zeros(len(samples), dtype=bool)
+    return np.isfinite(samples.y) if samples.task is Task.REGRESSION else samples.y != ""
+
+
+def _overlap_notes(everything: Training, training: Training, validation: Samples) -> list[Note]:
+    notes = []
+    if removed := len(everything.samples) - len(training.samples):
+        text = gettext_noop(
+            "Spectra left out of the calibration because the validation set has their units: %(count)d."
+        )
+        notes.append(Note(text=text, values={"count": removed}))
+    both_have_trees = Level.TREE in training.samples.units and Level.TREE in validation.units
+    if both_have_trees and shares_units(training.samples, validation, Level.TREE).any():
+        text = gettext_noop("The validation set shares trees with the calibration, so it says little about new trees.")
+        notes.append(Note(text=text))
+    return notes
+
+
+def _check_enough_left(recipe: Recipe, training: Training) -> None:
+    specimens = count_units(training.samples, Level.SPECIMEN)
+    if not specimens:
+        raise InputError(
+            _("Every unit of the calibration set is in the test set too. Choose another validation set or level.")
+        )
+    if recipe.model is None:
+        return
+    if specimens < (2 if training.samples.task is Task.SPECIES else LEAST_SPECIMENS):
+        raise InputError(
+            _("Only %(count)d specimens are left to calibrate on, too few for an honest error. Add specimens.")
+            % {"count": specimens}
+        )
+    if count_units(training.samples, training.level) < 2:
+        raise _too_few_units(training.level)
+    if training.standards is not None and count_units(training.standards.master, Level.SPECIMEN) < LEAST_STANDARDS:
+        raise InputError(
+            _(
+                "A transfer needs at least %(needed)d specimens that both instruments scanned and that are not in the "
+                "test set, but there are %(count)d."
+            )
+            % {"needed": LEAST_STANDARDS, "count": count_units(training.standards.master, Level.SPECIMEN)}
+        )
+
+
+def _too_few_units(level: Level) -> InputError:
+    return InputError(
+        _("There are too few units at the level “%(level)s” to hold some out. Choose a lower level or add data.")
+        % {"level": _(level.label)}
+    )

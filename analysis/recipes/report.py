@@ -1,0 +1,227 @@
+"""What a run reports, as plain JSON. Texts are stored untranslated, so that each reader gets their own language."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from analysis.recipes.samples import Level, Task
+from lims.i18n import gettext as _
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _finite(value: Any) -> Any:
+    return None if value is None or not np.isfinite(value) else float(value)
+
+
+# JSON has no NaN: a figure that does not exist is None.
+Number = Annotated[float | None, BeforeValidator(_finite)]
+Numbers = Annotated[list[Number], BeforeValidator(_plain)]
+Axis = Annotated[list[float], BeforeValidator(_plain)]
+Flags = Annotated[list[bool], BeforeValidator(_plain)]
+Ids = Annotated[list[int | str], BeforeValidator(_plain)]
+Values = Annotated[list[float | str], BeforeValidator(_plain)]
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Note(Data):
+    """Something that the reader should know before trusting the figures."""
+
+    text: str
+    values: dict[str, int | float | str] = {}
+
+    def __str__(self) -> str:
+        return _(self.text) % self.values if self.values else _(self.text)
+
+
+class Plot(Data):
+    """A step's own diagnostic, in columns. Points are specimens; a surface has a `z`; lines may be several `series`."""
+
+    kind: Literal["line", "points", "surface"] = "line"
+    title: str
+    x_label: str
+    y_label: str
+    z_label: str = ""
+    x: Numbers
+    y: Numbers
+    z: Numbers = []
+    series: Ids = []
+    specimens: Ids = []
+    flagged: Flags = []
+    # The choice that was made, or the limits that were applied.
+    x_marks: Numbers = []
+    y_marks: Numbers = []
+
+
+class StepReport(Data):
+    stage: str
+    method: str
+    bands_in: int
+    bands_out: int
+    findings: dict[str, Number] = {}
+    plots: list[Plot] = []
+
+
+class Outlier(Data):
+    """A calibration row that was left out of the final fit."""
+
+    specimen: int | str
+    reference: float | str | None
+    method: str
+
+
+class Significance(Data):
+    """One of the tests after ISO 12099: it fails when the size of `value` passes `limit`."""
+
+    value: Number
+    limit: Number
+    passed: bool
+
+
+class RegressionScores(Data):
+    """Errors are predicted minus measured."""
+
+    n: int
+    rmse: float
+    r2: Number
+    bias: float
+    sep: Number
+    rpd: Number
+    rpiq: Number
+    rer: Number
+    slope: Number
+    intercept: Number
+    bias_test: Significance | None = None
+    slope_test: Significance | None = None
+    unexplained_test: Significance | None = None
+
+
+class SpeciesScores(Data):
+    """Counted in specimens. The confusion matrix has a row for each true class and a column for each answer."""
+
+    n: int
+    accuracy: float
+    balanced_accuracy: float
+    classes: list[str]
+    confusion: list[list[int]]
+    recall: Numbers
+
+
+Scores = RegressionScores | SpeciesScores
+
+
+class Evaluation(Data):
+    """How one recipe did on each set. The cross-validation is always the nested one."""
+
+    calibration: Scores | None = None
+    cross_validation: Scores | None = None
+    test: Scores | None = None
+
+
+class Points(Data):
+    """The predictions of one set, in columns: one entry a row, or for species one a specimen."""
+
+    specimens: Ids
+    measured: Values
+    predicted: Values
+    lower: Numbers = []
+    upper: Numbers = []
+    probability: Numbers = []
+    in_domain: Flags = []
+
+
+class Spectra(Data):
+    """The mean of the calibration spectra and a few of them, thinned for drawing."""
+
+    signal: str
+    wavelengths_nm: Axis
+    mean: Axis
+    examples: Annotated[list[Axis], BeforeValidator(_plain)]
+
+
+class Member(Data):
+    treatment: str
+    scaling: str = ""
+    model: str
+    weight: float
+    error: Number
+
+
+class AutoChoice(Data):
+    """The models that an automatic method blended, heaviest first, and how many it tried."""
+
+    members: list[Member]
+    candidates: int
+
+
+class Importance(Data):
+    """How much each wavelength matters to the model, from 0 to 1."""
+
+    wavelengths_nm: Axis
+    values: Axis
+
+
+class TransferReport(Data):
+    n_standards: int
+    # The same model on the first instrument's own spectra: the best that a transfer can hope for.
+    master: Scores
+    # The root mean square difference between the two instruments' predictions for left-out standards.
+    disagreement: Number
+    slave_spectra: Spectra
+
+
+class Report(Data):
+    task: Task | None
+    holdout_level: Level
+    n_calibration: int
+    n_test: int
+    calibration_units: int
+    test_units: int
+    n_folds: int = 0
+    n_bands: int
+    scores: Evaluation = Evaluation()
+    # Where there are too few trees to be the hold-out level.
+    leave_one_tree_out: Scores | None = None
+    # Plain PLS or PLS-DA on the same split and folds, for an automatic model.
+    baseline: Evaluation | None = None
+    # Shares of the test set inside their 95 % interval, and inside the model's domain.
+    test_coverage: Number = None
+    test_in_domain: Number = None
+    points: dict[Literal["calibration", "cross_validation", "test"], Points] = {}
+    raw_spectra: Spectra
+    treated_spectra: Spectra
+    # None where the recipe selects none.
+    selected_nm: Axis | None = None
+    importance: Importance | None = None
+    auto: AutoChoice | None = None
+    transfer: TransferReport | None = None
+    steps: list[StepReport] = []
+    outliers: list[Outlier] = []
+    notes: list[Note] = []
+
+    def headline(self) -> dict[str, Any]:
+        """The figures that lists and commands show. R², bias and RPD are the test set's, or without one the folds'."""
+        scores = self.scores
+        held_out = scores.test or scores.cross_validation
+        return {
+            "task": self.task and self.task.value,
+            "holdout_level": self.holdout_level.value,
+            "n_calibration": self.n_calibration,
+            "n_test": self.n_test,
+            "n_bands": self.n_bands,
+            "rmsec": getattr(scores.calibration, "rmse", None),
+            "rmsecv": getattr(scores.cross_validation, "rmse", None),
+            "rmsep": getattr(scores.test, "rmse", None),
+            "r2": getattr(held_out, "r2", None),
+            "r2_cv": getattr(scores.cross_validation, "r2", None),
+            "bias": getattr(held_out, "bias", None),
+            "rpd": getattr(held_out, "rpd", None),
+            "accuracy_cv": getattr(scores.cross_validation, "accuracy", None),
+            "accuracy_test": getattr(scores.test, "accuracy", None),
+        }

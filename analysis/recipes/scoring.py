@@ -1,0 +1,111 @@
+"""Predictions of held-out rows, and the figures that judge them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from analysis.chemometrics import validation
+from analysis.chemometrics.folds import group_of_row
+from analysis.recipes.holdout import Fold, count_units
+from analysis.recipes.pipeline import Fit, fit_recipe
+from analysis.recipes.recipe import Recipe
+from analysis.recipes.report import Points, RegressionScores, Scores, SpeciesScores
+from analysis.recipes.samples import Level, Samples, Task
+from analysis.recipes.transfer import fit_transfer
+from lims import progress
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """A value for each row of `samples`. The rows of one specimen share its species and probability."""
+
+    samples: Samples
+    values: np.ndarray
+    probability: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Predicted":
+        probability = None if self.probability is None else self.probability[rows]
+        return Predicted(self.samples.take(rows), self.values[rows], probability)
+
+    def points(self, **columns: np.ndarray) -> Points:
+        samples = self.samples
+        rows = scored_rows(samples)
+        if self.probability is not None:
+            columns["probability"] = self.probability[rows]
+        measured = np.asarray(samples.y)[rows]
+        return Points(specimens=samples.specimens[rows], measured=measured, predicted=self.values[rows], **columns)
+
+    def scores(self, folds: Scores | None = None) -> Scores:
+        """With the scores of the `folds`, a test set's error is also tested against theirs."""
+        rows = scored_rows(self.samples)
+        y, values = np.asarray(self.samples.y)[rows], self.values[rows]
+        if self.samples.task is Task.SPECIES:
+            return SpeciesScores(**asdict(validation.classification_statistics(y, values)))
+        # Scans of one specimen state share a reference value, and would pass for independent samples.
+        means = [validation.pool_values(column, self.samples.states)[1] for column in (y, values)]
+        verdicts = {"bias_test": validation.bias_test(*means), "slope_test": validation.slope_test(*means)}
+        if isinstance(folds, RegressionScores):
+            verdicts["unexplained_test"] = validation.unexplained_error_test(*means, folds.rmse, folds.n - 1)
+        tests = {name: asdict(verdict) for name, verdict in verdicts.items() if verdict}
+        return RegressionScores(**asdict(validation.regression_statistics(y, values)), **tests)
+
+
+def scored_rows(samples: Samples) -> np.ndarray:
+    """Every row for a property; for species, the first row of each specimen."""
+    if samples.task is Task.SPECIES:
+        return np.sort(np.unique(samples.specimens, return_index=True)[1])
+    return np.arange(len(samples))
+
+
+def predict(fit: Fit, samples: Samples) -> Predicted:
+    if samples.task is not Task.SPECIES:
+        return Predicted(samples, fit.predict(samples.X))
+    specimen = group_of_row(samples.specimens, len(samples))
+    species, probability = fit.identify(samples.X, specimen)
+    return Predicted(samples, species[specimen], probability[specimen])
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """Each row as predicted by a fit of the whole recipe that had not seen its unit."""
+
+    predicted: Predicted
+    # Of a recipe for the first instrument alone: its predictions of the standards' first spectra.
+    of_standards: np.ndarray | None = None
+
+
+def cross_validate(recipe: Recipe, folds: Sequence[Fold], seed: int, *, on_slave: bool = False) -> OutOfFold:
+    """The nested cross-validation. `on_slave` fits transfers, and predicts the standards' second spectra."""
+    samples, standards = folds[0].everything.samples, folds[0].everything.standards
+    scored = standards.slave if standards is not None and on_slave else samples
+    is_species = samples.task is Task.SPECIES
+    values = np.zeros(len(scored), dtype=np.asarray(samples.y).dtype if is_species else np.float64)
+    probability = np.zeros(len(scored)) if is_species else None
+    of_standards = None if standards is None or on_slave else np.zeros(len(standards))
+
+    for done, fold in enumerate(folds):
+        with progress.stage(done / len(folds), (done + 1) / len(folds)):
+            fit = _fit_fold(recipe, fold, seed, on_slave)
+        rows = fold.standard_rows if on_slave else fold.rows
+        if rows is not None and rows.any():
+            found = predict(fit, scored.take(rows))
+            values[rows] = found.values
+            if probability is not None:
+                probability[rows] = found.probability
+        if standards is not None and of_standards is not None:
+            of_standards[fold.standard_rows] = fit.predict(standards.master.X[fold.standard_rows])
+    return OutOfFold(Predicted(scored, values, probability), of_standards)
+
+
+def _fit_fold(recipe: Recipe, fold: Fold, seed: int, on_slave: bool) -> Fit:
+    training = fold.training()
+    try:
+        return (fit_transfer if on_slave else fit_recipe)(recipe, training, seed)
+    except InputError as error:
+        facts = {"count": count_units(training.samples, Level.SPECIMEN), "cause": error}
+        raise InputError(
+            _("The recipe fails in a fold of the cross-validation, where it has %(count)d specimens. %(cause)s") % facts
+        ) from error

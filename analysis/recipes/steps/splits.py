@@ -1,0 +1,91 @@
+"""Ways to set the test units aside."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from analysis.recipes.samples import Samples, Task
+from analysis.recipes.steps.base import REGRESSION_ONLY, Step, construct, setting
+from lims.errors import InputError
+from lims.i18n import gettext as _
+from lims.i18n import gettext_noop
+
+EASY_TEST_SET = gettext_noop(
+    "This split puts the extremes into the calibration set, so the test figures are optimistic. Trust the "
+    "cross-validation more."
+)
+
+
+class Split(Step):
+    # What the report says of a test set made this way.
+    caution: ClassVar[str] = ""
+
+    def test_rows(self, samples: Samples, units: np.ndarray, seed: int) -> np.ndarray:
+        return self.build(samples, seed).test_mask(samples.X, samples.y, units)
+
+
+class ByShare(Split):
+    calibration_share: float = setting(
+        0.8,
+        gettext_noop("Calibration share"),
+        gettext_noop("The share of the units to calibrate on. The others are the test set."),
+        ge=0.1,
+        le=0.95,
+    )
+
+
+class RandomSplit(ByShare):
+    label = gettext_noop("Random")
+    help = gettext_noop("Draws whole units at random; for species, from each species in proportion.")
+    estimator = "RandomSplit"
+    needs_reference = False
+
+    method: Literal["random"] = "random"
+
+    def build(self, samples: Samples, seed: int) -> Any:
+        name = StratifiedSplit.estimator if samples.task is Task.SPECIES else self.estimator
+        return construct(name, self.arguments(samples), seed)
+
+
+class StratifiedSplit(ByShare):
+    label = gettext_noop("Stratified")
+    help = gettext_noop("Draws whole units at random, evenly over the range of the property or from each species.")
+    estimator = "StratifiedSplit"
+
+    method: Literal["stratified"] = "stratified"
+
+
+class KennardStone(ByShare):
+    label = gettext_noop("Kennard-Stone")
+    help = gettext_noop("Calibrates on the units whose spectra differ most. The test set is then an easy one.")
+    estimator = "KennardStone"
+    needs_reference = False
+    caution = EASY_TEST_SET
+
+    method: Literal["kennard_stone"] = "kennard_stone"
+
+
+class SPXY(ByShare):
+    label = gettext_noop("SPXY")
+    help = gettext_noop(
+        "Calibrates on the units that differ most in spectrum and property. The test set is then an easy one."
+    )
+    estimator = "SPXY"
+    tasks = REGRESSION_ONLY
+    caution = EASY_TEST_SET
+
+    method: Literal["spxy"] = "spxy"
+
+
+class ColumnSplit(Split):
+    label = gettext_noop("Your own column")
+    help = gettext_noop("Tests on the rows that a column of the imported table marks as test rows.")
+    estimator = "ColumnSplit"
+    needs_reference = False
+
+    method: Literal["column"] = "column"
+
+    def arguments(self, samples: Samples) -> dict[str, Any]:
+        if samples.marked_as_test is None:
+            raise InputError(_("This dataset has no column that marks test rows. Choose another split."))
+        return {"is_test": samples.marked_as_test}

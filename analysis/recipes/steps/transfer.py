@@ -1,0 +1,86 @@
+"""Ways to move a calibration from a first instrument (the master) to a second (the slave)."""
+
+from typing import ClassVar, Literal
+
+from analysis.recipes.steps.base import BANDS, COMPONENTS, REGRESSION_ONLY, Step, setting
+from lims.i18n import gettext_noop
+
+# The parts of a TransferChain, in the order in which they act.
+PARTS = ("correction", "selection", "adjustment")
+
+
+class Transfer(Step):
+    tasks = REGRESSION_ONLY
+    part: ClassVar[str]
+
+
+class DS(Transfer):
+    label = gettext_noop("DS")
+    help = gettext_noop("Direct standardisation: maps the whole second spectrum onto the first. Needs many standards.")
+    estimator = "DS"
+    part = "correction"
+
+    method: Literal["ds"] = "ds"
+    centre: bool = setting(
+        True, gettext_noop("Remove the mean"), gettext_noop("Corrects a constant difference too."), expert=True
+    )
+    cutoff: float = setting(
+        1e-10,
+        gettext_noop("Singular value cut-off"),
+        gettext_noop("Directions weaker than this share of the strongest are ignored."),
+        expert=True,
+        gt=0,
+        le=0.5,
+    )
+
+
+class PDS(Transfer):
+    label = gettext_noop("PDS")
+    help = gettext_noop("Piecewise direct standardisation: rebuilds each first wavelength from a window of the second.")
+    estimator = "PDS"
+    part = "correction"
+
+    method: Literal["pds"] = "pds"
+    half_window: int = setting(
+        5, gettext_noop("Points on each side"), gettext_noop("The reach of each window."), ge=0, le=100
+    )
+    n_components: int = setting(2, COMPONENTS, gettext_noop("PLS components in each window."), expert=True, ge=1, le=20)
+
+
+class SWCSS(Transfer):
+    label = gettext_noop("SWCSS")
+    help = gettext_noop("Keeps the wavelengths at which the two instruments agree best.")
+    estimator = "SWCSS"
+    part = "selection"
+
+    method: Literal["swcss"] = "swcss"
+    n_bands: int | None = setting(
+        None, BANDS, gettext_noop("Empty chooses the count by cross-validation."), ge=1, le=10_000
+    )
+    threshold: float | None = setting(
+        None,
+        gettext_noop("Threshold"),
+        gettext_noop("In place of a count: the largest ratio of the instruments' difference to the spread."),
+        expert=True,
+        gt=0,
+    )
+    spread: Literal["population", "precision"] = setting(
+        "population",
+        gettext_noop("Spread"),
+        gettext_noop("What the difference between the instruments is measured against."),
+        expert=True,
+        options={
+            "population": gettext_noop("The differences between specimens"),
+            "precision": gettext_noop("Repeated scans of one specimen"),
+        },
+    )
+
+
+class SlopeBias(Transfer):
+    label = gettext_noop("Slope and bias")
+    help = gettext_noop("Corrects the predictions, not the spectra, by a line through the standards.")
+    estimator = "SlopeBias"
+    part = "adjustment"
+
+    method: Literal["slope_bias"] = "slope_bias"
+    fit_slope: bool = setting(True, gettext_noop("Fit the slope"), gettext_noop("Otherwise only the bias is removed."))

@@ -1,7 +1,7 @@
 """Scans that disagree with the other scans of their specimen.
 
-Distances are Mahalanobis distances under the scatter among replicates. So what always varies within a specimen (contact,
-grain, face) counts for little, and what otherwise differs only between specimens counts for much.
+Distances are Mahalanobis distances under the scatter among replicates. So what always varies within a specimen
+(contact, grain, face) counts for little, and what otherwise differs only between specimens counts for much.
 """
 
 from dataclasses import dataclass
@@ -11,14 +11,17 @@ import numpy as np
 from instruments.quality.findings import Fault, Finding
 from instruments.quality.profile import robust_spread
 
-FEWEST_REPLICATES = 6
+FEWEST_REPLICATES, FEWEST_SPECIMENS = 6, 3
 FOLDS = 5
 MOST_SIBLINGS = 24
 # Each limit is the larger of a multiple of the median distance and a number of spreads above it, on a log scale.
 FAR, PLAINLY_FAR, DOUBTFUL = (2.5, 4.0), (5.0, 3.0), (1.4, 2.0)
 # How much nearer another specimen must be than the scan's own.
 NEARER = 0.7
-ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 128
+
+# The specimens that are judged by a whitening matrix, and the matrix.
+Metric = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,17 @@ def replicate_findings(levels: np.ndarray, specimens: np.ndarray, faces: np.ndar
     if replicated.sum() < FEWEST_REPLICATES:
         return []
     levels = _without_faces(levels, groups, faces)
-    own, sibling, other, nearest, previous = _distances(levels, groups)
+    means = groups.means(levels)
+    metrics = _metrics(levels, means, groups)
+    own, sibling, previous = _distances(levels, means, groups, metrics)
 
     far = sibling > _limit(sibling, replicated, faces, *FAR)
     # Whitening spreads its attention over all directions, and can miss a scan that is simply much darker or paler.
     plain = _to_nearest_sibling(levels, of_row)
     far |= plain > _limit(plain, replicated, faces, *PLAINLY_FAR)
-    doubtful = own > _limit(own, replicated, faces, *DOUBTFUL)
-    misplaced = replicated & doubtful & (other < NEARER * own) & (other < _limit(own, replicated, faces, *DOUBTFUL))
+    at_home = _limit(own, replicated, faces, *DOUBTFUL)
+    other, nearest = _to_nearest_other(levels, means, groups, metrics, replicated & (own > at_home))
+    misplaced = other < np.minimum(NEARER * own, at_home)
     # Of two scans that disagree, the one that fits elsewhere is to blame.
     explained = (groups.sizes == 2) & (np.bincount(of_row, misplaced) > 0)
     far &= replicated & ~misplaced & ~explained[of_row]
@@ -92,38 +98,36 @@ def _whitening(residuals: np.ndarray) -> np.ndarray:
     return whitening
 
 
-def _distances(levels: np.ndarray, groups: Groups) -> tuple[np.ndarray, ...]:
-    """For each scan, the distance to its siblings' mean, its nearest sibling and the nearest other specimen, and
-    that specimen. For each specimen, the distance to the one before. All are on the scale of one scan's scatter."""
-    of_row, sizes = groups.of_row, groups.sizes
-    size = sizes[of_row]
-    means = groups.means(levels)
-    residuals = (levels - means[of_row]) * np.sqrt(size / np.maximum(size - 1, 1))[:, None]
-    own, sibling, other = np.full((3, len(levels)), np.inf)
-    nearest, previous = np.zeros(len(levels), dtype=int), np.full(len(sizes), np.inf)
-    # A specimen is judged by the scatter of the others, so that a bad scan cannot excuse itself.
-    fold_of_group = np.cumsum(sizes > 1) % FOLDS
-    is_alone = np.count_nonzero(sizes > 1) < 3
-    for fold in np.unique(fold_of_group):
-        in_fold = fold_of_group[of_row] == fold
-        whitening = _whitening(residuals[~in_fold & (size > 1) & (not is_alone)])
-        centres = means @ whitening
-        later = np.flatnonzero(fold_of_group[1:] == fold) + 1
-        previous[later] = np.linalg.norm(centres[later] - centres[later - 1], axis=1)
-        previous[later] /= np.sqrt(1 / sizes[later] + 1 / sizes[later - 1])
+def _residuals(levels: np.ndarray, means: np.ndarray, groups: Groups) -> np.ndarray:
+    size = groups.sizes[groups.of_row]
+    return (levels - means[groups.of_row]) * np.sqrt(size / np.maximum(size - 1, 1))[:, None]
 
-        rows = np.flatnonzero(in_fold & (size > 1))
-        if not len(rows):
-            continue
-        points = levels[rows] @ whitening
+
+def _metrics(levels: np.ndarray, means: np.ndarray, groups: Groups) -> list[Metric]:
+    """A specimen is judged by the scatter of the others, so that a bad scan cannot excuse itself."""
+    replicated = groups.sizes > 1
+    residuals, fold_of_group = _residuals(levels, means, groups), np.cumsum(replicated) % FOLDS
+    teaches = replicated & (replicated.sum() >= FEWEST_SPECIMENS)
+    folds = (fold_of_group == fold for fold in np.unique(fold_of_group))
+    return [(judged, _whitening(residuals[(teaches & ~judged)[groups.of_row]])) for judged in folds]
+
+
+def _distances(levels: np.ndarray, means: np.ndarray, groups: Groups, metrics: list[Metric]) -> tuple[np.ndarray, ...]:
+    """From each scan to its siblings' mean and to its nearest sibling, and from each specimen to the one before.
+
+    All are scaled to the scatter of one scan, whatever the number of scans behind a mean.
+    """
+    of_row, sizes = groups.of_row, groups.sizes
+    residuals = _residuals(levels, means, groups)
+    steps = np.diff(means, axis=0, prepend=means[:1]) / np.sqrt(1 / sizes + 1 / np.roll(sizes, 1))[:, None]
+    own, sibling, previous = np.empty(len(levels)), np.empty(len(levels)), np.empty(len(sizes))
+    for judged, whitening in metrics:
+        rows = judged[of_row]
         own[rows] = np.linalg.norm(residuals[rows] @ whitening, axis=1)
-        sibling[rows] = _to_nearest_sibling(points, of_row[rows]) / np.sqrt(2)
-        # Only the scans that sit badly in their own specimen need comparing with all the others.
-        unsettled = own[rows] >= np.median(own[rows])
-        other[rows[unsettled]], nearest[rows[unsettled]] = _to_nearest_other(
-            points[unsettled], of_row[rows[unsettled]], centres, sizes
-        )
-    return own, sibling, other, nearest, previous
+        sibling[rows] = _to_nearest_sibling(levels[rows] @ whitening, of_row[rows]) / np.sqrt(2)
+        previous[judged] = np.linalg.norm(steps[judged] @ whitening, axis=1)
+    previous[0] = np.inf
+    return own, sibling, previous
 
 
 def _to_nearest_sibling(points: np.ndarray, of_row: np.ndarray) -> np.ndarray:
@@ -133,6 +137,8 @@ def _to_nearest_sibling(points: np.ndarray, of_row: np.ndarray) -> np.ndarray:
     nearest = np.full(len(points), np.inf)
     for gap in range(1, MOST_SIBLINGS + 1):
         first = np.flatnonzero(of_row[gap:] == of_row[:-gap])
+        if not len(first):
+            break
         distances = np.linalg.norm(points[first + gap] - points[first], axis=1)
         for rows in (first, first + gap):
             nearest[rows] = np.minimum(nearest[rows], distances)
@@ -140,15 +146,19 @@ def _to_nearest_sibling(points: np.ndarray, of_row: np.ndarray) -> np.ndarray:
 
 
 def _to_nearest_other(
-    points: np.ndarray, of_row: np.ndarray, centres: np.ndarray, sizes: np.ndarray
+    levels: np.ndarray, means: np.ndarray, groups: Groups, metrics: list[Metric], doubtful: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    distances, nearest = np.empty(len(points)), np.empty(len(points), dtype=int)
-    lengths, weights = (centres**2).sum(axis=1), sizes / (sizes + 1)
-    for first in range(0, len(points), ROWS_AT_ONCE):
-        batch = slice(first, first + ROWS_AT_ONCE)
-        squares = (lengths - 2 * points[batch] @ centres.T + (points[batch] ** 2).sum(axis=1)[:, None]) * weights
-        squares[np.arange(len(squares)), of_row[batch]] = np.inf
-        nearest[batch], distances[batch] = squares.argmin(axis=1), np.sqrt(np.maximum(squares.min(axis=1), 0))
+    """For each doubtful scan, the distance to the nearest other specimen, and which that is."""
+    distances, nearest = np.full(len(levels), np.inf), np.zeros(len(levels), dtype=int)
+    weights = groups.sizes / (groups.sizes + 1)
+    for judged, whitening in metrics:
+        centres = means @ whitening
+        lengths, rows = (centres**2).sum(axis=1), np.flatnonzero(doubtful & judged[groups.of_row])
+        for batch in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
+            points = levels[batch] @ whitening
+            squares = (lengths - 2 * points @ centres.T + (points**2).sum(axis=1)[:, None]) * weights
+            squares[np.arange(len(batch)), groups.of_row[batch]] = np.inf
+            nearest[batch], distances[batch] = squares.argmin(axis=1), np.sqrt(np.maximum(squares.min(axis=1), 0))
     return distances, nearest
 
 

@@ -38,14 +38,12 @@ def numbers_below(grid: "Grid", heading_row: int) -> np.ndarray:
 
 
 def numbers_in(grid: "Grid", rows: range, columns: range) -> np.ndarray:
-    from lims.sheets.delimited import JOINT
-
-    text = "\n".join(grid.lines[rows.start : rows.stop])
+    text = "\n".join(grid.lines[rows.start : rows.stop]).replace(grid.joint, "\x1f")
     # With only one mark in sight it is the decimal one: instruments do not group thousands.
     if "," not in text or "." not in text:
         try:
             lines = text.replace(",", ".").split("\n")
-            return np.loadtxt(lines, delimiter=JOINT, usecols=columns, comments=None, ndmin=2)
+            return np.loadtxt(lines, delimiter="\x1f", usecols=columns, comments=None, ndmin=2)
         except ValueError:
             pass
     return np.array([_numbers_of_row(grid, row, columns) for row in rows])

@@ -1,3 +1,81 @@
+from typing import Any
+
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
+from lims.core.api.generic import DeletesRecords, ReadOnlyRecordViewSet, ScopedSerializer
+from lims.core.views import download
+
+from . import freezing
+from .exporting import dataset_csv
+from .forms import WISH_FIELDS
+from .models import Dataset
+from .views import DatasetFilterSet
+
+
+class DatasetSerializer(ScopedSerializer):
+    digest = serializers.CharField(read_only=True)
+    is_outdated = serializers.BooleanField(read_only=True)
+
+    class Meta:
+        model = Dataset
+        fields = [
+            "id",
+            *WISH_FIELDS,
+            *(
+                "digest",
+                "n_rows",
+                "n_spectra",
+                "n_specimens",
+                "simulated",
+                "is_outdated",
+                "previous",
+                "created_by",
+                "created_at",
+            ),
+        ]
+
+    def create(self, validated_data: dict[str, Any]) -> Dataset:
+        sources, species = validated_data.pop("sources", []), validated_data.pop("species", [])
+        return freezing.freeze(self.user, Dataset(**validated_data), sources, species)
+
+
+class DatasetViewSet(mixins.CreateModelMixin, DeletesRecords, ReadOnlyRecordViewSet):
+    """Frozen datasets. To freeze one, POST its `project` and the `measured` property; the other filters are optional."""
+
+    queryset = Dataset.objects.with_outdated().prefetch_related("sources", "species")
+    serializer_class = DatasetSerializer
+    filterset_class = DatasetFilterSet
+
+    def _opened(self) -> Dataset:
+        dataset = self.get_object()
+        dataset.require_open_to(self.user)
+        return dataset
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(detail=True)
+    def manifest(self, request: Request, pk: str) -> Response:
+        """Each row's specimen, spectra and results."""
+        return Response(self._opened().content.model_dump(mode="json"))
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.BINARY})
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponseBase:
+        dataset = self._opened()
+        return download(dataset_csv(dataset), f"{dataset.name}.csv")
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def rebuild(self, request: Request, pk: str) -> Response:
+        """The same filters on the present records. Gives the same dataset back if nothing has changed."""
+        return Response(self.get_serializer(freezing.rebuild(self.user, self.get_object())).data)
+
+
 router = SimpleRouter()
+router.register("datasets", DatasetViewSet)

@@ -53,7 +53,7 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
     dataset.n_rows, dataset.n_spectra, dataset.n_specimens = (
         len(manifest.rows),
         len(chosen.scans),
-        chosen.count("specimen"),
+        chosen.counts["specimen"],
     )
     dataset.simulated = dataset.instrument.simulated or any(source.simulated for source in (*sources, dataset.project))
     dataset.created_by = user
@@ -114,7 +114,7 @@ def _link(dataset: Dataset, chosen: Selection, manifest: Manifest, species_matte
 
 
 def rebuild(user: User, old: Dataset) -> Dataset:
-    """The same filters on today's records, as a new dataset unless they select the same. The old one stays as it was."""
+    """The same filters on the present records: a new dataset, unless they select the same as before."""
     old.require_open_to(user)
     criteria = {name: getattr(old, name) for name in Dataset.CRITERIA}
     wish = Dataset(project=old.project, name=old.name, description=old.description, previous=old, **criteria)

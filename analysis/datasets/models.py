@@ -38,6 +38,14 @@ class DatasetQuerySet(RecordQuerySet["Dataset"]):
             | Exists(DatasetSpecimen.objects.outdated().filter(dataset=OuterRef("pk")))
         )
 
+    def with_outdated(self) -> Self:
+        """Answers `is_outdated` for a whole list in its own query."""
+        return self.annotate(is_outdated=is_outdated("pk"))
+
+
+def is_outdated(dataset_field: str) -> Exists:
+    return Exists(DatasetQuerySet(Dataset).filter(pk=OuterRef(dataset_field)).outdated())
+
 
 class Dataset(ProjectRecord):
     """The filters that chose its spectra and results, and the manifest that freezes them."""
@@ -137,12 +145,27 @@ class Dataset(ProjectRecord):
         return self.measured.unit if self.measured else ""
 
     @property
+    def target_title(self) -> str:
+        return f"{self.target_name} ({self.unit})" if self.unit else self.target_name
+
+    @property
     def is_simulated(self) -> bool:
         return self.simulated
 
     @cached_property
     def is_outdated(self) -> bool:
         return Dataset.objects.filter(pk=self.pk).outdated().exists()
+
+    def outdated_counts(self) -> list[tuple[str, int]]:
+        counts = (
+            (gettext("Results corrected or declared invalid"), DatasetResult.objects.outdated().filter(dataset=self)),
+            (gettext("Scans excluded"), DatasetSpectrum.objects.outdated().filter(dataset=self)),
+            (
+                gettext("Specimens given another tree or species"),
+                DatasetSpecimen.objects.outdated().filter(dataset=self),
+            ),
+        )
+        return [(cause, count) for cause, links in counts if (count := links.count())]
 
     @cached_property
     def content(self) -> "Manifest":

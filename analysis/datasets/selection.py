@@ -69,8 +69,9 @@ class Selection:
             self.left_out.append((reason_otherwise, len(self.scans) - len(kept)))
         self.scans = kept
 
-    def count(self, unit: str) -> int:
-        return len({getattr(scan, unit) for scan in self.scans} - {None})
+    @property
+    def counts(self) -> dict[str, int]:
+        return {unit: len({getattr(scan, unit) for scan in self.scans} - {None}) for unit in ("specimen", "tree")}
 
     @property
     def problem(self) -> str:

@@ -1,0 +1,25 @@
+from django.utils.translation import gettext as _
+
+from lims.records.models import Tree
+from lims.sheets import write_csv
+
+from .models import Dataset, Target
+
+
+def dataset_csv(dataset: Dataset) -> bytes:
+    """One line for each row, which the table import and `xylolab calibrate` read back."""
+    samples, rows = dataset.samples(), dataset.content.rows
+    trees = dict(Tree.objects.filter(specimen__datasets=dataset).values_list("pk", "code"))
+    columns: dict[str, list] = {
+        "specimen": [row.code for row in rows],
+        "tree": [trees.get(row.tree or 0, "") for row in rows],
+        "species": [row.species for row in rows],
+        "face": [row.face for row in rows],
+    }
+    if dataset.target == Target.PROPERTY:
+        columns[dataset.target_title] = [row.value for row in rows]
+    if dataset.simulated:
+        columns["note"] = [_("Simulated")] * len(rows)
+    columns = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
+    headers = [*columns, *map(str, samples.wavelengths_nm.tolist())]
+    return write_csv(headers, ([*cells, *x.tolist()] for x, *cells in zip(samples.X, *columns.values(), strict=True)))

@@ -1,0 +1,162 @@
+from typing import Any
+
+import django_filters
+import django_tables2 as tables
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from django.views.generic import TemplateView
+
+from instruments.readers import Signal
+from lims.core import display
+from lims.core.filtersets import RecordFilterSet
+from lims.core.models import Role
+from lims.core.tables import NumberColumn, RecordColumn, RecordTable
+from lims.core.views import Button, Panel, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
+
+from . import freezing
+from .exporting import dataset_csv
+from .forms import FreezeForm
+from .models import Dataset
+from .selection import select
+
+
+class DatasetFilterSet(RecordFilterSet):
+    shown = ("project", "measured", "instrument")
+
+    specimen = django_filters.NumberFilter("specimens")
+
+    class Meta:
+        model = Dataset
+        fields = ["project", "measured", "instrument", "target", "previous"]
+
+
+class DatasetTable(RecordTable):
+    name = tables.TemplateColumn('{{ record|shown }} {% include "datasets/outdated_badge.html" %}')
+    target_name = tables.Column(verbose_name=_("Predicts"), orderable=False)
+    instrument = RecordColumn()
+    n_rows = NumberColumn()
+    n_specimens = NumberColumn()
+
+    class Meta:
+        model = Dataset
+        fields = ("name", "target_name", "n_rows", "n_specimens", "instrument", "project", "created_at")
+
+
+class DatasetList(RecordList):
+    queryset = Dataset.objects.with_outdated().select_related("project", "instrument", "measured")
+    table_class = DatasetTable
+    filterset_class = DatasetFilterSet
+    empty_text = _("A dataset fixes the spectra and results that a model learns from. Import spectra, then add one.")
+
+
+class DatasetDetail(RecordDetail):
+    template_name = "datasets/detail.html"
+    queryset = Dataset.objects.all()
+    fields = (
+        "instrument",
+        "axis",
+        "averaging",
+        "face",
+        "group_level",
+        "previous",
+        "created_by",
+        "created_at",
+        "description",
+    )
+    panels = [
+        Panel(_("Runs"), "studies:run-list", "calibration"),
+        Panel(_("Models"), "registry:modelversion-list", "dataset"),
+    ]
+
+    def get_buttons(self) -> list[Button]:
+        if not self.record.is_open_to(self.user):
+            return []
+        return [
+            Button(_("Build a model"), "studies:run-add", "flask", parameter="calibration", primary=True),
+            Button(_("Export"), "datasets:dataset-export", "download", Role.VIEWER),
+        ]
+
+    def get_facts(self) -> list[tuple[str, Any]]:
+        dataset = self.record
+        return [
+            (str(_("Predicts")), dataset.target_title),
+            (str(_("Signal")), Signal(dataset.signal).label),
+            *super().get_facts(),
+            (str(_("Digest")), format_html('<span class="digest">{}</span>', dataset.digest)),
+        ]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        dataset = self.record
+        is_open = dataset.is_open_to(self.user)
+        changes = freezing.changes(dataset.previous, dataset) if is_open and dataset.previous else []
+        sources = list(dataset.sources.readable_by(self.user))
+        return super().get_context_data(
+            is_open=is_open,
+            sources=[display.link(source) for source in sources],
+            hidden_sources=dataset.sources.count() - len(sources),
+            causes=dataset.outdated_counts() if dataset.is_outdated else [],
+            may_rebuild=is_open and self.user.has_role(Role.EDITOR, dataset.project_id),
+            changes=changes,
+            **kwargs,
+        )
+
+
+class DatasetFigures(SignedIn, TemplateView):
+    template_name = "datasets/figures.html"
+    queryset = Dataset.objects.all()
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        from . import figures
+
+        dataset = self.record
+        dataset.require_open_to(self.user)
+        return {
+            "distribution": dataset.task and figures.distribution(dataset),
+            "scores": figures.principal_components(dataset),
+        }
+
+
+class DatasetExport(SignedIn):
+    queryset = Dataset.objects.all()
+
+    def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        self.record.require_open_to(self.user)
+        return download(dataset_csv(self.record), f"{self.record.name}.csv")
+
+
+class DatasetFreeze(ScopedFormView):
+    template_name = "datasets/freeze.html"
+    form_class = FreezeForm
+    title = _("Freeze a dataset")
+    submit_label = _("Freeze")
+
+    def perform(self, form: FreezeForm) -> Dataset:
+        return freezing.freeze(self.user, form.instance, form.cleaned_data["sources"], form.cleaned_data["species"])
+
+
+class DatasetCount(SignedIn):
+    """What the form's present choices would take."""
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = FreezeForm(request.POST, user=self.user)
+        chosen = None
+        if form.is_valid():
+            sources = form.cleaned_data["sources"] or [form.instance.project]
+            chosen = select(self.user, form.instance, sources, form.cleaned_data["species"])
+        return render(request, "datasets/count.html", {"chosen": chosen})
+
+
+class DatasetRebuild(RecordAction):
+    queryset = Dataset.objects.all()
+    title = _("Rebuild the dataset")
+    explanation = _("This applies the same filters to the present records. The old dataset stays as it is.")
+    submit_label = _("Rebuild")
+
+    def perform(self, form: Any) -> Dataset:
+        new = freezing.rebuild(self.user, self.record)
+        if new == self.record:
+            messages.info(self.request, _("Nothing has changed since this dataset was frozen."))
+        return new

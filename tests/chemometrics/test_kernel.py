@@ -180,7 +180,7 @@ def test_the_thread_count_changes_no_bit(monkeypatch):
     assert set(routes.cheapest(masks, masks.sum(axis=1), 80, 5, n_components)) == set(Route)
     results = set()
     for n_threads in (1, 2, 7):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", n_threads)
+        monkeypatch.setattr(numba, "get_num_threads", lambda count=n_threads: count)
         errors = subset_rmsecv(X, y, masks, folds, n_components)
         results.add(errors.tobytes() + subset_coefficients(X, y, masks, n_components).tobytes())
     assert len(results) == 1

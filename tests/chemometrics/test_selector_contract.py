@@ -100,6 +100,6 @@ def test_hopeless_data_is_refused(selector, X, y, groups, message):
 def test_a_seed_repeats_exactly_on_any_thread_count(selector, monkeypatch):
     data, saved = mixtures(80, 300), set()
     for n_threads in (1, 3):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", n_threads)
+        monkeypatch.setattr(numba, "get_num_threads", lambda count=n_threads: count)
         saved.add(dumps(clone(selector).fit(data.X, data.y)))
     assert len(saved) == 1

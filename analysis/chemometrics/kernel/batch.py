@@ -18,6 +18,8 @@ from .threads import in_threads
 
 # The squared condition up to which the fast routes are trusted.
 WORST_CONDITION = 1e7
+# On measured spectra the narrow route's errors keep a digit more than its coefficients.
+ERROR_ALLOWANCE = 10
 
 
 class BatchedPLS:
@@ -125,19 +127,16 @@ class BatchedPLS:
         self, masks: Masks, training: Masks, n_components: int, coefficients: Floats | None = None
     ) -> Floats:
         used = np.flatnonzero(masks.any(axis=0))
-        X, y = np.ascontiguousarray(self._columns[used, : self.n_rows].T), self._y[: self.n_rows]
         masks = masks.take(used, axis=1)
         found = np.zeros(masks.shape if coefficients is not None else (0, 0))
-        folds = in_threads(lambda is_training: narrow.moments(X, y, is_training), list(training))
+        folds = narrow.moments(self._columns[used], self._y, training)
+        worst_condition = WORST_CONDITION * (ERROR_ALLOWANCE if coefficients is None else 1)
 
         def fit(part: slice) -> Floats:
-            by_fold = [
-                narrow.fit_narrowly(fold, masks[part], n_components, WORST_CONDITION, found[part]) for fold in folds
-            ]
-            return np.sum(by_fold, axis=0)
+            return narrow.narrow_press(folds, masks[part], n_components, worst_condition, found[part])
 
-        costs = routes.narrow_cost(np.count_nonzero(masks, axis=1), self.n_rows, len(training), n_components)
-        press = np.concatenate(in_threads(fit, routes.tasks(costs)))
+        costs = routes.narrow_cost(masks, np.count_nonzero(masks, axis=1), self.n_rows, len(training), n_components)
+        press = np.concatenate(in_threads(fit, routes.tasks(costs, LANES)))
         if coefficients is not None:
             coefficients[:, used] = found
         return press

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .components import held_out_squares, new_lanes, orthogonalise, regress, score_length, start
-from .products import LANES, add_product, clear, dot, set_dots, set_scaled, set_sum
-from .simd import WIDTH, Floats, Indices, Masks, entry_point, helper, load, multiply, store
+from .products import LANES, add_product, clear, dot, set_dots, set_scaled, set_sum, set_weighted
+from .simd import WIDTH, Floats, Indices, Masks, entry_point, helper
 
 # Columns that stay in the fastest cache between the two products.
 COLUMN_BLOCK = 16
@@ -27,9 +27,8 @@ def _multiply(
         block = used[first : first + COLUMN_BLOCK]
         set_dots(weights[:, first:], residuals, columns, block)
         for lane in range(LANES):
-            for j in range(first, first + len(block), WIDTH):
-                store(weights, (lane, j), multiply(load(weights, (lane, j)), load(included, (lane, j))))
-        add_product(scores, scores, weights[:, first:], columns, block, 0)
+            set_weighted(weights[lane, first : first + len(block)], included[lane, first:], weights[lane, first:])
+        add_product(scores, scores, weights[:, first:], columns, block, np.intp(0), scores.shape[1])
 
 
 @helper

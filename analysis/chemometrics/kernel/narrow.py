@@ -1,155 +1,205 @@
 """The narrow route, for subsets with far fewer columns than rows: PLS as conjugate gradients on a part of X'X.
 
 X'X is formed once for each set of training rows, and after that the rows matter only where they are predicted.
+A run of nested subsets shares its part of X'X and each product with it.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .products import (
     LANES,
-    add_product,
-    clear,
     cross_products,
     dot,
     find_true,
+    set_lane_products,
     set_product,
     set_scaled,
     set_sum,
+    set_weighted,
 )
-from .simd import (
-    WIDTH,
-    Floats,
-    Masks,
-    aligned_zeros,
-    entry_point,
-    helper,
-    padded,
-    spread,
-    store,
-)
+from .simd import WIDTH, Floats, Indices, Masks, aligned_zeros, entry_point, helper, padded, spread, store
+from .threads import in_threads
 
 
 class Moments(NamedTuple):
-    """All that PLS needs of one set of training rows. Everything is centred on their means."""
+    """All that PLS needs of one set of training rows, centred on their means. y is the column after those of X."""
 
-    gram: Floats  # X'X
-    covariances: Floats  # X'y
-    held_columns: Floats  # (column, held-out row)
-    held_y: Floats
-
-
-def moments(X: Floats, y: Floats, is_training: Masks) -> Moments:
-    n_columns, n_held = X.shape[1], np.count_nonzero(~is_training)
-    # With y as one more column, X'y comes out of the same product.
-    table = aligned_zeros(len(X), n_columns + 1)
-    table[:, :n_columns], table[:, n_columns] = X, y
-    table -= table.mean(axis=0, where=is_training[:, None])
-    gram = cross_products(table, np.flatnonzero(is_training))
-    held = aligned_zeros(n_columns + 1, n_held)
-    held[:, :n_held] = table[~is_training, : n_columns + 1].T
-    return Moments(gram, gram[n_columns], held, held[n_columns])
+    gram: Floats
+    squares: Floats  # of each column over all rows, which sets the rounding error of `gram`
+    held_out: Floats  # (column, row)
 
 
-def fit_narrowly(
-    fold: Moments, masks: Masks, n_components: int, worst_condition: float, coefficients: Floats
+def moments(columns: Floats, y: Floats, training: Masks) -> list[Moments]:
+    """For each row of `training`: folds that hold out every row once, or else a single one that holds out none."""
+    n_rows, n_columns = training.shape[1], len(columns) + 1
+    # With a column of ones the products include the sums, which centre them.
+    table = aligned_zeros(n_rows, n_columns + 1)
+    table[:, : n_columns - 1], table[:, n_columns - 1], table[:, n_columns] = columns[:, :n_rows].T, y[:n_rows], 1
+    is_folded = len(training) > 1
+    parts = in_threads(partial(cross_products, table), list(map(np.flatnonzero, ~training if is_folded else training)))
+    whole = sum(parts[1:], parts[0])
+
+    def centre(fold: int) -> Moments:
+        gram = np.subtract(whole, parts[fold], out=parts[fold]) if is_folded else whole
+        squares, sums = whole.diagonal().copy(), gram[n_columns].copy()
+        means, rows = sums / sums[n_columns], table[~training[fold]]
+        gram[: len(sums)] -= np.outer(sums, means)
+        held_out = aligned_zeros(len(means), len(rows))
+        np.subtract(rows.T, means[:, None], out=held_out[:, : len(rows)])
+        return Moments(gram, squares, held_out)
+
+    return in_threads(centre, range(len(training)))
+
+
+def extends_previous(masks: Masks) -> Masks:
+    """Whether each subset holds all of the one before it."""
+    return np.append(False, ~(masks[:-1] > masks[1:]).any(axis=1))[: len(masks)]
+
+
+class _Work(NamedTuple):
+    part: Floats  # X'X of the columns in use
+    included: Floats  # (lane, column)
+    directions: Floats  # (lane, column)
+    images: Floats  # (lane, column): the directions times `part`
+    gradients: Floats  # (lane, component, column): X' times the residuals
+    inverse_squares: Floats  # (lane, component), of the gradients
+    paths: Floats  # (lane, component, column): the coefficients
+    errors: Floats  # (component, held-out row)
+    counts: Indices  # (lane): components to fit; 0 once the lane is found ill-conditioned
+    used: Indices
+    counting: Indices
+
+
+def narrow_press(
+    folds: list[Moments], masks: Masks, n_components: int, worst_condition: float, coefficients: Floats
 ) -> Floats:
-    """(subset, component): the squared errors of the held-out rows, or NaN where a subset is ill-conditioned.
+    """(subset, component): the squared errors of all held-out rows, with a NaN where a subset is ill-conditioned.
 
-    `coefficients`, if it has rows, is zero on entry and receives a row for each subset that is not.
+    `coefficients`, if it has rows, is zero on entry and receives those of each subset.
     """
     width = padded(int(np.count_nonzero(masks, axis=1).max()))
-    press = np.zeros((len(masks), n_components))
-    _fit(
-        *fold,
-        masks,
-        worst_condition,
+    work = _Work(
         aligned_zeros(width, width),
-        aligned_zeros(2 * n_components + LANES + 4, max(width, n_components)),
-        aligned_zeros(2 * LANES, len(fold.held_y)),
-        press,
-        coefficients,
+        *aligned_zeros(3, LANES, width),
+        aligned_zeros(LANES, n_components + 1, width),
+        np.zeros((LANES, n_components)),
+        aligned_zeros(LANES, n_components + LANES, width),
+        aligned_zeros(LANES, max(fold.held_out.shape[1] for fold in folds)),
+        np.zeros(LANES, np.intp),
+        np.zeros(masks.shape[1], np.intp),
+        np.arange(width),
     )
+    press, is_extension = np.zeros((len(masks), n_components)), extends_previous(masks)
+    for fold in folds:
+        _fit(fold, masks, is_extension, worst_condition, work, press, coefficients)
     return press
-
-
-@helper
-def _solve(
-    gram: Floats, size: int, n_components: int, floor: float, gradients: Floats, path: Floats, spare: Floats
-) -> bool:
-    """Fill `path[a]` with the coefficients of a components, from X'y in `gradients[0]`.
-
-    Gives up at a direction whose variance is not above `floor`.
-    """
-    width = size + -size % WIDTH
-    direction, image = spare[0, :width], spare[1, :width]
-    clear(direction)
-    clear(path[0, :width])
-    previous = 1.0
-    for a in range(n_components):
-        gradient, following = gradients[a, :width], gradients[a + 1, :width]
-        squares = dot(gradient, gradient)
-        set_sum(direction, gradient, squares / previous, direction)
-        set_product(image, gram, direction, size)
-        variance = dot(direction, image)
-        if not variance > floor * dot(direction, direction):
-            return False
-        step = squares / variance
-        set_sum(path[a + 1, :width], path[a], step, direction)
-        # Rounding would soon undo the orthogonality of the gradients, and with it the equivalence to PLS.
-        set_sum(image, gradient, -step, image)
-        set_scaled(following, 1.0, image)
-        spare[2, a] = 1 / squares
-        for earlier in range(a + 1):
-            set_sum(following, following, -dot(image, gradients[earlier]) * spare[2, earlier], gradients[earlier])
-        previous = squares
-    return True
 
 
 @entry_point
 def _fit(
-    gram: Floats,
-    covariances: Floats,
-    held_columns: Floats,
-    held_y: Floats,
+    fold: Moments,
     masks: Masks,
+    is_extension: Masks,
     worst_condition: float,
-    part: Floats,
-    vectors: Floats,
-    held: Floats,
+    work: _Work,
     press: Floats,
     coefficients: Floats,
 ) -> None:
-    most = press.shape[1]
-    spare, gradients, path = vectors[:3], vectors[3 : most + 4], vectors[most + 4 :]
-    errors, negative_y = held[:LANES], held[LANES:]
-    for lane in range(LANES):
-        set_scaled(negative_y[lane], -1.0, held_y)
-    found = np.empty(masks.shape[1], np.intp)
-
-    for subset in range(len(masks)):
-        size = find_true(masks[subset], found)
-        used, last_vector = found[:size], (size - 1) // WIDTH * WIDTH
-        trace = 0.0
-        store(gradients, (0, last_vector), spread(0.0))
-        for i in range(size):
-            source, row = gram[used[i]], part[i]
-            store(row, last_vector, spread(0.0))
-            for j in range(size):
-                row[j] = source[used[j]]
-            trace += row[i]
-            gradients[0, i] = covariances[used[i]]
-
-        n_components = min(most, size)
-        if not _solve(part, size, n_components, trace / worst_condition, gradients, path, spare):
-            press[subset, 0] = np.nan
+    stop = 0
+    while stop < len(masks):
+        first, stop = stop, stop + 1
+        while stop < min(len(masks), first + LANES) and is_extension[stop]:
+            stop += 1
+        if stop == first + 1 and np.isnan(press[first, 0]):
             continue
-        if len(coefficients):
-            for j in range(size):
-                coefficients[subset, used[j]] = path[n_components, j]
-        for a in range(most):
-            if a < n_components and a % LANES == 0:
-                add_product(errors, negative_y, path[a + 1 :, :], held_columns, used, 0)
-            error = errors[min(a, n_components - 1) % LANES]
-            press[subset, a] = dot(error, error)
+        used = work.used[: find_true(masks[stop - 1], work.used)]
+        squares = _gather(fold, masks[first:stop], used, press.shape[1], work)
+        _solve(work, stop - first, len(used), squares / worst_condition)
+        for lane in range(stop - first):
+            subset, count, path = first + lane, work.counts[lane], work.paths[lane]
+            if not count:
+                press[subset, 0] = np.nan
+            elif len(coefficients):
+                for j in range(len(used)):
+                    coefficients[subset, used[j]] = path[count, j]
+            else:
+                _add_press(press[subset], path[1:], count, fold.held_out, masks.shape[1], used, work.errors)
+
+
+@helper
+def _gather(fold: Moments, masks: Masks, used: Indices, n_components: int, work: _Work) -> float:
+    """Set up a lane for each mask, and return the sum of squares of the columns in use."""
+    last_vector, squares = (len(used) - 1) // WIDTH * WIDTH, 0.0
+    for i in range(len(used)):
+        source, row = fold.gram[used[i]], work.part[i]
+        store(row, last_vector, spread(0.0))
+        for j in range(len(used)):
+            row[j] = source[np.uintp(used[j])]
+        squares += fold.squares[used[i]]
+
+    covariances = fold.gram[masks.shape[1]]
+    for lane in range(len(masks)):
+        included, gradient, size = work.included[lane], work.gradients[lane, 0], 0
+        store(included, last_vector, spread(0.0))
+        store(gradient, last_vector, spread(0.0))
+        for j in range(len(used)):
+            included[j] = masks[lane, used[j]]
+            gradient[j] = included[j] * covariances[used[j]]
+            size += masks[lane, used[j]]
+        work.counts[lane] = min(size, n_components)
+    return squares
+
+
+@helper
+def _solve(work: _Work, n_lanes: int, size: int, floor: float) -> None:
+    """Fill the paths. A lane gives up at a direction whose variance is not above `floor`."""
+    width = size + -size % WIDTH
+    for a in range(min(size, work.inverse_squares.shape[1])):
+        for lane in range(n_lanes):
+            direction, gradient = work.directions[lane, :width], work.gradients[lane, a, :width]
+            squares = dot(gradient, gradient)
+            work.inverse_squares[lane, a] = 1 / squares
+            if a:
+                set_sum(direction, gradient, squares * work.inverse_squares[lane, a - 1], direction)
+            else:
+                set_scaled(direction, 1.0, gradient)
+
+        if n_lanes == 1:
+            set_product(work.images[0, :width], work.part, work.directions[0], size)
+        else:
+            set_lane_products(work.images, work.directions, work.part, work.counting[:size], width)
+
+        for lane in range(n_lanes):
+            if a >= work.counts[lane]:
+                continue
+            direction, image, gradients = work.directions[lane, :width], work.images[lane, :width], work.gradients[lane]
+            variance = dot(direction, image)
+            if not variance > floor * dot(direction, direction):
+                work.counts[lane] = 0
+            step = 1 / (work.inverse_squares[lane, a] * variance)
+            set_sum(work.paths[lane, a + 1, :width], work.paths[lane, a], step, direction)
+            following = gradients[a + 1, :width]
+            set_sum(image, gradients[a], -step, image)
+            set_weighted(following, work.included[lane], image)
+            # Rounding would soon undo the orthogonality of the gradients, and with it the equivalence to PLS.
+            for earlier in range(a + 1):
+                overlap = dot(image, gradients[earlier]) * work.inverse_squares[lane, earlier]
+                set_sum(following, following, -overlap, gradients[earlier])
+
+
+@helper
+def _add_press(
+    press: Floats, path: Floats, count: int, held_out: Floats, y_row: int, used: Indices, errors: Floats
+) -> None:
+    width, squares = held_out.shape[1], 0.0
+    for a in range(len(press)):
+        if a < count:
+            if a % LANES == 0:
+                set_lane_products(errors, path[a:], held_out, used, width)
+            error = errors[a % LANES, :width]
+            set_sum(error, held_out[y_row], -1.0, error)
+            squares = dot(error, error)
+        press[a] += squares

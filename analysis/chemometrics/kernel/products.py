@@ -21,7 +21,9 @@ from .simd import (
 # Models fitted side by side. Five running sums fill the registers of AVX2, and five folds are the default.
 LANES = 5
 # Rows that one pass of `add_gram` copies, so that they stay in the cache while every pair of columns is visited.
-GRAM_BLOCK = 48
+GRAM_BLOCK = 32
+# Rows of a matrix that one product streams through at a time; the processor can prefetch that many.
+ROW_BLOCK = 32
 
 
 @helper
@@ -66,6 +68,13 @@ def set_scaled(out: Floats, factor: float, source: Floats) -> None:
 
 
 @helper
+def set_weighted(out: Floats, weights: Floats, source: Floats) -> None:
+    """out = weights · source, element by element"""
+    for i in range(0, len(out), WIDTH):
+        store(out, i, multiply(load(weights, i), load(source, i)))
+
+
+@helper
 def clear(out: Floats) -> None:
     for i in range(0, len(out), WIDTH):
         store(out, i, spread(0.0))
@@ -100,9 +109,9 @@ def set_dots(out: Floats, lanes: Floats, matrix: Floats, rows: Indices) -> None:
 
 
 @helper
-def add_product(out: Floats, base: Floats, lanes: Floats, matrix: Floats, rows: Indices, start: int) -> None:
-    """out = base + lanes @ matrix[rows], for `LANES` rows of `out` and its columns from `start` on."""
-    for i in range(start, out.shape[1], WIDTH):
+def add_product(out: Floats, base: Floats, lanes: Floats, matrix: Floats, rows: Indices, start: int, stop: int) -> None:
+    """out = base + lanes @ matrix[rows], for `LANES` rows of `out` and its columns `start:stop`."""
+    for i in range(start, stop, WIDTH):
         s0, s1, s2 = load(base, (0, i)), load(base, (1, i)), load(base, (2, i))
         s3, s4 = load(base, (3, i)), load(base, (4, i))
         for j in range(len(rows)):
@@ -120,6 +129,15 @@ def add_product(out: Floats, base: Floats, lanes: Floats, matrix: Floats, rows: 
 
 
 @helper
+def set_lane_products(out: Floats, lanes: Floats, matrix: Floats, rows: Indices, width: int) -> None:
+    """out = lanes @ matrix[rows], for `LANES` rows of `out` and its first `width` columns."""
+    for lane in range(LANES):
+        clear(out[lane, :width])
+    for first in range(0, len(rows), ROW_BLOCK):
+        add_product(out, out, lanes[:, first:], matrix, rows[first : first + ROW_BLOCK], np.intp(0), width)
+
+
+@helper
 def add_gram(out: Floats, base: Floats, matrix: Floats, rows: Indices, block: Floats, counting: Indices) -> None:
     """out = base + matrix[rows].T @ matrix[rows], on and above the diagonal.
 
@@ -133,7 +151,7 @@ def add_gram(out: Floats, base: Floats, matrix: Floats, rows: Indices, block: Fl
             set_scaled(block[j, :width], 1.0, matrix[rows[first + j]])
         so_far = out if first else base
         for i in range(0, width, LANES):
-            add_product(out[i:], so_far[i:], block[:, i:].T, block, counting[:count], i - i % WIDTH)
+            add_product(out[i:], so_far[i:], block[:, i:].T, block, counting[:count], i - i % WIDTH, width)
 
 
 @helper

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .narrow import extends_previous
 from .products import LANES
 from .simd import Floats, Indices, Masks
 from .wide import BATCH
@@ -39,10 +40,10 @@ def cheapest(masks: Masks, sizes: Indices, n_rows: int, n_folds: int, n_componen
             routes[wide_costs < costs] = Route.WIDE
             costs = np.minimum(costs, wide_costs)
 
-    savings = costs - narrow_cost(sizes, n_rows, n_folds, n_components)
+    savings = costs - narrow_cost(masks, sizes, n_rows, n_folds, n_components)
     is_narrow = savings > 0
     cells = n_folds * np.count_nonzero(masks[is_narrow].any(axis=0)) ** 2
-    if cells <= MOST_GRAM_CELLS and savings[is_narrow].sum() > cells * (0.6 * n_rows + 80) + n_folds * 5e6:
+    if cells <= MOST_GRAM_CELLS and savings[is_narrow].sum() > cells * (0.8 * n_rows / n_folds + 150) + n_folds * 5e6:
         routes[is_narrow] = Route.NARROW
     return routes
 
@@ -52,8 +53,9 @@ def direct_cost(sizes: Indices, n_rows: int, n_components: int) -> Floats:
     return n_components * n_rows * (2.3 * sizes + 3.0 * n_components + 12)
 
 
-def narrow_cost(sizes: Indices, n_rows: int, n_folds: int, n_components: int) -> Floats:
-    solving = sizes**2 * (20.0 + 3 * n_components) + n_components * (n_components + 10) * (3 * sizes + 100)
+def narrow_cost(masks: Masks, sizes: Indices, n_rows: int, n_folds: int, n_components: int) -> Floats:
+    per_cell = (20.0 + 4 * n_components) / np.where(extends_previous(masks), 3, 1)
+    solving = sizes**2 * per_cell + n_components * (n_components + 10) * (3 * sizes + 100)
     return n_folds * solving + (n_folds > 1) * n_rows * n_components * sizes
 
 

@@ -2,11 +2,12 @@
 
 LLVM maps a vector onto whatever registers the processor has. Spelling the vectors out keeps sums in registers and fixes
 their order, which automatic vectorisation does not. Nothing here checks bounds: callers pad the last axis to `WIDTH`.
-
-Numba's cache watches only the file of the function it compiled. Delete `__pycache__` here after editing a helper.
 """
 
+import hashlib
 import math
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,20 @@ Masks = NDArray[np.bool_]
 
 WIDTH = 8
 
-# An entry point is called from Python and releases the GIL. A helper allocates nothing, so it can do without
-# reference counts, which would cost more than its arithmetic.
-entry_point = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+# For functions that only compiled code calls. They allocate nothing, so they can do without reference counts, which
+# would cost more than their arithmetic.
 helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+
+_SHARED_SOURCES = [Path(__file__).with_name(f"{name}.py") for name in ("simd", "products", "components")]
+_SHARED_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SHARED_SOURCES)).hexdigest()[:8]
+
+
+def entry_point(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function that Python calls, on first use. It releases the GIL, and its code is kept on disk."""
+    # Numba notices edits only to the function's own file, but it names the cache after the function.
+    function.__qualname__ += f"_{_SHARED_DIGEST}"
+    return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 

@@ -1,6 +1,7 @@
 """Plain Python threads for the compiled code, which releases the GIL.
 
-They live for one call only, so the kernel is safe in any thread and in forked or spawned processes.
+They live for one call only, so the kernel is safe in any thread and in forked or spawned processes. Their number is
+Numba's: all usable cores, unless `NUMBA_NUM_THREADS` or `numba.set_num_threads` says fewer.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,13 +14,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-def thread_count() -> int:
-    """`NUMBA_NUM_THREADS`, which defaults to the cores that this process may use."""
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-
-
 def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    n_threads = min(thread_count(), len(tasks))
+    n_threads = min(numba.get_num_threads(), len(tasks)) if len(tasks) > 1 else 1
     if n_threads < 2:
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(n_threads) as pool:

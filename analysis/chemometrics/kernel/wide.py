@@ -8,14 +8,12 @@ import math
 import numpy as np
 
 from .components import held_out_squares, new_lanes, orthogonalise, regress, score_length, start
-from .products import GRAM_BLOCK, LANES, add_gram, add_product, clear, dot, find_true, mirror
+from .products import GRAM_BLOCK, LANES, add_gram, dot, find_true, mirror, set_lane_products
 from .simd import WIDTH, Floats, Indices, Masks, aligned_zeros, entry_point
 
 # Subsets are the leaves of a binary tree this deep, and each node holds the kernel of the columns common to its leaves.
 DEPTH = 6
 BATCH = 2**DEPTH
-# Rows of the kernel that one product streams through.
-ROW_BLOCK = 32
 
 
 def added_columns(masks: Masks) -> Masks:
@@ -77,18 +75,7 @@ def _fit(
             for lane in range(n_lanes):
                 start(lanes, lane, y, training[first_fold + lane])
             for component in range(1, n_components + 1):
-                scores = lanes.scores[component]
-                for lane in range(LANES):
-                    clear(scores[lane])
-                for row in range(0, n_rows, ROW_BLOCK):
-                    add_product(
-                        scores,
-                        scores,
-                        lanes.residuals[:, row:],
-                        kernel,
-                        counting[row : row + ROW_BLOCK][: n_rows - row],
-                        0,
-                    )
+                set_lane_products(lanes.scores[component], lanes.residuals, kernel, counting[:n_rows], len(y))
                 orthogonalise(lanes, component, n_lanes)
                 for lane in range(n_lanes):
                     length, residuals = score_length(lanes, lane, component), lanes.residuals[lane]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from ..blas import one_blas_thread
 from ..inputs import ROUND_OFF, fit_spectra, new_spectra, real_setting
 from .base import varying_columns
 
@@ -20,6 +21,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __init__(self, variance_share: float = 0.95) -> None:
         self.variance_share = variance_share
 
+    @one_blas_thread()
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         X = fit_spectra(self, X, min_rows=2)
         wanted = real_setting("variance_share", self.variance_share, 0, 1, closed=True)
@@ -42,6 +44,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.trace_ = {"variance_share": shares}
         return self
 
+    @one_blas_thread()
     def transform(self, X: ArrayLike) -> np.ndarray:
         return (new_spectra(self, X) - self.mean_) @ self.components_.T
 

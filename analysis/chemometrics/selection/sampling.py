@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from ..kernel.simd import entry_point
 
 
 def draw_rows(groups: np.ndarray, n_draws: int, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -21,7 +22,7 @@ def binary_matrix(counts: np.ndarray, n_rows: int, rng: np.random.Generator) -> 
     return np.ascontiguousarray(by_column.T)
 
 
-@njit(cache=True, nogil=True)
+@entry_point
 def _sample(by_column: np.ndarray, counts: np.ndarray, uniform: np.ndarray) -> None:
     """Floyd's algorithm, which needs one random number for each flag set rather than for each cell."""
     n_rows, drawn = by_column.shape[1], 0

@@ -56,16 +56,22 @@ def _beat_noise(search: Search, rows: np.ndarray) -> tuple[np.ndarray, dict[str,
 class UVE(PLSSelector):
     """Leave out each group in turn, and keep the wavelengths that are more stable than any column of added noise.
 
+    With more than `max_runs` groups, several are left out together, so that there are that many fits.
+
     `trace_` has `stability` (signed, one for each input column), `noise_stability` and `cutoff` (one value).
     """
 
-    def __init__(self, *, max_components: int = 10, cv: int = 5, random_state: int | None = 0) -> None:
+    def __init__(
+        self, *, max_runs: int = 500, max_components: int = 10, cv: int = 5, random_state: int | None = 0
+    ) -> None:
+        self.max_runs = max_runs
         self.max_components = max_components
         self.cv = cv
         self.random_state = random_state
 
     def _choose(self, search: Search) -> np.ndarray:
-        columns, self.trace_ = _beat_noise(search, search.groups != np.unique(search.groups)[:, None])
+        run_of_row = search.groups % whole_setting("max_runs", self.max_runs, 2)
+        columns, self.trace_ = _beat_noise(search, run_of_row != np.unique(run_of_row)[:, None])
         return columns
 
 

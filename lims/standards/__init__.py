@@ -4,7 +4,7 @@ from lims.standards.evaluation import Evaluation, Value, evaluate
 from lims.standards.measurements import MeasurementError, Query
 from lims.standards.method import METHODS, Method
 from lims.standards.procedure import Input, Procedure, Property
-from lims.standards.procedures import PROCEDURES, PROPERTIES
+from lims.standards.procedures import PROCEDURES, PROPERTIES, PURPOSES
 from lims.standards.rounding import plain, round_to
 from lims.standards.summary import Summary, specimens_needed, summarise
 
@@ -12,6 +12,7 @@ __all__ = [
     "METHODS",
     "PROCEDURES",
     "PROPERTIES",
+    "PURPOSES",
     "Evaluation",
     "Input",
     "MeasurementError",

@@ -22,12 +22,12 @@ _FILLER = re.compile(r"grid|points?|faces?|on|the|网格|[个点×x*\s]")
 
 @dataclass(frozen=True)
 class LayoutPoint:
-    """`along` and `across` are shares of the face's length and width; `face` is empty if the layout names none."""
+    """`face` is empty if the layout names none."""
 
     code: str
     face: str
-    along: float
-    across: float
+    along_pct: float
+    across_pct: float
 
 
 def parse_layout(text: str) -> list[LayoutPoint]:
@@ -42,7 +42,7 @@ def parse_layout(text: str) -> list[LayoutPoint]:
         for row in range(rows):
             for column in range(columns):
                 numbers[letter] += 1
-                along, across = round((column + 0.5) / columns, 3), round((row + 0.5) / rows, 3)
+                along, across = round(100 * (column + 0.5) / columns, 1), round(100 * (row + 0.5) / rows, 1)
                 points.append(LayoutPoint(f"{letter}{numbers[letter]}", face, along, across))
     return points
 

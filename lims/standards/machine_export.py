@@ -35,7 +35,7 @@ def read_curve(content: bytes, name: str, load_column: str = "", deflection_colu
 
     A unit is never assumed. For a file that states none, add it to the column: "B (kN)".
     """
-    table = read_table(content, name)
+    table = read_table(content, name, also_encodings=["cp932"])  # Japanese machines write Shift-JIS.
     load, load_label = _column(table, load_column, NEWTONS, _LOAD_WORDS, _("load"))
     deflection, deflection_label = _column(table, deflection_column, MILLIMETRES, _DEFLECTION_WORDS, _("deflection"))
     complete = np.isfinite(load) & np.isfinite(deflection)

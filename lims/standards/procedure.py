@@ -88,7 +88,16 @@ class Edition:
 
 
 @dataclass(frozen=True)
+class Purpose(Named):
+    """A shape of specimen. Tests with the same purpose can share a specimen."""
+
+    letter: str  # In specimen codes.
+    size_mm: tuple[int, int, int] = (20, 20, 20)  # Nominal length, width and thickness.
+
+
+@dataclass(frozen=True)
 class Procedure(Named):
+    purpose: Purpose
     inputs: tuple[Input, ...]
     steps: tuple[Step, ...]
     editions: tuple[Edition, ...]
@@ -97,7 +106,6 @@ class Procedure(Named):
     from_curve: Mapping[str, str] = field(default_factory=dict)  # Input key to attribute of `CurveReading`.
     report_last: tuple[str, ...] = ()  # Properties that are computed first only because others need them.
     destructive: bool = True
-    size_mm: tuple[int, int, int] = (20, 20, 20)  # Nominal length, width and thickness.
 
     @cached_property
     def input_by_key(self) -> dict[str, Input]:

@@ -30,8 +30,8 @@ def test_layouts(layout, expected):
 
 def test_points_are_spread_evenly():
     points = parse_layout("2 × 5 grid")
-    assert [point.along for point in points[:5]] == [0.1, 0.3, 0.5, 0.7, 0.9]
-    assert {point.across for point in points} == {0.25, 0.75}
+    assert [point.along_pct for point in points[:5]] == [10, 30, 50, 70, 90]
+    assert {point.across_pct for point in points} == {25, 75}
 
 
 @pytest.mark.parametrize("layout", ["4 radical", "0 radial", "4 radial 4 tangential", "100 × 100", "grid", "1.5 end"])

@@ -1,4 +1,25 @@
-from .results import Property, Result
-from .samples import Face, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
+from .curves import LoadCurve
+from .methods import MethodVersion, Property
+from .results import MOISTURE_CONTENT, Result, Status, Test
+from .samples import Batch, Face, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree, WoodType
 
-__all__ = ["Face", "Log", "Property", "Result", "ScanPoint", "Site", "Species", "Specimen", "State", "Strip", "Tree"]
+__all__ = [
+    "MOISTURE_CONTENT",
+    "Batch",
+    "Face",
+    "LoadCurve",
+    "Log",
+    "MethodVersion",
+    "Property",
+    "Result",
+    "ScanPoint",
+    "Site",
+    "Species",
+    "Specimen",
+    "State",
+    "Status",
+    "Strip",
+    "Test",
+    "Tree",
+    "WoodType",
+]

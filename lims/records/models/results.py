@@ -1,46 +1,137 @@
-from typing import Self
+"""Tests and their results. Neither is ever edited: a correction supersedes the old one, which stays."""
+
+import builtins
+from decimal import Decimal
+from functools import cached_property
+from typing import Self, TypeVar
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from lims.core.models import Importable, Record, RecordQuerySet
+from lims.core.models import Importable, ProjectRecord, RecordQuerySet, User
+from lims.standards import PROCEDURES, Evaluation, evaluate, plain
 
+from .curves import LoadCurve
+from .methods import MethodVersion, Property, kinds
 from .samples import State
 
+MOISTURE_CONTENT = "moisture_content"
 
-class Property(Record):
-    """What a result measures: a property of a test method, or one that the lab defines."""
 
-    search_fields = ("key", "name")
+class Status(models.TextChoices):
+    UNVERIFIED = "unverified", _("To verify")
+    VERIFIED = "verified", _("Verified")
+    INVALID = "invalid", _("Invalid")
+    SUPERSEDED = "superseded", _("Superseded")
 
-    key = models.CharField(_("key"), max_length=100, unique=True)
-    name = models.CharField(_("name"), max_length=150)
-    unit = models.CharField(_("unit"), max_length=30, blank=True)
+
+class Reviewed(models.Model):
+    """What a test shares with its results. `lims.records.review` keeps the two in step."""
+
+    invalid_reason = models.CharField(_("invalid because"), max_length=500, blank=True)
+    is_superseded = models.BooleanField(_("superseded"), default=False, editable=False)
+    supersedes = models.OneToOneField(
+        "self", models.RESTRICT, null=True, blank=True, related_name="successor", verbose_name=_("corrects")
+    )
+    correction_reason = models.CharField(_("corrected because"), max_length=500, blank=True)
+    verified_by = models.ForeignKey(
+        User, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("verified by")
+    )
+    verified_at = models.DateTimeField(_("verified"), null=True, blank=True)
 
     class Meta:
-        ordering = ["name"]
-        verbose_name = _("property")
-        verbose_name_plural = _("properties")
+        abstract = True
+
+    @property
+    def status(self) -> Status:
+        if self.is_superseded:
+            return Status.SUPERSEDED
+        if self.invalid_reason:
+            return Status.INVALID
+        return Status.VERIFIED if self.verified_at else Status.UNVERIFIED
 
 
-class ResultQuerySet(RecordQuerySet["Result"]):
+R = TypeVar("R", "Test", "Result")
+
+
+class ResultQuerySet(RecordQuerySet[R]):
+    def current(self) -> Self:
+        return self.filter(is_superseded=False)
+
     def usable(self) -> Self:
         """Valid and not corrected since: the results that statistics and datasets take."""
         return self.filter(is_superseded=False, invalid_reason="")
 
 
-class Result(Importable):
-    """One value of one property for one specimen state. A correction supersedes it; the value itself never changes."""
+class Test(Reviewed, ProjectRecord):
+    """The raw measurements of one test, and the version of the method that computed its results."""
+
+    __test__ = False  # For pytest.
 
     parent_fields = ("state",)
-    frozen_fields = ("project", "state", "property", "value", "value_at_12")
+    frozen_fields = ("project", "state", "method", "kind", "measurements", "moisture_pct", "supersedes")
+
+    state = models.ForeignKey(State, models.RESTRICT, related_name="tests", verbose_name=_("state"))
+    method = models.ForeignKey(MethodVersion, models.PROTECT, related_name="tests", verbose_name=_("method"))
+    kind = models.CharField(_("test"), max_length=40, choices=kinds)
+    measurements = models.JSONField(_("measurements"))
+    moisture_pct = models.FloatField(_("moisture used (%)"), null=True, blank=True)
+    moisture_source = models.ForeignKey(
+        "Result", models.RESTRICT, null=True, blank=True, related_name="+", verbose_name=_("moisture from")
+    )
+    curve = models.ForeignKey(
+        LoadCurve, models.RESTRICT, null=True, blank=True, related_name="tests", verbose_name=_("load curve")
+    )
+    was_queried = models.BooleanField(_("unusual, and confirmed at entry"), default=False)
+    tested_on = models.DateField(_("tested on"), null=True, blank=True)
+    notes = models.CharField(_("notes"), max_length=500, blank=True)
+    recorded_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("recorded by"))
+    recorded_at = models.DateTimeField(_("recorded"), auto_now_add=True)
+
+    objects = ResultQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["state", "kind"], condition=models.Q(is_superseded=False), name="one_current_test"
+            )
+        ]
+        verbose_name = _("test")
+        verbose_name_plural = _("tests")
+
+    def __str__(self) -> str:
+        return PROCEDURES[self.kind].label
+
+    @property
+    def history_label(self) -> str:
+        return f"{PROCEDURES[self.kind].name} #{self.pk}"
+
+    @property
+    def parent(self) -> ProjectRecord:
+        return self.state.specimen
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        borrowed = {"moisture_pct": self.moisture_pct} if self.moisture_source_id else {}
+        return evaluate(self.method.method, **self.measurements, **borrowed)
+
+
+class Result(Reviewed, Importable):
+    """One value of one property for one specimen state, from a test or measured elsewhere."""
+
+    parent_fields = ("state",)
+    frozen_fields = ("project", "state", "property", "value", "value_at_12", "test", "supersedes")
 
     state = models.ForeignKey(State, models.RESTRICT, related_name="results", verbose_name=_("state"))
     property = models.ForeignKey(Property, models.PROTECT, related_name="results", verbose_name=_("property"))
     value = models.FloatField(_("value"))
     value_at_12 = models.FloatField(_("value at 12 % moisture"), null=True, blank=True)
-    invalid_reason = models.CharField(_("invalid because"), max_length=500, blank=True)
-    is_superseded = models.BooleanField(_("superseded"), default=False, editable=False)
+    decimal_places = models.PositiveSmallIntegerField(_("decimal places"), null=True, blank=True, editable=False)
+    test = models.ForeignKey(
+        Test, models.RESTRICT, null=True, blank=True, related_name="results", verbose_name=_("test")
+    )
+    source = models.CharField(_("source"), max_length=200, blank=True, help_text=_("Where or how it was measured."))
 
     objects = ResultQuerySet.as_manager()
 
@@ -48,3 +139,27 @@ class Result(Importable):
         ordering = ["-id"]
         verbose_name = _("result")
         verbose_name_plural = _("results")
+
+    def __str__(self) -> str:
+        return f"{self.property} {plain(self.decimal)} {self.property.unit}".strip()
+
+    @builtins.property
+    def parent(self) -> ProjectRecord:
+        return self.state.specimen
+
+    @builtins.property
+    def decimal(self) -> Decimal:
+        """The value with the digits that were reported: 0.560, not 0.56."""
+        return as_reported(self.value, self.decimal_places)
+
+    @builtins.property
+    def decimal_at_12(self) -> Decimal | None:
+        return None if self.value_at_12 is None else as_reported(self.value_at_12, self.decimal_places)
+
+
+def as_reported(value: float, places: int | None) -> Decimal:
+    return Decimal(f"{value:.15g}" if places is None else f"{value:.{places}f}")
+
+
+def places_of(*numbers: Decimal | None) -> int:
+    return max(len(plain(number).partition(".")[2]) for number in numbers if number is not None)

@@ -1,9 +1,16 @@
 """The material, from the site down to the scan point. Everything above the specimen is optional."""
 
-from django.db import models
-from django.utils.translation import gettext_lazy as _
+from typing import Any, ClassVar
 
-from lims.core.models import Importable, Record
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from lims.core.models import Importable, ProjectRecord, Record
+from lims.standards import PURPOSES
 
 
 def unique_code(name: str, within: str = "project") -> models.UniqueConstraint:
@@ -11,22 +18,55 @@ def unique_code(name: str, within: str = "project") -> models.UniqueConstraint:
     return models.UniqueConstraint(fields=[within, "code"], name=name, violation_error_message=message)
 
 
+def measure(
+    label: StrOrPromise, low: float, high: float, **options: Any
+) -> "models.FloatField[float | None, float | None]":
+    """An optional number. Its limits catch a wrong unit, and lie beyond anything that a tree can do."""
+    limits = [MinValueValidator(low), MaxValueValidator(high)]
+    return models.FloatField(label, null=True, blank=True, validators=limits, **options)
+
+
+def purposes() -> list[tuple[str, str]]:
+    return [(key, purpose.label) for key, purpose in PURPOSES.items()]
+
+
+class WoodType(models.TextChoices):
+    HARDWOOD = "hardwood", _("Hardwood")
+    SOFTWOOD = "softwood", _("Softwood")
+
+
 class Species(Record):
     search_fields = ("name", "chinese_name")
 
     name = models.CharField(_("Latin name"), max_length=150, unique=True)
     chinese_name = models.CharField(_("Chinese name"), max_length=100, blank=True)
+    wood_type = models.CharField(
+        _("hardwood or softwood"),
+        max_length=10,
+        choices=WoodType,
+        blank=True,
+        help_text=_("It decides how tensile strength is corrected for moisture."),
+    )
 
     class Meta:
         ordering = ["name"]
         verbose_name = _("species")
         verbose_name_plural = _("species")
 
+    @property
+    def both_names(self) -> str:
+        return f"{self.chinese_name} {self.name}".strip()
+
 
 class Site(Importable):
-    search_fields = ("code",)
+    search_fields = ("code", "place")
 
     code = models.CharField(_("code"), max_length=100)
+    place = models.CharField(_("place"), max_length=200, blank=True)
+    latitude = measure(_("latitude (°)"), -90, 90)
+    longitude = measure(_("longitude (°)"), -180, 180)
+    altitude_m = measure(_("altitude (m)"), -500, 6000)
+    notes = models.TextField(_("notes"), blank=True)
 
     class Meta:
         ordering = ["code", "id"]
@@ -35,13 +75,43 @@ class Site(Importable):
         verbose_name_plural = _("sites")
 
 
-class Tree(Importable):
+class Origin(Importable):
+    """Something that specimens are cut from. They follow when its place in the chain is corrected."""
+
+    above: ClassVar[str]
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        former = None if self._state.adding else self.stored()
+        super().save(*args, **kwargs)
+        if former and getattr(former, self.above) != getattr(self, self.above):
+            specimens = Specimen.objects.filter(**{str(self._meta.model_name): self})
+            if handed_down := self.handed_down():
+                specimens.update(**handed_down)
+
+    def handed_down(self) -> dict[str, Any]:
+        """The links that its specimens share with it, as far up the chain as they are known."""
+        link = getattr(self, self.above)
+        if link is None:
+            return {}
+        return {self.above: link, **(link.handed_down() if isinstance(link, Origin) else {})}
+
+
+class Tree(Origin):
+    above = "species"
     parent_fields = ("site",)
     search_fields = ("code",)
 
     code = models.CharField(_("code"), max_length=100)
     species = models.ForeignKey(Species, models.PROTECT, null=True, blank=True, verbose_name=_("species"))
     site = models.ForeignKey(Site, models.RESTRICT, null=True, blank=True, verbose_name=_("site"))
+    age_years = models.PositiveSmallIntegerField(_("age (years)"), null=True, blank=True)
+    diameter_cm = measure(_("diameter at breast height (cm)"), 0, 1200)
+    height_m = measure(_("height (m)"), 0, 130)
+    felled_on = models.DateField(_("felled on"), null=True, blank=True)
+    notes = models.TextField(_("notes"), blank=True)
 
     class Meta:
         ordering = ["code", "id"]
@@ -50,12 +120,17 @@ class Tree(Importable):
         verbose_name_plural = _("trees")
 
 
-class Log(Importable):
+class Log(Origin):
+    above = "tree"
     parent_fields = ("tree",)
     search_fields = ("code",)
 
     code = models.CharField(_("code"), max_length=100)
     tree = models.ForeignKey(Tree, models.RESTRICT, null=True, blank=True, verbose_name=_("tree"))
+    height_m = measure(_("height in the stem (m)"), 0, 130, help_text=_("Of its lower end, above the ground."))
+    length_m = measure(_("length (m)"), 0, 50)
+    diameter_cm = measure(_("diameter (cm)"), 0, 1200)
+    notes = models.TextField(_("notes"), blank=True)
 
     class Meta:
         ordering = ["code", "id"]
@@ -64,12 +139,20 @@ class Log(Importable):
         verbose_name_plural = _("logs")
 
 
-class Strip(Importable):
+POSITION_HELP = _("In your lab's own words, such as N1, S2, heartwood or sapwood. Reports can group by it.")
+
+
+class Strip(Origin):
+    """Specimens from one strip are matched neighbours: they share their growth rings."""
+
+    above = "log"
     parent_fields = ("log",)
     search_fields = ("code",)
 
     code = models.CharField(_("code"), max_length=100)
     log = models.ForeignKey(Log, models.RESTRICT, null=True, blank=True, verbose_name=_("log"))
+    position = models.CharField(_("position across the stem"), max_length=50, blank=True, help_text=POSITION_HELP)
+    notes = models.TextField(_("notes"), blank=True)
 
     class Meta:
         ordering = ["code", "id"]
@@ -78,17 +161,47 @@ class Strip(Importable):
         verbose_name_plural = _("strips")
 
 
+class Batch(ProjectRecord):
+    """Specimens that are cut, tested and reported together."""
+
+    search_fields = ("code",)
+
+    code = models.CharField(_("code"), max_length=100)
+    layout = models.CharField(_("scan points"), max_length=200, blank=True, editable=False)
+    pattern = models.CharField(_("code pattern"), max_length=200, blank=True, editable=False)
+    cut_on = models.DateField(_("cut on"), null=True, blank=True)
+    notes = models.TextField(_("notes"), blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [unique_code("one_batch_code")]
+        verbose_name = _("batch")
+        verbose_name_plural = _("batches")
+
+
 class Specimen(Importable):
     """Carries its own species, tree and log, so that no query has to climb the chain for them."""
 
     parent_fields = ("strip", "log", "tree")
-    search_fields = ("code",)
+    search_fields = ("code", "storage_place")
 
     code = models.CharField(_("code"), max_length=100)
     species = models.ForeignKey(Species, models.PROTECT, null=True, blank=True, verbose_name=_("species"))
     tree = models.ForeignKey(Tree, models.RESTRICT, null=True, blank=True, verbose_name=_("tree"))
     log = models.ForeignKey(Log, models.RESTRICT, null=True, blank=True, verbose_name=_("log"))
     strip = models.ForeignKey(Strip, models.RESTRICT, null=True, blank=True, verbose_name=_("strip"))
+    batch = models.ForeignKey(Batch, models.RESTRICT, null=True, blank=True, verbose_name=_("batch"))
+    purpose = models.CharField(_("purpose"), max_length=40, choices=purposes, blank=True)
+    height_m = measure(_("height in the stem (m)"), 0, 130)
+    position = models.CharField(_("position across the stem"), max_length=50, blank=True, help_text=POSITION_HELP)
+    length_mm = measure(_("length (mm)"), 0, 20_000)
+    width_mm = measure(_("width (mm)"), 0, 3000)
+    thickness_mm = measure(_("thickness (mm)"), 0, 3000)
+    defects = models.CharField(_("defects"), max_length=200, blank=True)
+    conditioning = models.CharField(_("conditioning"), max_length=200, blank=True)
+    storage_place = models.CharField(_("storage place"), max_length=200, blank=True)
+    is_intact = models.BooleanField(_("intact"), default=True)
+    notes = models.TextField(_("notes"), blank=True)
 
     class Meta:
         ordering = ["code", "id"]
@@ -97,23 +210,41 @@ class Specimen(Importable):
         verbose_name = _("specimen")
         verbose_name_plural = _("specimens")
 
+    def clean(self) -> None:
+        """Take the rest of the chain from the nearest link, and refuse a link that contradicts it."""
+        for origin in filter(None, (self.strip, self.log, self.tree)):
+            for name, link in origin.handed_down().items():
+                if getattr(self, name) is None:
+                    setattr(self, name, link)
+                elif getattr(self, name) != link:
+                    message = gettext("“%(origin)s” is recorded under “%(link)s”. Choose that, or leave this empty.")
+                    raise ValidationError({name: message % {"origin": origin, "link": link}})
+        if self._state.adding:
+            self.position = self.position or (self.strip.position if self.strip else "")
+            self.height_m = self.log.height_m if self.log and self.height_m is None else self.height_m
+        super().clean()
+
 
 class State(Importable):
     """A specimen at one time and moisture. Spectra and results are paired and averaged only within a state."""
 
     parent_fields = ("specimen",)
+    frozen_fields = ("project", "specimen")
 
     specimen = models.ForeignKey(Specimen, models.CASCADE, related_name="states", verbose_name=_("specimen"))
     code = models.CharField(_("state"), max_length=100, default="1")
     at = models.DateTimeField(_("time"), null=True, blank=True)
-    moisture_pct = models.FloatField(_("moisture (%)"), null=True, blank=True)
-    temperature_c = models.FloatField(_("temperature (°C)"), null=True, blank=True)
+    moisture_pct = measure(_("moisture (%)"), 0, 2000)
+    temperature_c = measure(_("temperature (°C)"), -200, 1000)
 
     class Meta:
         ordering = ["id"]
         constraints = [unique_code("one_state_code", within="specimen")]
         verbose_name = _("state")
         verbose_name_plural = _("states")
+
+    def get_absolute_url(self) -> str:
+        return Specimen(pk=self.specimen_id).get_absolute_url()
 
 
 class Face(models.TextChoices):
@@ -124,13 +255,19 @@ class Face(models.TextChoices):
 
 class ScanPoint(Importable):
     parent_fields = ("specimen",)
+    frozen_fields = ("project", "specimen")
 
     specimen = models.ForeignKey(Specimen, models.CASCADE, related_name="scan_points", verbose_name=_("specimen"))
     code = models.CharField(_("point"), max_length=100)
     face = models.CharField(_("face"), max_length=12, choices=Face, blank=True)
+    along_pct = measure(_("along the face (%)"), 0, 100)
+    across_pct = measure(_("across the face (%)"), 0, 100)
 
     class Meta:
         ordering = ["id"]
         constraints = [unique_code("one_point_code", within="specimen")]
         verbose_name = _("scan point")
         verbose_name_plural = _("scan points")
+
+    def get_absolute_url(self) -> str:
+        return Specimen(pk=self.specimen_id).get_absolute_url()

@@ -31,3 +31,4 @@ PROCEDURES = {
     )
 }
 PROPERTIES = {key: each for procedure in PROCEDURES.values() for key, each in procedure.properties.items()}
+PURPOSES = {procedure.purpose.key: procedure.purpose for procedure in PROCEDURES.values()}

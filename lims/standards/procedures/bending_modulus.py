@@ -2,6 +2,7 @@ from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
 from lims.standards.procedure import Edition, Input, Named, Procedure, Property, Step
 from lims.standards.procedures.common import (
+    BENDING,
     CARRIED_OVER,
     HEIGHT,
     LINEAR,
@@ -31,6 +32,7 @@ PROCEDURE = Procedure(
     "bending_modulus",
     _("Bending modulus"),
     "抗弯弹性模量",
+    purpose=BENDING,
     inputs=(
         Input("setup", _("Loading set-up"), "加载方式", choices=tuple(_SET_UPS), for_batch=True),
         SPAN,
@@ -56,5 +58,4 @@ PROCEDURE = Procedure(
         Edition("GB/T 1927.10-2021", RANGE_1927, caveat=CARRIED_OVER),
     ),
     destructive=False,
-    size_mm=(300, 20, 20),
 )

@@ -2,6 +2,7 @@ from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
 from lims.standards.procedure import Edition, Procedure, Property, Step
 from lims.standards.procedures.common import (
+    BENDING,
     CARRIED_OVER,
     HEIGHT,
     LINEAR,
@@ -20,6 +21,7 @@ PROCEDURE = Procedure(
     "bending_strength",
     _("Bending strength"),
     "抗弯强度",
+    purpose=BENDING,
     inputs=(SPAN, WIDTH, HEIGHT, max_load((200, 7000)), MOISTURE),
     coefficients=(alpha("0.04"),),
     steps=(Step(STRENGTH, Formula("3 × max_load_n × span_mm / (2 × width_mm × height_mm²)"), at_12=LINEAR),),
@@ -28,5 +30,4 @@ PROCEDURE = Procedure(
         Edition("GB/T 1936.1-2009", RANGE_2009, defaults={"span_mm": "240"}),
         Edition("GB/T 1927.9-2021", RANGE_1927, caveat=CARRIED_OVER),
     ),
-    size_mm=(300, 20, 20),
 )

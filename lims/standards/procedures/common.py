@@ -2,7 +2,7 @@
 
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Coefficient, Correction, Input, Named, Range
+from lims.standards.procedure import Coefficient, Correction, Input, Named, Purpose, Range
 
 RANGE_2009 = (9, 15)
 RANGE_1927 = (7, 17)
@@ -10,6 +10,8 @@ CARRIED_OVER = _(
     "The calculation clauses of this edition were not seen. Formulas and coefficients are carried over from 2009, "
     "and any moisture range is that of ISO 13061."
 )
+
+BENDING = Purpose("bending", _("Bending"), "抗弯", "B", (300, 20, 20))
 
 WIDTH = Input("width_mm", _("Width"), "宽度", "b", "mm", (15, 25))
 HEIGHT = Input("height_mm", _("Height"), "高度", "h", "mm", (15, 25))

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Edition, Input, Procedure, Property, Step
+from lims.standards.procedure import Edition, Input, Procedure, Property, Purpose, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
     LINEAR,
@@ -20,6 +20,7 @@ PROCEDURE = Procedure(
     "compression_parallel",
     _("Compression parallel to grain"),
     "顺纹抗压",
+    purpose=Purpose("compression_parallel", _("Compression parallel to grain"), "顺纹抗压", "C", (30, 20, 20)),
     inputs=(
         WIDTH,
         Input("thickness_mm", _("Thickness"), "厚度", "t", "mm", (15, 25)),
@@ -30,5 +31,4 @@ PROCEDURE = Procedure(
     steps=(Step(STRENGTH, Formula("max_load_n / (width_mm × thickness_mm)"), at_12=LINEAR),),
     from_curve={"max_load_n": "peak_load_n"},
     editions=(Edition("GB/T 1935-2009", RANGE_2009), Edition("GB/T 1927.11-2022", RANGE_1927, caveat=CARRIED_OVER)),
-    size_mm=(30, 20, 20),
 )

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Edition, Input, Named, Procedure, Property, Step
+from lims.standards.procedure import Edition, Input, Named, Procedure, Property, Purpose, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
     LINEAR,
@@ -28,6 +28,9 @@ PROCEDURE = Procedure(
     "compression_perpendicular",
     _("Compression perpendicular to grain"),
     "横纹抗压",
+    purpose=Purpose(
+        "compression_perpendicular", _("Compression perpendicular to grain"), "横纹抗压", "P", (30, 20, 20)
+    ),
     inputs=(
         Input(
             "loading",
@@ -51,5 +54,4 @@ PROCEDURE = Procedure(
     ),
     from_curve={"limit_load_n": "limit_load_n"},
     editions=(Edition("GB/T 1939-2009", RANGE_2009), Edition("GB/T 1927.12-2021", RANGE_1927, caveat=CARRIED_OVER)),
-    size_mm=(30, 20, 20),
 )

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Correction, Edition, Input, Procedure, Property, Step
+from lims.standards.procedure import Correction, Edition, Input, Procedure, Property, Purpose, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
     DRY_SIDES,
@@ -33,6 +33,7 @@ PROCEDURE = Procedure(
     "density",
     _("Density"),
     "密度",
+    purpose=Purpose("density", _("Density"), "密度", "D"),
     inputs=(
         *SIDES_AT_TEST,
         Input("mass_g", _("Mass at test"), "试验时质量", "m", "g", (0.5, 300), required=False),

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Coefficient, Edition, Input, Named, Procedure, Property, Step
+from lims.standards.procedure import Coefficient, Edition, Input, Named, Procedure, Property, Purpose, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
     LINEAR,
@@ -37,6 +37,7 @@ PROCEDURE = Procedure(
     "hardness",
     _("Hardness"),
     "硬度",
+    purpose=Purpose("hardness", _("Hardness"), "硬度", "H", (70, 50, 50)),
     inputs=(
         *_inputs("end", "端面", _("End load 1"), _("End load 2"), _("Depth on the end")),
         *_inputs("radial", "径面", _("Radial load 1"), _("Radial load 2"), _("Depth on the radial face")),
@@ -55,5 +56,4 @@ PROCEDURE = Procedure(
         Edition("GB/T 1941-2009", RANGE_2009, defaults=_FULL_DEPTH, confirmed=("alpha",)),
         Edition("GB/T 1927.19-2021", RANGE_1927, defaults=_FULL_DEPTH, caveat=CARRIED_OVER),
     ),
-    size_mm=(70, 50, 50),
 )

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Edition, Input, Procedure, Property, Step
+from lims.standards.procedure import Edition, Input, Procedure, Property, Purpose, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
 )
@@ -12,6 +12,7 @@ PROCEDURE = Procedure(
     "moisture",
     _("Moisture content"),
     "含水率",
+    purpose=Purpose("moisture", _("Moisture content"), "含水率", "M"),
     inputs=(
         Input("mass_g", _("Mass at test"), "试验时质量", "m₁", "g", (0.3, 300)),
         Input("dry_mass_g", _("Oven-dry mass"), "全干质量", "m₀", "g", (0.3, 300)),

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Coefficient, Edition, Input, Named, Procedure, Property, Step
+from lims.standards.procedure import Coefficient, Edition, Input, Named, Procedure, Property, Purpose, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
     LINEAR,
@@ -26,6 +26,7 @@ PROCEDURE = Procedure(
     "shear",
     _("Shear parallel to grain"),
     "顺纹抗剪",
+    purpose=Purpose("shear", _("Shear parallel to grain"), "顺纹抗剪", "S", (40, 35, 20)),
     inputs=(
         Input(
             "plane",
@@ -49,5 +50,4 @@ PROCEDURE = Procedure(
     ),
     from_curve={"max_load_n": "peak_load_n"},
     editions=(Edition("GB/T 1937-2009", RANGE_2009), Edition("GB/T 1927.16-2022", RANGE_1927, caveat=CARRIED_OVER)),
-    size_mm=(40, 35, 20),
 )

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Edition, Procedure, Property, Quantity, Step
+from lims.standards.procedure import Edition, Procedure, Property, Purpose, Quantity, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
     DRY_SIDES,
@@ -27,6 +27,7 @@ PROCEDURE = Procedure(
     "shrinkage",
     _("Shrinkage"),
     "干缩性",
+    purpose=Purpose("shrinkage", _("Shrinkage"), "干缩性", "K"),
     inputs=(*WET_SIDES, *SIDES_AT_TEST, *DRY_SIDES),
     steps=(
         _volume("wet_", "Vmax"),

@@ -1,6 +1,6 @@
 from lims.i18n import gettext_noop as _
 from lims.standards.formula import Formula
-from lims.standards.procedure import Coefficient, Correction, Edition, Input, Named, Procedure, Property, Step
+from lims.standards.procedure import Coefficient, Correction, Edition, Input, Named, Procedure, Property, Purpose, Step
 from lims.standards.procedures.common import (
     CARRIED_OVER,
     LINEAR_FORMULA,
@@ -16,6 +16,7 @@ PROCEDURE = Procedure(
     "tension",
     _("Tension parallel to grain"),
     "顺纹抗拉",
+    purpose=Purpose("tension", _("Tension parallel to grain"), "顺纹抗拉", "T", (370, 20, 15)),
     inputs=(
         Input("width_mm", _("Width"), "宽度", "b", "mm", (10, 22)),
         Input("thickness_mm", _("Thickness"), "厚度", "t", "mm", (3, 7)),
@@ -47,5 +48,4 @@ PROCEDURE = Procedure(
     ),
     from_curve={"max_load_n": "peak_load_n"},
     editions=(Edition("GB/T 1938-2009", RANGE_2009), Edition("GB/T 1927.14-2022", RANGE_1927, caveat=CARRIED_OVER)),
-    size_mm=(370, 20, 15),
 )

@@ -1,0 +1,144 @@
+"""Making specimens: a whole batch from a cutting plan, or one by hand."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import zip_longest
+from typing import Any, TypeVar
+
+from django.db.models import ProtectedError, RestrictedError
+from django.utils.translation import gettext as _
+
+from lims.core.editing import save_record, still_in_use
+from lims.core.history import acting
+from lims.core.models import Project, Role, User
+from lims.errors import InputError
+from lims.standards import PURPOSES
+from lims.standards.cutting import DEFAULT_PATTERN, Piece, plan_pieces
+from lims.standards.layouts import LayoutPoint, parse_layout
+
+from .lookup import Finder, check_in_memory
+from .models import Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
+
+MOST_POINTS_IN_PLAN = 100_000
+Made = TypeVar("Made", Tree, Log, Strip)
+
+
+@dataclass(frozen=True)
+class CuttingPlan:
+    """From every strip of every log of every tree, `cuts` specimens for each purpose.
+
+    Trees, logs and strips are optional. Those that exist are used, and the others are added.
+    """
+
+    code: str
+    cuts: Mapping[str, int]
+    trees: Sequence[str] = ()
+    logs: Sequence[str] = ()
+    log_heights_m: Sequence[float] = ()
+    strips: Sequence[str] = ()
+    layout: str = ""
+    pattern: str = DEFAULT_PATTERN
+    species: Species | None = None
+    site: Site | None = None
+    cut_on: date | None = None
+    conditioning: str = ""
+    storage_place: str = ""
+    notes: str = ""
+
+    def pieces(self) -> list[Piece]:
+        if unknown := set(self.cuts) - set(PURPOSES):
+            raise InputError(
+                _("“%(purpose)s” is not a purpose. Choose from: %(purposes)s.")
+                % {"purpose": min(unknown), "purposes": ", ".join(PURPOSES)}
+            )
+        if self.log_heights_m and len(self.log_heights_m) != len(self.logs):
+            raise InputError(_("Give one height for each log, or none."))
+        letters = {key: purpose.letter for key, purpose in PURPOSES.items()}
+        pieces = plan_pieces(self.cuts, letters, self.trees, self.logs, self.strips, self.pattern, self.code)
+        if len(pieces) * len(self.points()) > MOST_POINTS_IN_PLAN:
+            raise InputError(_("A plan may have up to %(most)s scan points. Split it.") % {"most": MOST_POINTS_IN_PLAN})
+        return pieces
+
+    def points(self) -> list[LayoutPoint]:
+        return parse_layout(self.layout)
+
+
+def cut_batch(user: User, project: Project, plan: CuttingPlan) -> Batch:
+    """Store the batch with its trees, logs, strips, specimens and scan points, or nothing."""
+    user.require_role(Role.EDITOR, project.pk)
+    pieces, points = plan.pieces(), plan.points()
+    batch = Batch(
+        project=project, code=plan.code, layout=plan.layout, pattern=plan.pattern, cut_on=plan.cut_on, notes=plan.notes
+    )
+    with acting(user):
+        save_record(user, batch)
+        finder = Finder(project)
+        if taken := next(filter(None, (finder.find(Specimen, piece.code) for piece in pieces)), None):
+            raise InputError(
+                _(
+                    "The project already has a specimen “%(code)s”. Use other strips, or add {batch} to the code pattern."
+                )
+                % {"code": taken}
+            )
+        specimens = [_specimen(piece, plan, batch, finder) for piece in pieces]
+        finder.store_added()
+        store_specimens(specimens)
+        ScanPoint.objects.bulk_create(
+            ScanPoint(project_id=project.pk, specimen_id=specimen.pk, **vars(point))
+            for specimen in specimens
+            for point in points
+        )
+    return batch
+
+
+def _specimen(piece: Piece, plan: CuttingPlan, batch: Batch, finder: Finder) -> Specimen:
+    def origin(model: type[Made], *parts: str, **values: Any) -> Made | None:
+        code = "-".join(filter(None, [piece.tree or plan.code, *parts[1:]]))
+        return finder.find_or_add(model, code, **values) if parts[-1] else None
+
+    height_m = dict(zip_longest(plan.logs, plan.log_heights_m)).get(piece.log)
+    tree = origin(Tree, piece.tree, species=plan.species, site=plan.site)
+    log = origin(Log, piece.tree, piece.log, tree=tree, height_m=height_m)
+    strip = origin(Strip, piece.tree, piece.log, piece.strip, log=log, position=piece.strip)
+    length_mm, width_mm, thickness_mm = PURPOSES[piece.purpose].size_mm
+    specimen = Specimen(
+        project=batch.project,
+        code=piece.code,
+        batch=batch,
+        species=plan.species,
+        tree=tree,
+        log=log,
+        strip=strip,
+        purpose=piece.purpose,
+        length_mm=length_mm,
+        width_mm=width_mm,
+        thickness_mm=thickness_mm,
+        conditioning=plan.conditioning,
+        storage_place=plan.storage_place,
+    )
+    check_in_memory(specimen)
+    return specimen
+
+
+def store_specimens(specimens: Iterable[Specimen]) -> None:
+    """New specimens, each with its first state."""
+    stored = Specimen.objects.bulk_create(specimens)
+    State.objects.bulk_create(State(project_id=each.project_id, specimen_id=each.pk) for each in stored)
+
+
+def add_specimen(user: User, specimen: Specimen) -> None:
+    with acting(user):
+        save_record(user, specimen)
+        State(specimen=specimen).save()
+
+
+def discard_batch(user: User, batch: Batch) -> None:
+    """Undo a cutting plan, specimens and all. It is refused once one of them has a scan or a test."""
+    user.require_role(Role.EDITOR, batch.project_id)
+    with acting(user):
+        try:
+            batch.specimen_set.all().delete()
+        except (ProtectedError, RestrictedError) as error:
+            raise still_in_use(str(batch), error) from error
+        batch.delete()

@@ -1,0 +1,299 @@
+"""Recording tests from raw measurements. The grid, sheets, the API and the demo all come here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+
+from django.utils.translation import gettext as _
+
+from lims.core.editing import ConflictError
+from lims.core.history import acting
+from lims.core.models import Role, User
+from lims.errors import InputError
+from lims.sheets import parse_number
+from lims.standards import PROCEDURES, PROPERTIES, Evaluation, MeasurementError, Query, evaluate, plain
+
+from .catalogue import install_published
+from .lookup import in_chunks
+from .models import MOISTURE_CONTENT, LoadCurve, MethodVersion, Property, Result, Specimen, State, Test
+from .models.results import places_of
+
+_CORRECTED_KINDS = [key for key, procedure in PROCEDURES.items() if procedure.corrected]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One test as it should stand. Without a `moisture_pct` of its own, it takes the state's moisture result."""
+
+    state: State
+    method: MethodVersion
+    measurements: Mapping[str, object]
+    tested_on: date | None = None
+    invalid_reason: str = ""
+    notes: str = ""
+    confirmed: bool = False  # Someone has looked at the queried values, and they are right.
+    revision: str = ""  # Of the stored test that this one is to replace.
+    reason: str = ""  # Why it is replaced.
+
+
+class Outcome(StrEnum):
+    NEW = "new"
+    UNCHANGED = "unchanged"
+    COMPLETED = "completed"  # Only blanks are filled in, such as the oven-dry mass a day later.
+    CORRECTED = "corrected"
+
+
+@dataclass
+class Assessment:
+    """What recording an entry would do. `problems` are by input key, or by the name of the entry's field."""
+
+    entry: Entry
+    stored: Test | None
+    outcome: Outcome = Outcome.NEW
+    evaluation: Evaluation | None = None
+    measurements: dict[str, str] = field(default_factory=dict)
+    moisture_source: Result | None = None
+    problems: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def queries(self) -> list[Query]:
+        """An invalid test is expected to look odd."""
+        asked = self.evaluation and self.outcome != Outcome.UNCHANGED and not self.entry.invalid_reason
+        return self.evaluation.queries if self.evaluation and asked else []
+
+    @property
+    def obstacles(self) -> dict[str, str]:
+        """The problems, and what the user has yet to say."""
+        found = dict(self.problems)
+        if self.outcome == Outcome.CORRECTED and not self.entry.reason.strip():
+            found["reason"] = _("This changes a stored test. Give the reason for the correction.")
+        if self.queries and not self.entry.confirmed:
+            found["confirmed"] = " ".join([*(query.message for query in self.queries), _("Correct it, or confirm it.")])
+        return found
+
+
+class EntryError(InputError):
+    """`problems` has the faults of each entry that has any, by its position."""
+
+    def __init__(self, assessments: Sequence[Assessment]) -> None:
+        self.problems = {index: found for index, each in enumerate(assessments) if (found := each.obstacles)}
+        index, first = next(iter(self.problems.items()))
+        super().__init__(f"{assessments[index].entry.state.specimen}: {' '.join(first.values())}")
+
+
+class EntryConflictError(EntryError, ConflictError):
+    pass
+
+
+def current_tests(state_ids: Iterable[int], kinds: Iterable[str]) -> dict[tuple[int, str], Test]:
+    tests = Test.objects.current().filter(kind__in=list(kinds)).prefetch_related("method")
+    return {(test.state_id, test.kind): test for ids in in_chunks(state_ids) for test in tests.filter(state__in=ids)}
+
+
+def moisture_results(state_ids: Iterable[int]) -> dict[int, Result]:
+    """Each state's latest valid moisture content."""
+    results = Result.objects.usable().filter(Result.published, property__key=MOISTURE_CONTENT).order_by("id")
+    return {result.state_id: result for ids in in_chunks(state_ids) for result in results.filter(state__in=ids)}
+
+
+def assess(entries: Sequence[Entry]) -> list[Assessment]:
+    """Compute and check every entry, and store nothing."""
+    states = {entry.state.pk for entry in entries}
+    stored, moisture = current_tests(states, {entry.method.kind for entry in entries}), moisture_results(states)
+    assessments, seen = [], set()
+    for entry in entries:
+        key = (entry.state.pk, entry.method.kind)
+        assessment = Assessment(entry, stored.get(key))
+        try:
+            _compute(assessment, moisture.get(entry.state.pk))
+            _compare(assessment)
+        except MeasurementError as error:
+            assessment.problems |= error.problems
+        for name in ("invalid_reason", "notes", "reason"):
+            if len(getattr(entry, name)) > 500:
+                assessment.problems[name] = _("Shorten this text to 500 characters.")
+        if key in seen:
+            assessment.problems["specimen"] = _("This specimen's test is given twice. Remove one of the two.")
+        seen.add(key)
+        assessments.append(assessment)
+    return assessments
+
+
+def _compute(assessment: Assessment, moisture: Result | None) -> None:
+    entry, method = assessment.entry, assessment.entry.method.method
+    inputs, given, problems = method.procedure.input_by_key, dict(entry.measurements), {}
+    for key, value in entry.measurements.items():
+        if isinstance(value, str) and key in inputs and not inputs[key].choices:
+            try:
+                given[key] = parse_number(value)
+            except InputError as error:
+                problems[key] = str(error)
+    if "wood_type" in inputs and not given.get("wood_type") and (species := entry.state.specimen.species):
+        given["wood_type"] = species.wood_type
+    try:
+        evaluation = evaluate(method, **given)
+    except MeasurementError as error:
+        raise MeasurementError(error.problems | problems) from error
+    if problems:
+        raise MeasurementError(problems)
+    assessment.measurements = {
+        key: plain(value) if isinstance(value, Decimal) else value for key, value in evaluation.measurements.items()
+    }
+    if moisture and method.procedure.corrected and evaluation.moisture_pct is None and moisture.value >= 0:
+        evaluation = evaluate(method, **{**given, "moisture_pct": moisture.value})
+        evaluation.queries = [query for query in evaluation.queries if query.key != "moisture_pct"]
+        assessment.moisture_source = moisture
+    assessment.evaluation = evaluation
+
+
+def _same(first: object, second: object) -> bool:
+    """20.10 and 20.1 are one reading: a spreadsheet drops the zero."""
+    numbers = all(isinstance(each, str) and each[:1].isdigit() for each in (first, second))
+    return Decimal(str(first)) == Decimal(str(second)) if numbers else first == second
+
+
+def _compare(assessment: Assessment) -> None:
+    entry, stored = assessment.entry, assessment.stored
+    if stored is None:
+        return
+    before = {**stored.measurements, "method": stored.method_id, "tested_on": stored.tested_on}
+    after = {**assessment.measurements, "method": entry.method.pk, "tested_on": entry.tested_on}
+    changed = [key for key in before | after if not _same(before.get(key), after.get(key))]
+    changed += [name for name in ("invalid_reason", "notes") if getattr(stored, name) != getattr(entry, name)]
+    if not changed:
+        assessment.outcome = Outcome.UNCHANGED
+        return
+    # A moisture content of its own would displace the one that the test has used so far.
+    before |= {"invalid_reason": stored.invalid_reason, "notes": stored.notes, "moisture_pct": stored.moisture_pct}
+    only_blanks = all(before.get(key) in (None, "") for key in changed)
+    assessment.outcome = Outcome.COMPLETED if only_blanks else Outcome.CORRECTED
+    if entry.revision != stored.revision:
+        assessment.problems["revision"] = _(
+            "This specimen has a stored test that you have not seen in its present form. Open it again."
+        )
+
+
+def record_tests(user: User, entries: Sequence[Entry]) -> list[Test]:
+    """Store all entries or none, and give each one's test. An entry that repeats the stored test changes nothing."""
+    for project_id in {entry.state.project_id for entry in entries}:
+        user.require_role(Role.EDITOR, project_id)
+    install_published()
+    with acting(user):
+        assessments = assess(entries)
+        if any(each.obstacles for each in assessments):
+            conflict = any("revision" in each.problems for each in assessments)
+            raise (EntryConflictError if conflict else EntryError)(assessments)
+        _store(user, [each for each in assessments if each.outcome != Outcome.UNCHANGED])
+        follow_moisture(user, {entry.state.pk for entry in entries if entry.method.kind == "moisture"})
+        tests = current_tests({entry.state.pk for entry in entries}, {entry.method.kind for entry in entries})
+    return [tests[entry.state.pk, entry.method.kind] for entry in entries]
+
+
+def entry_of(test: Test, reason: str, method: MethodVersion | None = None) -> Entry:
+    """The entry that computes a stored test again."""
+    return Entry(
+        test.state,
+        method or test.method,
+        test.measurements,
+        test.tested_on,
+        test.invalid_reason,
+        test.notes,
+        confirmed=True,
+        revision=test.revision,
+        reason=reason,
+    )
+
+
+def follow_moisture(user: User, state_ids: Iterable[int]) -> None:
+    """Supersede the tests whose corrections rest on a moisture content that has since come, changed or gone."""
+    tests = Test.objects.current().filter(kind__in=_CORRECTED_KINDS).select_related("state").prefetch_related("method")
+    reason = _("The specimen's moisture content was recorded or changed.")
+    outdated = []
+    for ids in in_chunks(state_ids):
+        for each in assess([entry_of(test, reason) for test in tests.filter(state__in=ids)]):
+            stored, source = each.stored, each.moisture_source
+            if not stored or stored.moisture_source_id == (source.pk if source else None):
+                continue
+            if source and source.value == stored.moisture_pct:
+                Test.objects.filter(pk=stored.pk).update(moisture_source=source)
+            else:
+                outdated.append(each)
+    _store(user, outdated)
+
+
+def _store(user: User, assessments: list[Assessment]) -> None:
+    by_reason: dict[str, list[Assessment]] = {}
+    for each in assessments:
+        reason = each.entry.reason.strip() or each.entry.invalid_reason or _("The entry was completed.")
+        by_reason.setdefault(reason if each.stored else "", []).append(each)
+    for reason, group in by_reason.items():
+        with acting(user, reason):
+            _store_for_one_reason(user, group, reason)
+
+
+def _store_for_one_reason(user: User, assessments: list[Assessment], reason: str) -> None:
+    properties, former, curves = _standard_properties(), {}, list[LoadCurve]()
+    for ids in in_chunks(each.stored.pk for each in assessments if each.stored):
+        results = Result.objects.filter(test__in=ids)
+        former |= {(test, prop): pk for test, prop, pk in results.values_list("test", "property", "pk")}
+        results.update(is_superseded=True)
+        Test.objects.filter(pk__in=ids).update(is_superseded=True)
+    for ids in in_chunks(each.entry.state.pk for each in assessments):
+        curves += LoadCurve.objects.filter(state__in=ids)
+    curves_of: dict[int, list[LoadCurve]] = {}
+    for curve in curves:
+        curves_of.setdefault(curve.state_id, []).append(curve)
+    tests = Test.objects.bulk_create(_test(user, each, reason, curves_of) for each in assessments)
+    Result.objects.bulk_create(
+        Result(
+            project_id=test.project_id,
+            state_id=test.state_id,
+            test_id=test.pk,
+            property_id=properties[key].pk,
+            value=float(value.value),
+            value_at_12=None if value.value_at_12 is None else float(value.value_at_12),
+            decimal_places=places_of(value.value),
+            invalid_reason=test.invalid_reason,
+            supersedes_id=former.get((test.supersedes_id, properties[key].pk)),
+            correction_reason=reason,
+        )
+        for test, each in zip(tests, assessments, strict=True)
+        if each.evaluation
+        for key, value in each.evaluation.values.items()
+    )
+    broken = {test.state.specimen_id for test in tests if PROCEDURES[test.kind].destructive and not test.supersedes_id}
+    for ids in in_chunks(broken):
+        Specimen.objects.filter(pk__in=ids, is_intact=True).update(is_intact=False)
+
+
+def _standard_properties() -> dict[str, Property]:
+    return Property.objects.in_bulk(list(PROPERTIES), field_name="key")
+
+
+def _test(user: User, assessment: Assessment, reason: str, curves_of: dict[int, list[LoadCurve]]) -> Test:
+    entry, evaluation = assessment.entry, assessment.evaluation
+    assert evaluation
+
+    def gave_the_readings(curve: LoadCurve) -> bool:
+        readings = curve.measurements_for(evaluation.method.procedure)
+        return bool(readings) and all(_same(text, assessment.measurements.get(key)) for key, text in readings.items())
+
+    return Test(
+        project_id=entry.state.project_id,
+        state=entry.state,
+        method=entry.method,
+        kind=entry.method.kind,
+        measurements=assessment.measurements,
+        moisture_pct=None if evaluation.moisture_pct is None else float(evaluation.moisture_pct),
+        moisture_source=assessment.moisture_source,
+        curve=next(filter(gave_the_readings, curves_of.get(entry.state.pk, [])), None),
+        was_queried=bool(evaluation.queries) and not entry.invalid_reason,
+        tested_on=entry.tested_on,
+        invalid_reason=entry.invalid_reason,
+        notes=entry.notes,
+        supersedes=assessment.stored,
+        correction_reason=reason,
+        recorded_by=user,
+    )

@@ -47,7 +47,7 @@ class DatasetSerializer(ScopedSerializer):
 
 
 class DatasetViewSet(mixins.CreateModelMixin, DeletesRecords, ReadOnlyRecordViewSet):
-    """Frozen datasets. To freeze one, POST its `project` and the `measured` property; the other filters are optional."""
+    """To freeze a dataset, POST its `project` and the `measured` property. The other filters are optional."""
 
     queryset = Dataset.objects.with_outdated().prefetch_related("sources", "species")
     serializer_class = DatasetSerializer

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from lims.core.verification import name_of
+from lims.errors import InputError
+
+from .models import Dataset, DatasetResult, DatasetSpecimen, DatasetSpectrum
+
+
+def check_datasets() -> Iterator[str]:
+    """The links that protect a dataset's records, and find it from them, must be those of its manifest."""
+    for dataset in Dataset.objects.iterator(1):
+        try:
+            rows = dataset.content.rows
+        except InputError:
+            # The check of the stored files names it.
+            continue
+        frozen = (
+            dataset.content.spectrum_digests(),
+            {result for row in rows for result in row.results},
+            {row.specimen for row in rows},
+        )
+        linked = (
+            dict(DatasetSpectrum.objects.filter(dataset=dataset).values_list("spectrum", "spectrum__digest")),
+            set(DatasetResult.objects.filter(dataset=dataset).values_list("result", flat=True)),
+            set(DatasetSpecimen.objects.filter(dataset=dataset).values_list("specimen", flat=True)),
+        )
+        if frozen != linked:
+            name = name_of(Dataset, dataset.pk, dataset.name)
+            yield _("%(record)s no longer holds the records that it froze.") % {"record": name}

@@ -1,9 +1,11 @@
 """Hit and false-alarm rates of the scan checks on planted faults, and their speed.
 
 python -m benchmarks.scan_checks    (measured spectra are included if XYLOLAB_REFERENCE_DATA is set)
+python -m benchmarks.scan_checks speed
 """
 
 import os
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -46,8 +48,11 @@ def findings_of(batch: Batch, signal: Signal) -> list[Finding]:
     return check_scans(batch.as_signal(signal), signal, specimens=batch.specimens, faces=batch.faces)
 
 
-def hit_rates(batch: Batch, signal: Signal, kind: str) -> str:
-    """The per cent of planted scans that are flagged, and in brackets those flagged with the right fault."""
+def hit_rates(batch: Batch, signal: Signal, kind: str, bystanders: Counter[bool]) -> str:
+    """The per cent of planted scans that are flagged, and in brackets those flagged with the right fault.
+
+    `bystanders` counts the sound scans of the same batches, by whether they were flagged.
+    """
     expected = EXPECTED[kind]
     if signal is Signal.COUNTS and kind.startswith("clipped"):
         # Counts are not divided by anything: there, the second kind is the plain one.
@@ -62,15 +67,18 @@ def hit_rates(batch: Batch, signal: Signal, kind: str) -> str:
         spoilt, rows = plant(batch, kind, rng)
         faults = {finding.row: finding.fault for finding in findings_of(spoilt, signal)}
         named += [faults.get(row) for row in rows]
+        bystanders.update(row in faults for row in np.delete(np.arange(len(spoilt.specimens)), rows).tolist())
     flagged, right = (round(100 * count / len(named)) for count in (sum(map(bool, named)), named.count(expected)))
     return str(flagged) if flagged == right else f"{flagged} ({right})"
 
 
 def print_rates(title: str, batch: Batch, signal: Signal = Signal.ABSORBANCE) -> None:
-    alarms = Counter(finding.fault.value for finding in findings_of(batch, signal))
-    detail = "".join(f", {count} {fault}" for fault, count in alarms.items())
-    cells = [title, f"{alarms.total()} of {len(batch.specimens)}{detail}"]
-    print("|", " | ".join(cells + [hit_rates(batch, signal, kind) for kind in EXPECTED]), "|", flush=True)
+    bystanders: Counter[bool] = Counter()
+    hits = [hit_rates(batch, signal, kind, bystanders) for kind in EXPECTED]
+    alarms = f"{len(findings_of(batch, signal))} of {len(batch.specimens)}"
+    print(
+        "|", " | ".join([title, alarms, f"{100 * bystanders[True] / bystanders.total():.1f}", *hits]), "|", flush=True
+    )
 
 
 def print_speed() -> None:
@@ -84,9 +92,9 @@ def print_speed() -> None:
         print(f"{len(batch.specimens):,} × 512: {min(seconds):.3f} s")
 
 
-def main() -> None:
-    print("| spectra | false alarms |", " | ".join(EXPECTED), "|")
-    print("|---" * (len(EXPECTED) + 2) + "|")
+def print_table() -> None:
+    print("| spectra | false alarms | beside faults |", " | ".join(EXPECTED), "|")
+    print("|---" * (len(EXPECTED) + 3) + "|")
     if folder := os.environ.get("XYLOLAB_REFERENCE_DATA"):
         for title, batch in measured_batches(Path(folder) / "data"):
             print_rates(title, batch)
@@ -96,8 +104,7 @@ def main() -> None:
     print_rates("simulated wood, faces not recorded", Batch(wood.absorbance, wood.specimens))
     print_rates("simulated wood, 2 faces × 1 scan", simulated_batch(300, scans=2, seed=8))
     print_rates("simulated wood, 10 specimens", simulated_batch(10, seed=9))
-    print_speed()
 
 
 if __name__ == "__main__":
-    main()
+    print_speed() if sys.argv[1:] == ["speed"] else print_table()

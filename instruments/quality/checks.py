@@ -61,8 +61,12 @@ def _without_dead_segments(reduced: Profiles) -> Profiles:
     noise = np.median(reduced.noise[sample], axis=0)
     quiet = noise <= 10 * np.median(noise)
     depth = np.median(band_depth(reduced.levels[sample][:, quiet]))
-    alive = quiet | (noise <= DEAD_SEGMENT_NOISE * depth)
-    return reduced if alive.all() else Profiles(reduced.levels[:, alive], reduced.noise[:, alive])
+    dead = ~quiet & (noise > DEAD_SEGMENT_NOISE * depth)
+    # Such a stretch seldom ends where a segment does.
+    alive = np.convolve(dead, np.ones(3), "same") == 0
+    return (
+        reduced if alive.all() or alive.mean() < 1 / 3 else Profiles(reduced.levels[:, alive], reduced.noise[:, alive])
+    )
 
 
 def _among_specimens(

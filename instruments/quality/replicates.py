@@ -53,12 +53,16 @@ def replicate_findings(levels: np.ndarray, specimens: np.ndarray, faces: np.ndar
     plain = _to_nearest_sibling(levels, of_row)
     far |= plain > _limit(plain, replicated, faces, *PLAINLY_FAR)
     at_home = _limit(own, replicated, faces, *DOUBTFUL)
-    other, nearest = _to_nearest_other(levels, means, groups, metrics, replicated & (own > at_home))
+    # A stray scan pulls the mean away from its siblings too, but never as far as it lies itself.
+    farthest = np.zeros(len(groups.sizes))
+    np.maximum.at(farthest, of_row, own)
+    doubtful = replicated & (own > np.maximum(at_home, NEARER * farthest[of_row]))
+    other, nearest = _to_nearest_other(levels, means, groups, metrics, doubtful)
     misplaced = other < np.minimum(NEARER * own, at_home)
     # Of two scans that disagree, the one that fits elsewhere is to blame.
     explained = (groups.sizes == 2) & (np.bincount(of_row, misplaced) > 0)
-    far &= replicated & ~misplaced & ~explained[of_row]
-    repeated = _repeats_previous(previous, groups, float(np.median(own[replicated])))[of_row] & ~misplaced & ~far
+    repeated = _repeats_previous(previous, groups, float(np.median(own[replicated])))[of_row] & ~misplaced
+    far &= replicated & ~misplaced & ~repeated & ~explained[of_row]
 
     first_row_of = np.sort(first_rows)
     findings = [Finding(int(row), Fault.FAR_FROM_SIBLINGS) for row in np.flatnonzero(far)]

@@ -89,7 +89,7 @@ def is_noisy(profiles: Profiles, signal: Signal) -> np.ndarray:
     if signal is not Signal.UNKNOWN:
         # Dark or wet wood returns less light, so that the same detector noise counts for more.
         usual = usual * 10 ** np.clip(profiles.levels - np.median(profiles.levels, axis=0), 0, 1)
-    floor = HARMLESS_NOISE / NOISE_TIMES_USUAL * depth[:, None] + np.finfo(float).tiny
+    floor = HARMLESS_NOISE / NOISE_TIMES_USUAL * depth[:, None] + 1e-30
     ratios = profiles.noise / np.maximum(usual, floor)
     # The upper quartile catches one bad detector of three, and passes over splices.
     excess = np.quantile(ratios, 0.75, axis=1)

@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import PurePosixPath
@@ -21,6 +21,7 @@ MAX_DEPTH = 3
 SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
 ENCRYPTED, UTF8_NAME = 1, 1 << 11
+WINDOWS = 0
 
 
 @dataclass
@@ -138,7 +139,13 @@ def _names(members: list[zipfile.ZipInfo]) -> list[str]:
     ]
     if unmarked:
         # Together they are more evidence of the encoding than one short name.
-        decoded = text_of(b"\n".join(names[row].encode("cp437") for row in unmarked)).split("\n")
+        raw = b"\n".join(names[row].encode("cp437") for row in unmarked)
+        text = text_of(raw)
+        # Some Chinese names are valid UTF-8 by chance: 杉木 would come out as ɼľ.
+        if members[unmarked[0]].create_system == WINDOWS and max(text, default="") < "\u0800":
+            with suppress(UnicodeDecodeError):
+                text = raw.decode("gb18030")
+        decoded = text.split("\n")
         if len(decoded) == len(unmarked):
             for row, name in zip(unmarked, decoded, strict=True):
                 names[row] = name or names[row]

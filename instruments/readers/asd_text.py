@@ -3,8 +3,6 @@
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from instruments.readers.axis import Unit
 from instruments.readers.errors import cut_short
 from instruments.readers.signals import Signal
@@ -12,12 +10,9 @@ from instruments.readers.spectra import Metadata, Spectra
 from instruments.readers.text_export import (
     count_after,
     head_matches,
-    line_at,
     moment_in,
     notes_on_shortfall,
     number_after,
-    numbers_below,
-    numbers_in,
     text_after,
 )
 from lims.i18n import gettext_noop
@@ -25,6 +20,7 @@ from lims.i18n import gettext_noop
 TITLE = gettext_noop("ASD text")
 
 OPENING = "Text conversion of header file"
+FEWEST_BARE_VALUES = 16
 
 
 def recognises(data: bytes) -> bool:
@@ -32,48 +28,44 @@ def recognises(data: bytes) -> bool:
 
 
 def parse(data: bytes, name: str) -> Spectra:
-    from lims.sheets import read_grid
-    from lims.sheets.numbers import is_number
+    from instruments.readers import table
+    from lims.sheets import decode_text
 
-    grid = read_grid(data, name)
-    starts = (row for row in range(len(grid) - 1) if grid.row(row, 1)[0].lower().startswith("wavelength"))
-    heading = next(starts, None)
-    has_axis = heading is not None
-    if heading is None:
-        # Exported without the x axis: a row of names, and bare values down to the end.
-        heading = max((row for row in range(len(grid)) if not is_number(grid.row(row, 1)[0])), default=0)
-    headers = re.split(OPENING, "\n".join(line_at(grid, row) for row in range(heading)), flags=re.IGNORECASE)[1:]
+    # The comment is padded with zero bytes, which would hide the encoding of a Chinese path.
+    text = decode_text(re.sub(rb"\0{4,}", b"", data) if OPENING.encode() in data else data, name)
+    header, body = _split(re.sub(r"\r\n?", "\n", text))
+    headers = re.split(OPENING, header, flags=re.IGNORECASE)[1:]
     if not headers:
         raise cut_short()
+    # Empty lines stand in for the header, so that messages give the file's own row numbers.
+    spectra = table.parse(("\n" * header.count("\n") + body).encode(), name).confirmed(unit=Unit.NANOMETRE)
 
-    width = grid.width(heading)
-    names = grid.row(heading, width)[has_axis:]
-    if has_axis and width > 16 and all(map(is_number, names)):
-        numbers = numbers_in(grid, range(heading, len(grid)), range(1, width))
-        axis, values = numbers[0], numbers[1:]
-        names = [grid.row(row, 1)[0] for row in range(heading + 1, len(grid))]
-    elif has_axis:
-        numbers = numbers_below(grid, heading)
-        axis, values = numbers[:, 0], numbers[:, 1:].T
-    else:
-        values = numbers_below(grid, heading).T
-        first_nm, step_nm = (number_after(label, headers[0]) or np.nan for label in ("1 wavelength =", "step ="))
-        axis = first_nm + step_nm * np.arange(values.shape[1])
-    if len(names) != len(values):
-        raise cut_short()
-
-    metadata = [_metadata(header) for header in headers]
-    spectra = Spectra.build(
-        axis,
-        values,
-        unit=Unit.NANOMETRE,
-        names=[re.sub(r"\.asd(\.\w+)?$", "", label) for label in names] if len(names) > 1 else (),
-        metadata=metadata if len(metadata) == len(values) else metadata[0],
-        notes=notes_on_shortfall(data) if axis.max() < (number_after("xmax ?=", headers[0]) or 0) - 1 else [],
+    is_short = spectra.wavelengths_nm[-1] < (number_after("xmax ?=", headers[0]) or 0) - 1
+    is_radiance = "not compared to a white reference" in headers[0] and spectra.signal is not Signal.COUNTS
+    metadata = tuple(map(_metadata, headers))
+    return replace(
+        spectra,
+        signal=Signal.UNKNOWN if is_radiance else spectra.signal,
+        names=tuple(re.sub(r"\.asd(\.\w+)?$", "", label) for label in spectra.names) if len(spectra) > 1 else ("",),
+        metadata=metadata if len(metadata) == len(spectra) else metadata[:1] * len(spectra),
+        notes=(*spectra.notes, *(notes_on_shortfall(data) if is_short else ())),
     )
-    if "not compared to a white reference" in headers[0] and spectra.signal is not Signal.COUNTS:
-        return replace(spectra, signal=Signal.UNKNOWN)
-    return spectra
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The header, and the table under it."""
+    if heading := re.search(r'^"?wavelength.*\n+.*\d', text, re.IGNORECASE | re.MULTILINE):
+        return text[: heading.start()], text[heading.start() :]
+    # Exported without the x axis, the file ends in a row of names and bare values. The header has the axis.
+    lines = text.rstrip().split("\n")
+    heading_row = max(row for row, line in enumerate(lines) if not re.fullmatch(r"[-+\d\s.,;eE]*", line))
+    first_nm, step_nm = (number_after(label, text) for label in ("1 wavelength =", "step ="))
+    if not first_nm or not step_nm or len(lines) - heading_row < FEWEST_BARE_VALUES:
+        raise cut_short()
+    separator = ";" if ";" in lines[-1] else "\t"
+    axis = ["Wavelength", *(f"{first_nm + step_nm * point:g}" for point in range(len(lines) - heading_row - 1))]
+    rows = (f"{nm}{separator}{line}" for nm, line in zip(axis, lines[heading_row:], strict=True))
+    return "\n".join([*lines[:heading_row], ""]), "\n".join(rows)
 
 
 def _metadata(header: str) -> Metadata:

@@ -1,5 +1,6 @@
 """What is understood of a file, in words. The same data gives the same text, however it was saved."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from os import PathLike
@@ -17,6 +18,7 @@ from lims.i18n import gettext as _
 # So many of a long list are shown: the first ones, and the last.
 SHOWN = 5
 INDENT = "  "
+DATE_HEADING = re.compile(r"date|tested|measured|scanned|日期", re.IGNORECASE)
 
 
 def describe_file(path: str | PathLike[str]) -> str:
@@ -76,7 +78,7 @@ def _column_lines(spectra: Spectra) -> Iterator[str]:
     yield _("Other columns, and what each is taken for:")
     for heading, role in guess_roles(spectra.columns).items():
         is_label = role not in (Role.REFERENCE, Role.IGNORED)
-        cells = _cells(spectra.columns[heading], spectra.decimal_mark, is_label=is_label)
+        cells = _cells(heading, spectra.columns[heading], spectra.decimal_mark, is_label=is_label)
         yield f"{INDENT}{_one_line(heading)} [{role.label}]: {cells}"
 
 
@@ -105,7 +107,7 @@ def _plain_table_lines(data: bytes, name: str) -> Iterator[str]:
     roles = guess_roles({table.label(column): table.texts(column) for column in shown})
     for column in shown:
         is_label = roles[table.label(column)] not in (Role.REFERENCE, Role.IGNORED)
-        cells = _cells(table.texts(column), table.decimal_mark, is_label=is_label)
+        cells = _cells(table.label(column), table.texts(column), table.decimal_mark, is_label=is_label)
         yield f"{INDENT}{_one_line(table.label(column))}: {cells}"
 
 
@@ -132,7 +134,7 @@ def _archive_lines(data: bytes, name: str) -> Iterator[str]:
         yield from refusals
 
 
-def _cells(cells: Sequence[str], decimal_mark: str, *, is_label: bool) -> str:
+def _cells(heading: str, cells: Sequence[str], decimal_mark: str, *, is_label: bool) -> str:
     """A column as the import would take it: numbers and dates by their value, anything else as typed."""
     from lims.sheets import parse_moment
     from lims.sheets.dates import day_comes_first
@@ -145,18 +147,25 @@ def _cells(cells: Sequence[str], decimal_mark: str, *, is_label: bool) -> str:
     is_numeric = not is_label and all(
         is_number(cell) and not (cell[0] == "0" and cell[1:2].isdigit()) for cell in filled
     )
+    # Excel's day numbers are dates only under a heading that says so.
+    is_dated = not any(map(is_number, filled)) or bool(
+        DATE_HEADING.search(heading) and all(len(cell) > 4 for cell in filled)
+    )
     try:
-        if is_numeric:
+        if is_numeric and not is_dated:
             numbers = np.array([parse_float(cell, decimal_mark) for cell in cells])
             return f"{_some([_number(number) for number in numbers])} ({_summary(numbers)})"
-        if not is_label and not any(map(is_number, filled)):
+        if is_dated and not is_label:
             day_first = day_comes_first(filled)
             return _some([str(parse_moment(cell, day_first) or "–").removesuffix(" 00:00:00") for cell in cells])
     except InputError as error:
-        if is_numeric:
+        if is_numeric and not is_dated:
             return str(error)
     texts = _some(["–" if is_missing(cell) else cell for cell in cells])
-    return _("%(texts)s (%(count)d different)") % {"texts": texts, "count": len(set(filled))}
+    return _("%(texts)s (%(count)d different)") % {
+        "texts": texts,
+        "count": len({_one_line(cell) for cell in set(filled)}),
+    }
 
 
 def _range(wavelengths_nm: np.ndarray) -> str:

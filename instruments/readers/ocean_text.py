@@ -49,7 +49,7 @@ def parse(data: bytes, name: str) -> Spectra:
     header = "\n".join(line_at(grid, row) for row in range(begin))
     unit, metadata = _unit(text_after("XAxis mode:", header)), _metadata(header)
     first_row = grid.row(begin + 1)
-    if grid.width(begin + 1) > 16 and not is_number(first_row[0]):
+    if grid.width(begin + 1) > 16:
         return _time_series(grid, begin + 1, unit, metadata)
 
     headings = [] if is_number(first_row[0]) else first_row
@@ -68,21 +68,22 @@ def parse(data: bytes, name: str) -> Spectra:
 
 def _time_series(grid: "Grid", axis_row: int, unit: Unit, metadata: Metadata) -> Spectra:
     """OceanView appends one row a scan, led by its time, under a row of wavelengths."""
+    from lims.sheets.numbers import is_number
+
     rows = range(axis_row + 1, len(grid) - (MARKER in grid.lines[-1]))
     if not rows:
         raise cut_short()
-    points = sum(map(bool, grid.row(axis_row)[1:]))
+    points = sum(map(is_number, grid.row(axis_row)))
     axis_end, values_end = grid.width(axis_row), grid.width(rows[0])
     if values_end <= points:
         raise cut_short()
     axis: np.ndarray = numbers_in(grid, range(axis_row, axis_row + 1), range(axis_end - points, axis_end))[0]
+    times = (moment_in(" ".join(" ".join(grid.row(row, 2)).split()[:2])) for row in rows)
     return Spectra.build(
         axis,
         numbers_in(grid, rows, range(values_end - points, values_end)),
         unit=unit,
-        metadata=[
-            replace(metadata, measured_at=moment_in(grid.row(row, 1)[0]) or metadata.measured_at) for row in rows
-        ],
+        metadata=[replace(metadata, measured_at=time or metadata.measured_at) for time in times],
     )
 
 

@@ -11,6 +11,7 @@ from instruments.readers.axis import Unit
 from instruments.readers.errors import FormatError, cut_short, not_wavelengths, raman
 from instruments.readers.signals import Signal
 from instruments.readers.spectra import Metadata, Spectra
+from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
 
 TITLE = gettext_noop("Ocean Optics ProcSpec")
@@ -30,7 +31,11 @@ def recognises(data: bytes) -> bool:
     if not data.startswith(archives.SIGNATURES):
         return False
     with archives.opened(data) as archive:
-        return archives.is_procspec(archive.namelist())
+        if archives.is_procspec(archive.namelist()):
+            return True
+    if archives.is_archive(data):
+        raise FormatError(_("This is a zip archive, not one spectra file. Unpack it first."))
+    return False
 
 
 def parse(data: bytes, name: str) -> Spectra:

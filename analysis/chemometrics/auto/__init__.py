@@ -1,0 +1,8 @@
+"""Estimators that choose their own treatments and models, from the calibration data alone."""
+
+from .classifier import AutoClassifier
+from .labels import label
+from .regressor import AutoRegressor
+from .transfer import AutoTransfer
+
+__all__ = ["AutoClassifier", "AutoRegressor", "AutoTransfer", "label"]

@@ -1,0 +1,75 @@
+"""The rows that an ensemble learns from, and the coarser axis on which it sees them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from analysis.chemometrics.folds import group_of_row
+from analysis.chemometrics.inputs import is_constant
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+from .ridge import group_blocks
+
+# Near-infrared bands are broad: averaging finer spectra down to this many points loses noise and little else.
+MOST_BANDS = 400
+FEWEST_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Calibration:
+    X: np.ndarray
+    # One column for a property, or a column of 0 and 1 for each class.
+    Y: np.ndarray
+    group: np.ndarray
+    wavelengths: np.ndarray
+
+    @classmethod
+    def prepare(cls, X: np.ndarray, Y: np.ndarray, group: np.ndarray, wavelengths: np.ndarray) -> "Calibration":
+        """Bin the spectra and drop repeated rows, since a copy would predict its held-out twin perfectly."""
+        whole = cls(binned(X), Y, group, binned(wavelengths))
+        if is_constant(whole.X).all():
+            raise InputError(_("All spectra are the same, so there is nothing to calibrate on."))
+        distinct = whole.take(np.sort(np.unique(_row_bytes(np.hstack([whole.X, Y])), return_index=True)[1]))
+        if not distinct.group.any():
+            raise InputError(_("Cross-validation needs at least 2 specimens or groups to hold out in turn."))
+        return distinct
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, rows: np.ndarray) -> "Calibration":
+        return Calibration(self.X[rows], self.Y[rows], group_of_row(self.group[rows], len(rows)), self.wavelengths)
+
+    @cached_property
+    def blocks(self) -> list[np.ndarray]:
+        return group_blocks(self.group)
+
+    @cached_property
+    def replicate(self) -> np.ndarray:
+        """Rows of one group with one target are taken for scans of one specimen, and share a number."""
+        return np.unique(_row_bytes(np.column_stack([self.group, self.Y])), return_inverse=True)[1]
+
+    @property
+    def has_replicates(self) -> bool:
+        """Whether there are enough repeated scans to learn how they differ."""
+        return len(self) >= 1.5 * (self.replicate.max() + 1)
+
+
+def bin_width(columns: int) -> int:
+    return -(-columns // MOST_BANDS)
+
+
+def binned(X: np.ndarray) -> np.ndarray:
+    """Spectra, or their axis, with runs of neighbouring points averaged."""
+    columns = X.shape[-1]
+    if columns <= MOST_BANDS:
+        return X
+    starts = np.arange(0, columns, bin_width(columns))
+    return np.add.reduceat(X, starts, axis=-1) / np.diff(starts, append=columns)
+
+
+def _row_bytes(rows: np.ndarray) -> np.ndarray:
+    """Each row as one opaque value, which sorts many times faster than the row."""
+    return np.ascontiguousarray(rows).view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()

@@ -1,0 +1,56 @@
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from analysis.chemometrics.folds import group_of_row
+from analysis.chemometrics.inputs import as_classes, fit_spectra, group_means, new_spectra
+from analysis.chemometrics.trust import Domain
+
+from .base import AutoEstimator
+from .calibration import FEWEST_ROWS, binned
+from .candidates import for_classes
+from .ensemble import error_of
+from .probabilities import fit_logits, probabilities
+
+
+class AutoClassifier(ClassifierMixin, AutoEstimator):
+    """Names the species of untreated spectra, by a weighted average of kernel models on many views.
+
+    Each method gives one result for each row. Rows with the same value in `specimens` are pooled and share theirs.
+    """
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, wavelengths: ArrayLike | None = None
+    ) -> Self:
+        X = fit_spectra(self, X, min_rows=FEWEST_ROWS)
+        self.classes_, codes = as_classes(y, len(X))
+        data, scores = self._fit_ensemble(X, np.eye(len(self.classes_))[codes], groups, wavelengths, for_classes)
+        specimens = data.replicate.max() + 1
+        self.logits_ = fit_logits(scores, data.Y, specimens)
+        self.pooled_logits_ = fit_logits(*(group_means(part, data.replicate) for part in (scores, data.Y)), specimens)
+        self.usual_scans_ = len(data) / specimens
+        self.inner_error_ = error_of(probabilities(scores, self.logits_), data.Y)
+        self.domain_ = Domain().fit(data.X, groups=data.group)
+        return self
+
+    def predict(self, X: ArrayLike, specimens: ArrayLike | None = None) -> np.ndarray:
+        """The most probable of the known classes. Ask `is_known` whether it is any of them."""
+        best = self.predict_proba(X, specimens).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: ArrayLike, specimens: ArrayLike | None = None) -> np.ndarray:
+        X = new_spectra(self, X)
+        specimen = group_of_row(specimens, len(X))
+        scores = group_means(self.ensemble_.predict(X), specimen)
+        # The noise of a mean falls with 1 / scans, which places each specimen between the two calibrations.
+        pooled = np.minimum((1 - 1 / np.bincount(specimen)) / max(1 - 1 / self.usual_scans_, 1e-9), 1)[:, None]
+        single = probabilities(scores, self.logits_)
+        return (single + pooled * (probabilities(scores, self.pooled_logits_) - single))[specimen]
+
+    def is_known(self, X: ArrayLike, specimens: ArrayLike | None = None) -> np.ndarray:
+        """False where a spectrum seems to be of none of the known species."""
+        X = new_spectra(self, X)
+        specimen = group_of_row(specimens, len(X))
+        return (group_means(self.domain_.predict(binned(X)).astype(float), specimen) >= 0.5)[specimen]

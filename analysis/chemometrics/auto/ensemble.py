@@ -1,0 +1,106 @@
+"""A weighted average of members, found by trying every candidate."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+
+from analysis.chemometrics.folds import fold_of_row, splits
+from analysis.chemometrics.trust.subspace import spread_sample
+from lims import progress
+
+from .calibration import Calibration, binned
+from .candidates import Candidate
+from .member import Member
+from .parallel import side_by_side
+from .stacking import stack
+
+# A fit costs the cube of its rows, so candidates are compared on at most so many, and the best refitted on all.
+SEARCH_ROWS = 500
+MOST_ANCHORS = 1500
+MOST_MEMBERS = 32
+MOST_REFITTED = 16
+# The share of the candidates offered to each bag of the stack, at 50 groups. It grows with their square root.
+OFFERED_SHARE = 0.15
+RELEVANCE_FOLDS = 5
+
+
+class Average(BaseEstimator):
+    """Members and their weights, heaviest first, with the error that each had on held-out groups."""
+
+    n_candidates_: int
+
+    def __init__(self, random_state: int | None = 0) -> None:
+        self.random_state = random_state
+
+    def describe(self) -> list[dict[str, Any]]:
+        return [
+            {**member.describe(), "weight": float(weight), "error": float(error)}
+            for member, weight, error in zip(self.members_, self.weights_, self.errors_, strict=True)
+        ]
+
+    def _keep_best(
+        self, tried: Sequence[tuple[Any, np.ndarray]], Y: np.ndarray, group: np.ndarray, most: int
+    ) -> np.ndarray:
+        """Weigh members by their held-out predictions, and return those of the average."""
+        errors = np.array([held_out for _member, held_out in tried]) - Y
+        offered = np.ceil(self.n_candidates_ * OFFERED_SHARE * np.sqrt((group.max() + 1) / 50))
+        weights, stack_errors = stack(errors, group, max(int(offered), 3), np.random.default_rng(self.random_state))
+        best = np.argsort(-weights, kind="stable")[: min(most, np.count_nonzero(weights))]
+        self.members_ = [tried[index][0] for index in best]
+        self.weights_ = weights[best] / weights[best].sum()
+        self.errors_ = np.array([error_of(Y + errors[index], Y) for index in best])
+        return Y + stack_errors
+
+
+class Ensemble(Average):
+    """The average for spectra of one instrument."""
+
+    def fit_held_out(self, data: Calibration, candidates: list[Candidate]) -> np.ndarray:
+        """Fit, and return for each row a prediction that neither the members nor their weights learned from."""
+        rng = np.random.default_rng(self.random_state)
+        sample = data.take(spread_sample(data.group, SEARCH_ROWS, rng))
+        is_whole = len(sample) == len(data)
+        self.n_candidates_ = sum(len(candidate.kernels) for candidate in candidates)
+        with side_by_side() as in_parallel:
+            with progress.stage(0, 1 if is_whole else 0.5):
+                tried = [pair for pairs in in_parallel(lambda one: _try(one, sample), candidates) for pair in pairs]
+            held_out = self._keep_best(tried, sample.Y, sample.group, MOST_MEMBERS if is_whole else MOST_REFITTED)
+            if is_whole:
+                return held_out
+            anchors = data.X[spread_sample(data.group, MOST_ANCHORS, rng)]
+            with progress.stage(0.5, 1):
+                refitted = in_parallel(lambda member: _refit(member, data, anchors), self.members_)
+            return self._keep_best(refitted, data.Y, data.group, MOST_REFITTED)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.predict_binned(binned(X))
+
+    def predict_binned(self, X: np.ndarray) -> np.ndarray:
+        return np.tensordot(self.weights_, [member.predict(X) for member in self.members_], axes=1)
+
+
+def error_of(predictions: np.ndarray, Y: np.ndarray) -> float:
+    """The root-mean-square error of a property, or the share of wrong classes."""
+    if Y.shape[1] == 1:
+        return float(np.sqrt(np.mean((predictions - Y) ** 2)))
+    return float(np.mean(predictions.argmax(axis=1) != Y.argmax(axis=1)))
+
+
+def _try(candidate: Candidate, data: Calibration) -> list[tuple[Member, np.ndarray]]:
+    view = clone(candidate.view).fit(data)
+    members = [Member(view, kernel) for kernel in candidate.kernels]
+    tried = [(member, member.fit_held_out(data, data.X)) for member in members]
+    if view.uses_target:
+        # The closed form leaves a group out of the ridge only, so band weights must be learned without it too.
+        for kept, held in splits(fold_of_row(data.Y[:, 0], RELEVANCE_FOLDS, data.group)):
+            blind = clone(view).fit(data.take(kept))
+            for member, held_out in tried:
+                held_out[held] = Member(blind, member.kernel).fit_held_out(data, data.X)[held]
+    return tried
+
+
+def _refit(member: Member, data: Calibration, anchors: np.ndarray) -> tuple[Member, np.ndarray]:
+    refitted = Member(member.view if member.view.uses_target else clone(member.view).fit(data), member.kernel)
+    return refitted, refitted.fit_held_out(data, anchors)

@@ -1,0 +1,40 @@
+"""Which wavelengths a model leans on, whatever its treatments and kernels."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .calibration import bin_width
+
+WINDOWS = 40
+EXAMPLES = 24
+
+
+def examples(X: np.ndarray) -> np.ndarray:
+    """A few rows from all over a calibration, which a model keeps in order to work out importance on demand."""
+    return X[np.unique(np.linspace(0, len(X) - 1, EXAMPLES).astype(int))]
+
+
+def wavelength_importance(predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, columns: int) -> np.ndarray:
+    """How far predictions move when a short stretch of a spectrum takes on the shape that another spectrum has there.
+
+    `X` holds binned spectra; the result has a value for each of the `columns` before binning, the largest being 1.
+    A plain swap would add steps, to which derivatives react more than to any band. So the stretch keeps its own level
+    and slope, and the change fades towards its ends.
+    """
+    rows, bands = X.shape
+    differences = np.roll(X, rows // 2, axis=0) - X
+    centres = np.linspace(0, bands - 1, min(WINDOWS, bands))
+    reach = max(1.5 * bands / WINDOWS, 4) if bands > WINDOWS else 1
+    changed = [X]
+    for centre in centres:
+        offsets = (np.arange(bands) - centre) / reach
+        taper = np.cos(np.pi / 2 * np.clip(offsets, -1, 1))
+        line = np.vander(offsets, 2 if reach > 1 else 0)
+        trend = differences @ (np.linalg.pinv(line * taper[:, None]) * taper).T @ line.T
+        changed.append(X + taper**2 * (differences - trend))
+    predictions = predict(np.vstack(changed)).reshape(len(changed), -1)
+    moves = np.sqrt(np.mean((predictions[1:] - predictions[0]) ** 2, axis=1))
+    width = bin_width(columns)
+    importance = np.interp(np.arange(columns), centres * width + (width - 1) / 2, moves)
+    return importance / (importance.max() or 1.0)

@@ -1,0 +1,30 @@
+"""Words for the keys in the explanations of the automatic estimators."""
+
+from lims.i18n import gettext, gettext_noop
+
+LABELS = {
+    "raw": gettext_noop("Untreated"),
+    "snv": gettext_noop("SNV"),
+    "d1": gettext_noop("First derivative"),
+    "d2": gettext_noop("Second derivative"),
+    "snv_d1": gettext_noop("SNV, then first derivative"),
+    "snv_d2": gettext_noop("SNV, then second derivative"),
+    "d1_snv": gettext_noop("First derivative, then SNV"),
+    "d2_snv": gettext_noop("Second derivative, then SNV"),
+    "centred": gettext_noop("Centred"),
+    "autoscaled": gettext_noop("Autoscaled"),
+    "whitened": gettext_noop("Main components evened out"),
+    "steadied": gettext_noop("Differences between scans damped"),
+    "weighted": gettext_noop("Bands weighted by relevance"),
+    "offset": gettext_noop("Offset of each band"),
+    "gain": gettext_noop("Offset and gain of each band"),
+    "direct": gettext_noop("Direct standardisation"),
+    "linear": gettext_noop("Linear ridge"),
+    "rbf": gettext_noop("Gaussian kernel ridge"),
+    "matern": gettext_noop("Matérn kernel ridge"),
+    "local": gettext_noop("Local kernel ridge"),
+}
+
+
+def label(key: str) -> str:
+    return gettext(LABELS[key])

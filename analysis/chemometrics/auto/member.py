@@ -1,0 +1,87 @@
+"""One kernel ridge model on one view of the spectra."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import gen_batches
+
+from analysis.chemometrics.trust.subspace import leading_eigenpairs, squared_distances
+
+from .calibration import Calibration
+from .ridge import Basis
+from .view import View
+
+# Length scales, in root-mean-square distances between spectra. Long ones make models that bend only a little.
+LENGTHS = {"matern": 3.0, "rbf": 4.0, "local": 1.0}
+BATCH_ROWS = 1024
+
+
+class Member(BaseEstimator):
+    """Kernel ridge on a fitted `view`. The kernel is "linear", "rbf", or Matérn 3/2 as "matern" or, shorter, "local".
+
+    Predictions are weighted sums of the kernel at the anchors. Where those are only some of the rows, all rows
+    still set the weights (Nyström's method), so time and memory grow in proportion to the rows.
+    """
+
+    def __init__(self, view: View, kernel: str = "linear") -> None:
+        self.view = view
+        self.kernel = kernel
+
+    def fit(self, data: Calibration, anchors: np.ndarray) -> Self:
+        self.fit_held_out(data, anchors)
+        return self
+
+    def fit_held_out(self, data: Calibration, anchors: np.ndarray) -> np.ndarray:
+        """Fit, and return what each row's prediction would be without its group. `anchors` are binned spectra."""
+        features, mean = self.view.transform(data.X), data.Y.mean(axis=0)
+        self.anchors_ = None if self.kernel == "linear" else anchors
+        self.spread_ = float(2 * features.var(axis=0).sum()) or 1.0
+        exact = self.anchors_ is not None and len(anchors) == len(data)
+        to_anchors = None
+        if self.anchors_ is not None:
+            anchored = features if exact else self.view.transform(anchors)
+            features = self._kernel(features, anchored)
+        centre = features.mean(axis=0)
+        features -= centre
+        if exact:
+            basis = Basis.of_kernel(features - features.mean(axis=1, keepdims=True))
+        else:
+            if self.anchors_ is not None:
+                values, vectors = leading_eigenpairs(self._kernel(anchored, anchored))
+                to_anchors = vectors / np.sqrt(values)
+                features = features @ to_anchors
+            basis = Basis.of_features(features)
+
+        self.penalty_ = basis.best_penalty(data.Y - mean, data.blocks)
+        dual = basis.dual(data.Y - mean, self.penalty_)
+        dual -= dual.mean(axis=0)
+        self.coefficients_ = dual if exact else features.T @ dual
+        if to_anchors is not None:
+            self.coefficients_ = to_anchors @ self.coefficients_
+        self.intercept_ = mean - centre @ self.coefficients_
+        return data.Y - basis.held_out_errors(data.Y - mean, data.blocks, self.penalty_)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """A row for each binned spectrum, and a column for each target."""
+        if self.anchors_ is None:
+            return self.view.transform(X) @ self.coefficients_ + self.intercept_
+        anchored = self.view.transform(self.anchors_)
+        return self.intercept_ + np.vstack([
+            self._kernel(self.view.transform(X[batch]), anchored) @ self.coefficients_
+            for batch in gen_batches(len(X), BATCH_ROWS)
+        ])  # fmt: skip
+
+    def describe(self) -> dict[str, Any]:
+        return {**self.view.describe(), "model": self.kernel}
+
+    def _kernel(self, features: np.ndarray, anchored: np.ndarray) -> np.ndarray:
+        similarity = np.empty((len(features), len(anchored)))
+        for batch in gen_batches(len(features), BATCH_ROWS):
+            squares = squared_distances(features[batch], anchored) / (self.spread_ * LENGTHS[self.kernel] ** 2)
+            if self.kernel == "rbf":
+                similarity[batch] = np.exp(-squares / 2)
+            else:
+                reach = np.sqrt(3 * squares)
+                similarity[batch] = (1 + reach) * np.exp(-reach)
+        return similarity

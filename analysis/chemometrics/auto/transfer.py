@@ -1,0 +1,170 @@
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from analysis.chemometrics.folds import group_of_row
+from analysis.chemometrics.inputs import as_spectra, as_target, as_wavelengths, fit_spectra, is_constant, new_spectra
+from analysis.chemometrics.preprocessing import Resample
+from analysis.chemometrics.trust import Domain, PredictionIntervals
+from analysis.chemometrics.trust.subspace import squared_distances
+from lims import progress
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+from .bridge import Pairs
+from .bridges import Bridges
+from .calibration import FEWEST_ROWS, Calibration, binned
+from .ensemble import error_of
+from .importance import examples, wavelength_importance
+from .regressor import AutoRegressor
+from .standards import suggest_standards
+
+FEWEST_STANDARDS = 3
+# The instruments must share this many of the slave's points for bands to be matched one to one.
+FEWEST_COMMON = 3
+
+
+class AutoTransfer(RegressorMixin, BaseEstimator):
+    """Moves a calibration from a master instrument to a slave, on any axis, given a few specimens scanned on both.
+
+    It learns from the master's calibration, and predicts from the slave's untreated spectra. The standards need no
+    reference values. One that is a row of the calibration has that row's; for the others the master predicts it.
+    """
+
+    suggest_standards = staticmethod(suggest_standards)
+
+    def __init__(self, random_state: int | None = 0) -> None:
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        wavelengths: ArrayLike | None = None,
+        *,
+        master_standards: ArrayLike,
+        slave_standards: ArrayLike,
+        slave_wavelengths: ArrayLike | None = None,
+    ) -> Self:
+        """Without `slave_wavelengths`, a slave with as many points as the master is taken to have its axis."""
+        X = fit_spectra(self, as_spectra(X), min_rows=FEWEST_ROWS)
+        master, slave = as_spectra(master_standards), fit_spectra(self, slave_standards)
+        _check_standards(X, master, slave)
+        y, axis = as_target(y, len(X)), as_wavelengths(wavelengths, X.shape[1])
+        is_alike = slave.shape[1] == X.shape[1] and (wavelengths is None or slave_wavelengths is None)
+        slave_axis = axis if is_alike else as_wavelengths(slave_wavelengths, slave.shape[1])
+        is_comparable = is_alike or (wavelengths is not None and slave_wavelengths is not None)
+
+        calibration = Calibration.prepare(X, y[:, None], group_of_row(groups, len(X)), axis)
+        twins, standards = self._label_standards(calibration, binned(master))
+        whole = Pairs(calibration, standards.X, replace(standards, X=binned(slave), wavelengths=binned(slave_axis)))
+        common = self._on_common_axis(whole) if is_comparable else None
+        self.common_ = self.common_ if common else None
+
+        self.bridges_ = Bridges(self.random_state)
+        with progress.stage(0.3 if self.master_intervals_ else 0, 1):
+            held_out = self.bridges_.fit_held_out(whole, common, twins)
+        judged = whole.slave.take(self.bridges_.judged_)
+        self.inner_error_ = error_of(held_out, judged.Y)
+        self.intervals_ = PredictionIntervals().fit(judged.Y[:, 0], held_out[:, 0], judged.group)
+        self.examples_ = examples(whole.slave.X)
+        self.domain_ = Domain().fit(whole.slave.X, groups=whole.slave.group)
+        self.master_domain_ = None
+        if common:
+            shifted = common.calibration.X + (common.slave.X - common.master).mean(axis=0)
+            self.master_domain_ = Domain().fit(shifted, groups=calibration.group)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self._predict_binned(binned(new_spectra(self, X)))[:, 0]
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds from the errors on left-out standards, and from the master's own where it supplied their values."""
+        predictions = self.predict(X)
+        width = self.intervals_.half_width(level)
+        if self.master_intervals_:
+            width = np.hypot(width, np.sqrt(self.predicted_share_) * self.master_intervals_.half_width(level))
+        return predictions - width, predictions + width
+
+    def in_domain(self, X: ArrayLike) -> np.ndarray:
+        """True for a slave spectrum that resembles the standards, or the calibration after the mean difference."""
+        spectra = binned(new_spectra(self, X))
+        inside = self.domain_.predict(spectra)
+        return inside | self.master_domain_.predict(self._to_common(spectra)) if self.master_domain_ else inside
+
+    @property
+    def importance_(self) -> np.ndarray:
+        """How much each of the slave's wavelengths moves the predictions, from 0 to 1. Worked out on each access."""
+        return wavelength_importance(self._predict_binned, self.examples_, self.n_features_in_)
+
+    def explain(self) -> dict[str, Any]:
+        """As for `AutoRegressor`. Each member also names its mapping, and errors are those of left-out standards."""
+        check_is_fitted(self)
+        return {
+            "members": self.bridges_.describe(),
+            "candidates": self.bridges_.n_candidates_,
+            "inner_error": self.inner_error_,
+            "standards": self.n_standards_,
+        }
+
+    def _label_standards(self, calibration: Calibration, master: np.ndarray) -> tuple[np.ndarray, Calibration]:
+        """Each standard's nearest calibration row, and the standards with their targets and groups."""
+        centre = calibration.X.mean(axis=0)
+        twins = squared_distances(master - centre, calibration.X - centre).argmin(axis=1)
+        is_twin = np.isclose(master, calibration.X[twins], rtol=1e-7, atol=0).all(axis=1)
+        Y = calibration.Y[twins]
+        self.n_standards_, self.predicted_share_ = len(master), float(1 - is_twin.mean())
+        self.master_intervals_: PredictionIntervals | None = None
+        if not is_twin.all():
+            with progress.stage(0, 0.3):
+                model = AutoRegressor(self.random_state)
+                model.fit(calibration.X, calibration.Y[:, 0], calibration.group, calibration.wavelengths)
+            Y[~is_twin, 0], self.master_intervals_ = model.predict(master[~is_twin]), model.intervals_
+        specimens = np.where(is_twin, calibration.replicate[twins], -1 - np.arange(len(master)))
+        if len(np.unique(specimens)) < FEWEST_STANDARDS:
+            raise _too_few_standards()
+        return twins, Calibration(master, Y, group_of_row(specimens, len(master)), calibration.wavelengths)
+
+    def _on_common_axis(self, whole: Pairs) -> Pairs | None:
+        """The pairs at those of the slave's wavelengths that the master covers."""
+        axis, slave_axis = whole.calibration.wavelengths, whole.slave.wavelengths
+        self.common_: np.ndarray | None = np.flatnonzero((axis[0] <= slave_axis) & (slave_axis <= axis[-1]))
+        if len(self.common_) < FEWEST_COMMON:
+            return None
+        shared = slave_axis[self.common_]
+        resample = Resample(to_nm=shared).fit(whole.master, wavelengths=axis)
+        return Pairs(
+            replace(whole.calibration, X=resample.transform(whole.calibration.X), wavelengths=shared),
+            resample.transform(whole.master),
+            replace(whole.slave, X=self._to_common(whole.slave.X), wavelengths=shared),
+        )
+
+    def _to_common(self, X: np.ndarray) -> np.ndarray:
+        return X[:, self.common_]
+
+    def _predict_binned(self, X: np.ndarray) -> np.ndarray:
+        return self.bridges_.predict(X, self._to_common)
+
+
+def _check_standards(X: np.ndarray, master: np.ndarray, slave: np.ndarray) -> None:
+    if len(master) != len(slave):
+        raise InputError(
+            _("There are %(master)d standards on the master but %(slave)d on the slave. Pair them row by row.")
+            % {"master": len(master), "slave": len(slave)}
+        )
+    if master.shape[1] != X.shape[1]:
+        raise InputError(_("The master's standards must have the wavelengths of its calibration."))
+    if len(master) < FEWEST_STANDARDS or is_constant(master).all() or is_constant(slave).all():
+        raise _too_few_standards()
+
+
+def _too_few_standards() -> InputError:
+    return InputError(
+        _("A transfer needs at least %(needed)d different specimens scanned on both instruments.")
+        % {"needed": FEWEST_STANDARDS}
+    )

@@ -17,6 +17,7 @@ DEFAULT = "auto"
 
 AS_MEASURED = (treat.Absorbance(), treat.SpliceCorrection())
 DERIVATIVE = (*AS_MEASURED, treat.SavitzkyGolay(derivative=1))
+MSC_DERIVATIVE = (*AS_MEASURED, treat.MSC(), treat.SavitzkyGolay(derivative=1))
 SCATTER_CORRECTED = (*AS_MEASURED, treat.SavitzkyGolay(), treat.SNV())
 
 
@@ -49,28 +50,43 @@ BUILT_IN = {
         "MC-UVE",
         gettext_noop("PLS on the wavelengths with steady coefficients."),
         models.PLS(),
+        MSC_DERIVATIVE,
         selection=[selection.MCUVE()],
     ),
     "ivso": _preset(
-        "IVSO", gettext_noop("PLS on the wavelengths that IVSO finds."), models.PLS(), selection=[selection.IVSO()]
+        "IVSO",
+        gettext_noop("PLS on the wavelengths that IVSO finds."),
+        models.PLS(),
+        MSC_DERIVATIVE,
+        selection=[selection.IVSO()],
     ),
     "vcpa": _preset(
-        "VCPA", gettext_noop("PLS on a dozen wavelengths or so."), models.PLS(), selection=[selection.VCPA()]
+        "VCPA",
+        gettext_noop("PLS on a dozen wavelengths or so."),
+        models.PLS(),
+        MSC_DERIVATIVE,
+        selection=[selection.VCPA()],
     ),
     "mcuve-ivso": _preset(
         "MC-UVE-IVSO",
         gettext_noop("MC-UVE thins the spectrum, and IVSO searches what is left."),
         models.PLS(),
+        MSC_DERIVATIVE,
         selection=[selection.MCUVE(), selection.IVSO()],
     ),
     "mcuve-vcpa": _preset(
         "MC-UVE-VCPA",
         gettext_noop("MC-UVE thins the spectrum, and VCPA picks a few wavelengths from what is left."),
         models.PLS(),
+        MSC_DERIVATIVE,
         selection=[selection.MCUVE(), selection.VCPA()],
     ),
     "cars": _preset(
-        "CARS", gettext_noop("PLS on the wavelengths that CARS finds."), models.PLS(), selection=[selection.CARS()]
+        "CARS",
+        gettext_noop("PLS on the wavelengths that CARS finds."),
+        models.PLS(),
+        MSC_DERIVATIVE,
+        selection=[selection.CARS()],
     ),
     "svr": _preset("SVR", gettext_noop("Support vector regression on the first derivative."), models.SVR()),
     "cars-atspecnet": _preset(

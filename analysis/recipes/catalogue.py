@@ -88,7 +88,7 @@ TRANSFER = Stage(
     "transfer",
     gettext_noop("Transfer"),
     gettext_noop("For a second instrument. The automatic model needs none of these."),
-    (transfer.DS, transfer.PDS, transfer.SWCSS, transfer.SlopeBias),
+    (transfer.DS, transfer.PDS, transfer.SWCSS, transfer.SlopeBias, transfer.Recalibrate),
 )
 MODEL = Stage(
     "model",

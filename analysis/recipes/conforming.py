@@ -42,7 +42,7 @@ def _describe(axis_nm: np.ndarray) -> str:
 
 
 def in_signal(X: np.ndarray, signal: str, wanted: str) -> np.ndarray:
-    """Convert between fractions, per cent and log(1/R). Spectra that do not state their signal are taken as they are."""
+    """Convert between fractions, per cent and log(1/R). An unknown signal is taken for the wanted one."""
     if signal in (wanted, Signal.UNKNOWN):
         return X
     if any(signal in family and wanted in family for family in (REFLECTANCES, TRANSMITTANCES)):

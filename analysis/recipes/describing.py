@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from analysis.recipes.holdout import UNITS_FOR_A_LEVEL, HoldOut, count_units, lone_species
+from analysis.recipes.holdout import UNITS_FOR_A_LEVEL, HoldOut, count_units, has_reference, lone_species
 from analysis.recipes.pipeline import Fit, Journal
 from analysis.recipes.recipe import Recipe
-from analysis.recipes.report import AutoChoice, Evaluation, Importance, Note, RegressionScores, Spectra
+from analysis.recipes.report import AutoChoice, Evaluation, Importance, Note, RegressionScores, Spectra, TransferReport
 from analysis.recipes.samples import Level, Samples
 from analysis.recipes.steps.models import GFKSVR, Auto
 from lims.i18n import gettext_noop
 
-EXAMPLES = 12
+EXAMPLES = 10
 MOST_POINTS = 600
+MOST_LOADINGS = 3
 # ISO 12099 asks for 20 validation samples.
 SPECIMENS_FOR_A_TEST = 20
 # Below this R², a model explains too little to be of use.
@@ -37,9 +38,17 @@ def facts(held: HoldOut, journal: Journal, fit: Fit) -> dict[str, Any]:
         "selected_nm": journal.selected_nm,
         "importance": _importance(fit, journal),
         "auto": AutoChoice(**fit.model.explain()) if hasattr(fit.model, "explain") else None,
+        "transfer": _transfer(journal),
         "steps": journal.steps,
         "outliers": journal.outliers,
     }
+
+
+def _transfer(journal: Journal) -> TransferReport | None:
+    if not journal.standards:
+        return None
+    drawn: dict[str, Any] = {name: spectra(samples) for name, samples in journal.standards.items()}
+    return TransferReport(n_standards=len(journal.standards["slave_raw"]), **drawn)
 
 
 def bands_nm(journal: Journal) -> np.ndarray:
@@ -52,8 +61,8 @@ def spectra(samples: Samples) -> Spectra:
     return Spectra(
         signal=samples.signal,
         wavelengths_nm=samples.wavelengths_nm[columns],
-        mean=_rounded(samples.X.mean(axis=0)[columns]),
-        examples=[_rounded(row) for row in samples.X[np.ix_(rows, columns)]],
+        mean=samples.X.mean(axis=0)[columns],
+        examples=list(samples.X[np.ix_(rows, columns)]),
     )
 
 
@@ -61,19 +70,17 @@ def _spread(size: int, most: int) -> np.ndarray:
     return np.linspace(0, size - 1, min(size, most)).round().astype(int)
 
 
-def _rounded(values: np.ndarray) -> list[float]:
-    return [float(f"{value:.5g}") for value in values.tolist()]
-
-
 def _importance(fit: Fit, journal: Journal) -> Importance | None:
     if any(step.method == "pca" for step in journal.steps):
         return None
-    values = getattr(fit.model, "importance_", None)
-    if values is None:
-        values = getattr(fit.model, "vip_", None)
-    if values is None or not values.any():
-        return None
-    return Importance(wavelengths_nm=fit.axis, values=_rounded(values / values.max()))
+    model = getattr(fit.model, "model_", fit.model)
+    axis = getattr(fit.model, "model_wavelengths_", fit.axis)
+    if hasattr(model, "vip_"):
+        loadings = list(model.x_loadings_.T[:MOST_LOADINGS])
+        values = model.vip_ / model.vip_.max()
+        return Importance(wavelengths_nm=axis, values=values, coefficients=model.coef_, loadings=loadings)
+    values = getattr(model, "importance_", None)
+    return None if values is None else Importance(wavelengths_nm=axis, values=values)
 
 
 def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
@@ -103,6 +110,6 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
     if training.standards is not None:
         if not recipe.transfer and not isinstance(recipe.model, Auto | GFKSVR):
             note(gettext_noop("The recipe has no transfer step, so the second instrument's spectra are not corrected."))
-        if folds is None:
+        if not has_reference(training.standards.slave).any():
             note(gettext_noop("The standards have no reference values, so the second instrument has no RMSECV."))
     return notes

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from analysis.chemometrics.inputs import as_spectra
 from analysis.chemometrics.trust import Domain, PredictionIntervals
 from analysis.recipes import describing
 from analysis.recipes.builtin import BUILT_IN
+from analysis.recipes.caching import clock
 from analysis.recipes.checks import check_recipe
 from analysis.recipes.conforming import conform
 from analysis.recipes.holdout import (
@@ -27,7 +29,7 @@ from analysis.recipes.holdout import (
 from analysis.recipes.model import FittedModel
 from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
 from analysis.recipes.recipe import Recipe
-from analysis.recipes.report import Evaluation, Note, Report, Scores, TransferReport
+from analysis.recipes.report import Evaluation, Note, Report, Scores
 from analysis.recipes.samples import Level, Roles, Samples, Task
 from analysis.recipes.scoring import OutOfFold, Predicted, cross_validate, predict
 from analysis.recipes.steps.models import Auto
@@ -42,22 +44,34 @@ ERRORS_FOR_AN_INTERVAL = 10
 ERRORS_FOR_A_SCORE = 3
 
 
+class Depth(IntEnum):
+    """How far a run goes. Studies compare many recipes, and need neither models nor always folds."""
+
+    TEST_ONLY = 1
+    SCORES = 2
+    # Adds leave-one-tree-out, where there are few trees.
+    TREES = 3
+    MODEL = 4
+
+
 @dataclass(frozen=True)
 class Outcome:
     report: Report
     # What the recipe does to spectra before any model; also the result of a recipe that has none.
     treatment: Fit
+    # Of one fit of the recipe, without the cross-validation.
+    fit_seconds: float
     model: FittedModel | None = None
 
 
-def run_recipe(recipe: Recipe, roles: Roles, seed: int = 0) -> Outcome:
+def run_recipe(recipe: Recipe, roles: Roles, seed: int = 0, depth: Depth = Depth.MODEL) -> Outcome:
     is_transfer = roles.slave_standards is not None
     check_recipe(recipe, roles.calibration.task, is_transfer=is_transfer)
     roles = _checked(roles)
     held = hold_out(recipe, roles, pair_standards(roles), seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        outcome = _Run(recipe, roles, held, seed).outcome()
+        outcome = _Run(recipe, roles, held, seed, depth).outcome()
     texts = dict.fromkeys(str(warning.message) for warning in caught if warning.category is UserWarning)
     outcome.report.notes.extend(Note(text=text) for text in texts)
     return outcome
@@ -82,51 +96,59 @@ def _checked(roles: Roles) -> Roles:
 
 
 class _Run:
-    def __init__(self, recipe: Recipe, roles: Roles, held: HoldOut, seed: int) -> None:
+    def __init__(self, recipe: Recipe, roles: Roles, held: HoldOut, seed: int, depth: Depth) -> None:
         self.recipe, self.roles, self.held, self.seed = recipe, roles, held, seed
         self.training, self.standards = held.training, held.training.standards
         self.is_transfer = self.standards is not None
+        self.makes_model = recipe.model is not None and depth is Depth.MODEL
         self.fit_once = fit_transfer if self.is_transfer else fit_recipe
         self.journal = Journal()
         self.folds: list[Fold] = []
         self.tree_folds: list[Fold] = []
-        if recipe.model:
+        if recipe.model and depth >= Depth.SCORES:
             self.folds = folds(self.training, self.training.level, recipe.n_folds)
-            if trees := trees_to_leave_out(self.training):
-                self.tree_folds = folds(self.training, Level.TREE, trees)
+        if recipe.model and depth >= Depth.TREES and (trees := trees_to_leave_out(self.training)):
+            self.tree_folds = folds(self.training, Level.TREE, trees)
         # Progress is counted in fits of the recipe; the baseline is given one.
-        self.fits_done = 0
-        self.fits = 1 + len(self.folds) * (1 + self.is_transfer) + len(self.tree_folds) + isinstance(recipe.model, Auto)
+        self.fits_done, self.fits = 0, 1 + len(self.folds) + len(self.tree_folds)
+        if self.makes_model:
+            self.fits += len(self.folds) * self.is_transfer + isinstance(recipe.model, Auto)
 
     def stage(self, fits: int, label: str) -> AbstractContextManager[None]:
         self.fits_done += fits
         return progress.stage((self.fits_done - fits) / self.fits, self.fits_done / self.fits, label)
 
     def outcome(self) -> Outcome:
-        with self.stage(1, gettext_noop("Fitting the recipe")):
+        with self.stage(1, _("Fitting the recipe")):
+            start = clock()
             fit = self.final_fit()
+            seconds = clock() - start
         facts = describing.facts(self.held, self.journal, fit)
         treatment = replace(fit, model=None)
         if self.recipe.model is None:
-            return Outcome(Report(**facts, notes=self.held.notes), treatment)
+            return Outcome(Report(**facts, notes=self.held.notes), treatment, seconds)
 
-        with self.stage(len(self.folds), gettext_noop("Cross-validating")):
-            nested = cross_validate(self.recipe, self.folds, self.seed, on_slave=self.is_transfer).predicted
-        master = None
-        if self.is_transfer:
-            with self.stage(len(self.folds), gettext_noop("Cross-validating on the first instrument")):
-                master = cross_validate(on_master(self.recipe), self.folds, self.seed)
-            facts["transfer"] = self.transfer_report(nested, master)
-        model = self.reloaded(self.model(fit, nested, master))
-        facts |= self.evaluation(model, nested)
+        nested = model = None
+        if self.folds:
+            with self.stage(len(self.folds), _("Cross-validating")):
+                nested = cross_validate(self.recipe, self.folds, self.seed, on_slave=self.is_transfer).predicted
         if self.tree_folds:
-            with self.stage(len(self.tree_folds), gettext_noop("Leaving out one tree at a time")):
-                facts["leave_one_tree_out"] = self.optional(self.by_tree, gettext_noop("Leave-one-tree-out"))
-        if isinstance(self.recipe.model, Auto):
-            with self.stage(1, gettext_noop("Fitting plain PLS to compare")):
-                facts["baseline"] = self.optional(self.baseline, "PLS")
+            with self.stage(len(self.tree_folds), _("Leaving out one tree at a time")):
+                facts["leave_one_tree_out"] = self.optional(self.by_tree, _("Leave-one-tree-out"))
+        if self.makes_model and nested:
+            master = None
+            if self.is_transfer:
+                with self.stage(len(self.folds), _("Cross-validating on the first instrument")):
+                    master = cross_validate(on_master(self.recipe), self.folds, self.seed)
+                figures = {"master": master.predicted.scores(), "disagreement": _disagreement(nested, master)}
+                facts["transfer"] = facts["transfer"].model_copy(update=figures)
+            model = self.reloaded(self.model(fit, nested, master))
+            if isinstance(self.recipe.model, Auto):
+                with self.stage(1, _("Fitting plain PLS to compare")):
+                    facts["baseline"] = self.optional(self.baseline, "PLS")
+        facts |= self.evaluation(fit, nested, model)
         notes = self.held.notes + describing.cautions(self.recipe, self.held, facts["scores"])
-        return Outcome(Report(**facts, n_folds=len(self.folds), notes=notes), treatment, model)
+        return Outcome(Report(**facts, n_folds=len(self.folds), notes=notes), treatment, seconds, model)
 
     def final_fit(self) -> Fit:
         try:
@@ -193,21 +215,21 @@ class _Run:
             raise RuntimeError("The saved model does not predict what the fitted one did.")
         return loaded
 
-    def evaluation(self, model: FittedModel, nested: Predicted) -> dict[str, Any]:
-        sets = {"calibration": predict(model.fit, self.native), "cross_validation": nested}
-        sets = {name: found.take(has_reference(found.samples)) for name, found in sets.items()}
-        sets = {name: found for name, found in sets.items() if len(found.samples) >= ERRORS_FOR_A_SCORE}
-        scores = {name: found.scores() for name, found in sets.items()}
-        facts: dict[str, Any] = {"points": {name: found.points() for name, found in sets.items()}}
+    def evaluation(self, fit: Fit, nested: Predicted | None, model: FittedModel | None) -> dict[str, Any]:
+        level = self.training.level
+        sets = {"calibration": _referenced(predict(fit, self.native)), "cross_validation": _referenced(nested)}
+        scores = {name: found.scores() for name, found in sets.items() if found}
+        facts: dict[str, Any] = {"points": {name: found.points(level) for name, found in sets.items() if found}}
         if (test := self.held.test) is not None:
-            found = predict(model.fit, test)
+            found, trust = predict(fit, test), {}
             scores["test"] = found.scores(scores.get("cross_validation"))
-            answers = model.answers(test.X, group_of_row(test.specimens if model.classes else None, len(test)))
-            trust = {name: answers[name] for name in ("lower", "upper", "in_domain") if name in answers}
-            facts["points"]["test"] = found.points(**trust)
-            facts["test_in_domain"] = trust["in_domain"].mean()
+            if model:
+                answers = model.answers(test.X, group_of_row(test.specimens if model.classes else None, len(test)))
+                trust = {name: answers[name] for name in ("lower", "upper", "in_domain") if name in answers}
+                facts["test_in_domain"] = trust["in_domain"].mean()
             if "lower" in trust:
                 facts["test_coverage"] = np.mean((trust["lower"] <= test.y) & (test.y <= trust["upper"]))
+            facts["points"]["test"] = found.points(level, **trust)
         return facts | {"scores": Evaluation(**scores)}
 
     def optional(self, work: Callable[[], Any], name: str) -> Any:
@@ -216,7 +238,7 @@ class _Run:
             return work()
         except InputError as error:
             text = gettext_noop("A comparison (%(name)s) could not be made. %(cause)s")
-            self.held.notes.append(Note(text=text, values={"name": _(name), "cause": str(error)}))
+            self.held.notes.append(Note(text=text, values={"name": name, "cause": str(error)}))
             return None
 
     def by_tree(self) -> Scores | None:
@@ -236,19 +258,16 @@ class _Run:
             fit = self.fit_once(plain, self.training, self.seed)
         return Evaluation(cross_validation=_scores(nested), test=predict(fit, self.held.test).scores())
 
-    def transfer_report(self, nested: Predicted, master: OutOfFold) -> TransferReport:
-        assert self.standards is not None
-        return TransferReport(
-            n_standards=min(len(self.standards), self.recipe.max_standards or len(self.standards)),
-            master=master.predicted.scores(),
-            disagreement=_disagreement(nested, master),
-            slave_spectra=describing.spectra(self.standards.slave),
-        )
+
+def _referenced(found: Predicted | None) -> Predicted | None:
+    """The rows that can be scored, if there are enough. Standards need not have reference values."""
+    known = found and found.take(has_reference(found.samples))
+    return known if known and len(known.samples) >= ERRORS_FOR_A_SCORE else None
 
 
 def _scores(found: Predicted) -> Scores | None:
-    known = found.take(has_reference(found.samples))
-    return known.scores() if len(known.samples) >= ERRORS_FOR_A_SCORE else None
+    known = _referenced(found)
+    return known.scores() if known else None
 
 
 def _disagreement(on_slave: Predicted, master: OutOfFold) -> float:

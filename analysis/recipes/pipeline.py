@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from analysis.chemometrics import persistence
 from analysis.chemometrics.validation import pool_probabilities
 from analysis.recipes import catalogue
+from analysis.recipes.caching import cached
 from analysis.recipes.holdout import Training, inner_groups
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Outlier, StepReport
@@ -28,6 +31,13 @@ class Fit:
     # The axis of that output: wavelengths, or the numbers of principal components.
     axis: np.ndarray
     model: Any = None
+
+    def to_bytes(self) -> bytes:
+        return persistence.dumps(vars(self))
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Fit":
+        return cls(**persistence.loads(content))
 
     def treat(self, X: np.ndarray) -> np.ndarray:
         for transformer in self.transformers:
@@ -55,6 +65,8 @@ class Journal:
     kept: Samples | None = None
     treated: Samples | None = None
     selected_nm: np.ndarray | None = None
+    # Of a transfer: the standards at each point on their way, by the names of `TransferReport`.
+    standards: dict[str, Samples] = field(default_factory=dict)
 
     def record(self, step: Step, fitted: Any, samples: Samples, bands_out: int | None = None) -> None:
         bands_in = len(samples.wavelengths_nm)
@@ -84,7 +96,10 @@ class Fitter:
             if estimator is None:
                 return None
             context = {"groups": inner_groups(samples, self.level), "wavelengths": samples.wavelengths_nm}
-            return estimator.fit(samples.X, samples.y, **accepted(estimator.fit, **context))
+            fit = partial(estimator.fit, samples.X, samples.y, **accepted(estimator.fit, **context))
+            if isinstance(step, Preprocessing):
+                return fit()
+            return cached(fit, f"{step.model_dump_json()} {self.seed}", samples.X, samples.y, *context.values())
         except InputError as error:
             raise InputError(_("%(place)s: %(problem)s") % {"place": _(step.label), "problem": error}) from error
 

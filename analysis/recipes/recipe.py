@@ -13,7 +13,7 @@ from analysis.recipes.steps.base import Step, setting
 from analysis.recipes.steps.models import Auto
 from analysis.recipes.steps.selection import PCA
 from analysis.recipes.steps.splits import RandomSplit
-from analysis.recipes.steps.transfer import PARTS
+from analysis.recipes.steps.transfer import PARTS, Recalibrate
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
@@ -71,7 +71,7 @@ class Recipe(BaseModel):
         if any(isinstance(step, PCA) for step in self.selection[:-1]):
             raise InputError(_("PCA leaves no wavelengths to choose from, so it must be the last selection step."))
         parts = [step.part for step in self.transfer]
-        if parts != [part for part in PARTS if part in parts]:
+        if parts != [Recalibrate.part] and parts != [part for part in PARTS if part in parts]:
             raise InputError(_("A transfer takes DS or PDS, then SWCSS, then slope and bias: each once at most."))
         if self.transfer and self.model is None:
             raise InputError(_("A transfer needs a model."))

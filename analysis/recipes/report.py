@@ -1,5 +1,6 @@
 """What a run reports, as plain JSON. Texts are stored untranslated, so that each reader gets their own language."""
 
+import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -14,12 +15,20 @@ def _plain(value: Any) -> Any:
 
 
 def _finite(value: Any) -> Any:
-    return None if value is None or not np.isfinite(value) else float(value)
+    return None if value is None or not math.isfinite(value) else float(value)
+
+
+def _drawable(values: Any) -> Any:
+    """Arrays lose the digits that no figure could show."""
+    if not isinstance(values, np.ndarray):
+        return values
+    return [float(f"{value:.7g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
 # JSON has no NaN: a figure that does not exist is None.
 Number = Annotated[float | None, BeforeValidator(_finite)]
-Numbers = Annotated[list[Number], BeforeValidator(_plain)]
+Numbers = Annotated[list[float | None], BeforeValidator(_drawable)]
+Curve = Annotated[list[float], BeforeValidator(_drawable)]
 Axis = Annotated[list[float], BeforeValidator(_plain)]
 Flags = Annotated[list[bool], BeforeValidator(_plain)]
 Ids = Annotated[list[int | str], BeforeValidator(_plain)]
@@ -90,6 +99,7 @@ class RegressionScores(Data):
     n: int
     rmse: float
     r2: Number
+    r: Number
     bias: float
     sep: Number
     rpd: Number
@@ -128,6 +138,8 @@ class Points(Data):
     """The predictions of one set, in columns: one entry a row, or for species one a specimen."""
 
     specimens: Ids
+    # Of the hold-out level.
+    units: Ids
     measured: Values
     predicted: Values
     lower: Numbers = []
@@ -141,14 +153,16 @@ class Spectra(Data):
 
     signal: str
     wavelengths_nm: Axis
-    mean: Axis
-    examples: Annotated[list[Axis], BeforeValidator(_plain)]
+    mean: Curve
+    examples: list[Curve] = []
 
 
 class Member(Data):
     treatment: str
     scaling: str = ""
     model: str
+    mapping: str = ""
+    range_nm: tuple[float, float] | None = None
     weight: float
     error: Number
 
@@ -164,16 +178,23 @@ class Importance(Data):
     """How much each wavelength matters to the model, from 0 to 1."""
 
     wavelengths_nm: Axis
-    values: Axis
+    values: Curve
+    # Of a PLS model: its regression coefficients and first loadings.
+    coefficients: Curve = []
+    loadings: list[Curve] = []
 
 
 class TransferReport(Data):
     n_standards: int
     # The same model on the first instrument's own spectra: the best that a transfer can hope for.
-    master: Scores
+    master: Scores | None = None
     # The root mean square difference between the two instruments' predictions for left-out standards.
-    disagreement: Number
-    slave_spectra: Spectra
+    disagreement: Number = None
+    # The standards on the second instrument as measured, treated, and after DS or PDS; and treated on the first.
+    slave_raw: Spectra
+    slave_treated: Spectra | None = None
+    slave_corrected: Spectra | None = None
+    master_treated: Spectra | None = None
 
 
 class Report(Data):

@@ -30,13 +30,14 @@ class Predicted:
         probability = None if self.probability is None else self.probability[rows]
         return Predicted(self.samples.take(rows), self.values[rows], probability)
 
-    def points(self, **columns: np.ndarray) -> Points:
+    def points(self, level: Level, **columns: np.ndarray) -> Points:
         samples = self.samples
         rows = scored_rows(samples)
         if self.probability is not None:
             columns["probability"] = self.probability[rows]
         measured = np.asarray(samples.y)[rows]
-        return Points(specimens=samples.specimens[rows], measured=measured, predicted=self.values[rows], **columns)
+        columns |= {"specimens": samples.specimens[rows], "units": samples.units_at(level)[rows]}
+        return Points(measured=measured, predicted=self.values[rows], **columns)
 
     def scores(self, folds: Scores | None = None) -> Scores:
         """With the scores of the `folds`, a test set's error is also tested against theirs."""

@@ -1,5 +1,6 @@
 """One fit of a recipe that moves a calibration to a second instrument."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +11,12 @@ from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import group_means
 from analysis.recipes.conforming import conform
 from analysis.recipes.holdout import Standards, Training, has_reference, inner_groups, inner_level
-from analysis.recipes.pipeline import Fit, Fitter, Journal
+from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Roles, Samples
-from analysis.recipes.steps.base import construct
+from analysis.recipes.steps.base import Step, construct
 from analysis.recipes.steps.models import Auto
-from analysis.recipes.steps.preprocessing import Crop
-from analysis.recipes.steps.transfer import SWCSS
+from analysis.recipes.steps.transfer import SWCSS, Recalibrate
 from lims import progress
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -36,9 +36,7 @@ def pair_standards(roles: Roles) -> Standards | None:
     states, in_master, in_slave = np.intersect1d(master.states, slave.states, return_indices=True)
     if not len(states):
         raise InputError(
-            _(
-                "No specimen is in both sets of standards. Scan the same specimens, in the same state, on both instruments."
-            )
+            _("No specimen is in both sets of standards. Scan the same specimen states on both instruments.")
         )
     master, slave = master.take(in_master), slave.take(in_slave)
     # The standards' own values may be of another property.
@@ -71,24 +69,24 @@ def fit_transfer(recipe: Recipe, training: Training, seed: int, journal: Journal
     assert training.standards is not None
     assert recipe.model is not None
     standards = most_useful(training.standards, recipe.max_standards)
-    is_auto = isinstance(recipe.model, Auto) and not recipe.transfer
+    if journal:
+        journal.standards["slave_raw"] = standards.slave
+    if any(isinstance(step, Recalibrate) for step in recipe.transfer):
+        if not has_reference(standards.slave).any():
+            raise InputError(_("A calibration of the second instrument alone needs standards with reference values."))
+        alone = Training(standards.slave.take(has_reference(standards.slave)), training.level)
+        return fit_recipe(on_master(recipe), alone, seed, journal)
+
     fitter, quiet = Fitter(training.level, seed, journal), Fitter(training.level, seed)
     with progress.stage(0, 0.05):
         kept = fitter.without_outliers(recipe, training.samples)
-
-    # Each instrument has its own signal, splices and step, so each gets its own fit of the treatments.
-    master, cuts, slave_steps = kept, [], list(recipe.preprocessing)
-    if not is_auto:
-        is_corrected = any(step.part == "correction" for step in recipe.transfer)
-        start, stop, shared_nm = _common_range(kept.wavelengths_nm, standards.slave.wavelengths_nm)
-        # Both are cut before SNV or MSC, which depend on the range. Only DS and PDS can bridge two grids.
-        cut = chemometrics.Crop(start, stop) if is_corrected else chemometrics.Resample(to_nm=shared_nm)
-        cuts = [cut.fit(kept.X, wavelengths=kept.wavelengths_nm)]
-        master = replace(kept, X=cut.transform(kept.X), wavelengths_nm=cut.wavelengths_)
-        slave_steps.insert(0, Crop(start_nm=start, stop_nm=stop))
-    treatments, master = fitter.transform_by(recipe.preprocessing, master)
-    treat_master = Fit([*cuts, *treatments], master.wavelengths_nm).treat
-    slave_treatments, slave = quiet.transform_by(slave_steps, standards.slave)
+    # Each instrument has its own signal and splices. The chain does the rest, once it has cut both to one range.
+    is_auto = isinstance(recipe.model, Auto) and not recipe.transfer
+    own = [at + 1 for at, step in enumerate(recipe.preprocessing) if is_auto or step.keeps_the_spectrum]
+    first, rest = recipe.preprocessing[: max(own, default=0)], recipe.preprocessing[max(own, default=0) :]
+    master_steps, master = fitter.transform_by(first, kept)
+    slave_steps, slave = quiet.transform_by(first, standards.slave)
+    treat_master = Fit(master_steps, master.wavelengths_nm).treat
 
     context = {
         "groups": inner_groups(master, training.level),
@@ -101,17 +99,27 @@ def fit_transfer(recipe: Recipe, training: Training, seed: int, journal: Journal
         model = construct("AutoTransfer", {}, seed)
     else:
         parts = {step.part: step.build(master, seed) for step in recipe.transfer}
-        model = chemometrics.TransferChain(**parts, model=recipe.model.build(master, seed))
-        context["standards_y"] = slave.y if has_reference(slave).any() else None
+        model = chemometrics.TransferChain(
+            treatments=[step.build(master, seed) for step in rest],
+            slave_treatments=[step.build(slave, seed) for step in rest] if "correction" in parts else None,
+            model=recipe.model.build(master, seed),
+            **parts,
+        )
+        context["standards_y"] = slave.y
         context["standards_groups"] = slave.units_at(inner_level(master, training.level))
         if any(isinstance(step, SWCSS) and step.spread == "precision" for step in recipe.transfer):
             context["master_repeats"] = treat_master(_repeated_scans(kept))
     with progress.stage(0.05, 1):
         model.fit(master.X, master.y, **context)
-    if journal:
-        journal.kept, journal.treated = kept, master
-        _record(recipe, model, master, journal, is_auto)
-    return Fit(slave_treatments, slave.wavelengths_nm, model)
+
+    if journal and is_auto:
+        journal.kept, journal.treated = kept, slave
+        journal.record(recipe.model, model, slave)
+    elif journal:
+        journal.kept = kept
+        pairs = Standards(replace(standards.master, X=context["master_standards"]), slave)
+        _record_chain(recipe, rest, model, master, pairs, journal)
+    return Fit(slave_steps, slave.wavelengths_nm, model)
 
 
 def most_useful(standards: Standards, count: int | None) -> Standards:
@@ -119,15 +127,6 @@ def most_useful(standards: Standards, count: int | None) -> Standards:
     if count is None or count >= len(master):
         return standards
     return standards.take(chemometrics.AutoTransfer.suggest_standards(master.X, count, groups=master.specimens))
-
-
-def _common_range(master_nm: np.ndarray, slave_nm: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """Its ends, and the second instrument's wavelengths within it."""
-    start, stop = float(max(master_nm[0], slave_nm[0])), float(min(master_nm[-1], slave_nm[-1]))
-    shared_nm = slave_nm[(slave_nm >= start) & (slave_nm <= stop)]
-    if len(shared_nm) < 2:
-        raise InputError(_("The two instruments have no wavelength range in common."))
-    return start, stop, shared_nm
 
 
 def _repeated_scans(samples: Samples) -> np.ndarray:
@@ -140,13 +139,32 @@ def _repeated_scans(samples: Samples) -> np.ndarray:
     return samples.X[samples.states == states[counts.argmax()]]
 
 
-def _record(recipe: Recipe, chain: Any, master: Samples, journal: Journal, is_auto: bool) -> None:
+def _record_chain(
+    recipe: Recipe, treatments: Sequence[Step], chain: Any, master: Samples, standards: Standards, journal: Journal
+) -> None:
     assert recipe.model is not None
+    journal.treated = treated = _through(chain.master_steps_, master)
+    slave = _through(chain.slave_steps_, standards.slave)
+    journal.standards["slave_treated"] = slave
+    journal.standards["master_treated"] = _through(chain.master_steps_, replace(master, X=standards.master.X))
+    if chain.correction_ is not None:
+        journal.standards["slave_corrected"] = _through([chain.correction_], slave)
+
+    # The chain's first step is its own crop.
+    for step, fitted in zip(treatments, chain.master_steps_[1:], strict=True):
+        journal.record(step, fitted, treated)
     for step in recipe.transfer:
         fitted = getattr(chain, f"{step.part}_")
-        axis = getattr(fitted, "wavelengths_", master.wavelengths_nm)
-        journal.record(step, fitted, master, len(axis))
-        master = replace(master, wavelengths_nm=axis)
-        if hasattr(fitted, "get_support"):
-            journal.selected_nm = axis
-    journal.record(recipe.model, chain if is_auto else chain.model_, master)
+        axis = getattr(fitted, "wavelengths_", treated.wavelengths_nm)
+        journal.record(step, fitted, treated, len(axis))
+        treated = replace(treated, wavelengths_nm=axis)
+    if chain.selection_ is not None:
+        journal.selected_nm = chain.model_wavelengths_
+    journal.record(recipe.model, chain.model_, treated)
+
+
+def _through(transformers: Sequence[Any], samples: Samples) -> Samples:
+    for fitted in transformers:
+        axis = getattr(fitted, "wavelengths_", samples.wavelengths_nm)
+        samples = replace(samples, X=fitted.transform(samples.X), wavelengths_nm=axis)
+    return samples

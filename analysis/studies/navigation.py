@@ -1,5 +1,5 @@
 from django.utils.translation import gettext_lazy as _
 
-from lims.core.navigation import Link, Section
+from lims.core.navigation import Section
 
 STUDIES = Section(_("Studies"), "flask", [])

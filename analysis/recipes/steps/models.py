@@ -222,3 +222,19 @@ class ATSpecNet(Model):
         ge=0.05,
         le=0.5,
     )
+
+    def findings(self, fitted: Any) -> dict[str, float]:
+        return {gettext_noop("Epoch"): fitted.epoch_, gettext_noop("Learning rate"): fitted.learning_rate_}
+
+    def plots(self, fitted: Any, samples: Samples) -> list[Plot]:
+        errors = fitted.trace_["validation_error"]
+        return [
+            Plot(
+                title=gettext_noop("Course of the training"),
+                x_label=gettext_noop("Epoch"),
+                y_label=SEARCH_ERROR,
+                x=np.arange(1, len(errors) + 1),
+                y=errors,
+                x_marks=[fitted.epoch_],
+            )
+        ]

@@ -49,7 +49,7 @@ def _by_round(trace: dict[str, np.ndarray], x_label: str = ROUND) -> list[Plot]:
     ]
 
 
-def _by_band_count(trace: dict[str, np.ndarray], kept: int) -> Plot:
+def by_band_count(trace: dict[str, np.ndarray], kept: int) -> Plot:
     return Plot(
         title=gettext_noop("Error against the number of bands"),
         x_label=BANDS,
@@ -101,7 +101,7 @@ class UVE(ByPLS):
             y=trace["stability"],
             y_marks=[-cutoff, cutoff],
         )
-        return [stability, _by_band_count(trace, fitted.support_.sum())] if "error" in trace else [stability]
+        return [stability, by_band_count(trace, fitted.support_.sum())] if "error" in trace else [stability]
 
 
 class MCUVE(UVE):
@@ -243,7 +243,7 @@ class SPA(Selection):
 
     def plots(self, fitted: Any, samples: Samples) -> list[Plot]:
         searched = len(fitted.trace_.get("error", ())) > 1
-        return [_by_band_count(fitted.trace_, fitted.support_.sum())] if searched else []
+        return [by_band_count(fitted.trace_, fitted.support_.sum())] if searched else []
 
 
 class GA(Selection):

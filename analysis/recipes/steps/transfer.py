@@ -1,8 +1,13 @@
 """Ways to move a calibration from a first instrument (the master) to a second (the slave)."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from analysis.recipes.steps.base import BANDS, COMPONENTS, REGRESSION_ONLY, Step, setting
+import numpy as np
+
+from analysis.recipes.report import Plot
+from analysis.recipes.samples import Samples
+from analysis.recipes.steps.base import BANDS, COMPONENTS, REGRESSION_ONLY, WAVELENGTH, Step, setting
+from analysis.recipes.steps.selection import by_band_count
 from lims.i18n import gettext_noop
 
 # The parts of a TransferChain, in the order in which they act.
@@ -75,6 +80,18 @@ class SWCSS(Transfer):
         },
     )
 
+    def plots(self, fitted: Any, samples: Samples) -> list[Plot]:
+        trace = fitted.trace_
+        ratios = Plot(
+            title=gettext_noop("Difference between the instruments"),
+            x_label=WAVELENGTH,
+            y_label=gettext_noop("Difference over spread"),
+            x=trace["wavelength"],
+            y=trace["ratio"],
+            y_marks=[np.sort(trace["ratio"])[len(fitted.wavelengths_) - 1]],
+        )
+        return [ratios, by_band_count(trace, len(fitted.wavelengths_))] if "error" in trace else [ratios]
+
 
 class SlopeBias(Transfer):
     label = gettext_noop("Slope and bias")
@@ -84,3 +101,11 @@ class SlopeBias(Transfer):
 
     method: Literal["slope_bias"] = "slope_bias"
     fit_slope: bool = setting(True, gettext_noop("Fit the slope"), gettext_noop("Otherwise only the bias is removed."))
+
+
+class Recalibrate(Transfer):
+    label = gettext_noop("Second instrument alone")
+    help = gettext_noop("No transfer: calibrates afresh on the standards' own reference values, as a comparison.")
+    part = "instead"
+
+    method: Literal["recalibrate"] = "recalibrate"

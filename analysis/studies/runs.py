@@ -1,0 +1,138 @@
+"""Queueing a run, and the job that computes it."""
+
+import platform
+from functools import cache
+from importlib import metadata
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+
+from analysis.datasets.models import Dataset
+from analysis.recipes.builtin import BUILT_IN, name_of
+from analysis.recipes.checks import check_recipe
+from analysis.recipes.recipe import Recipe
+from analysis.recipes.samples import Roles
+from lims.core.history import acting
+from lims.core.models import Project, Role, StoredFile, User
+from lims.errors import InputError
+from lims.jobs.models import Job, Priority
+from lims.jobs.queue import enqueue
+
+from .models import Experiment, Run
+
+if TYPE_CHECKING:
+    from analysis.recipes.engine import Outcome
+
+PACKAGES = ("xylolab", "numpy", "scipy", "scikit-learn", "numba", "torch")
+
+
+def queue_run(
+    user: User,
+    calibration: Dataset,
+    recipe: Recipe,
+    *,
+    project: Project | None = None,
+    name: str = "",
+    seed: int = 0,
+    **other_roles: Dataset | None,
+) -> Run:
+    """`other_roles` are `validation`, `master_standards` and `slave_standards`."""
+    run = Run(project=project or calibration.project, calibration=calibration, seed=seed, **other_roles)
+    check_experiment(user, run)
+    check_recipe(recipe, calibration.task, is_transfer=run.is_transfer)
+    run.name = name or (_("%(what)s on %(dataset)s") % {"what": title_of(recipe), "dataset": calibration})[:200]
+    run.full_clean(exclude=["recipe", "job", "created_by"])
+    with acting(user):
+        return save_and_enqueue(user, run, recipe, f"{__name__}.execute_run", Priority.NORMAL)
+
+
+def title_of(recipe: Recipe) -> str:
+    if known := name_of(recipe):
+        return _(BUILT_IN[known].label)
+    main = [*recipe.selection, *recipe.transfer, *filter(None, [recipe.model])]
+    return "-".join(_(step.label) for step in main) or _("Preprocessing")
+
+
+def check_experiment(user: User, experiment: Experiment) -> None:
+    """The user's rights, and whether the datasets go together."""
+    user.require_role(Role.EDITOR, experiment.project_id)
+    for dataset in experiment.datasets.values():
+        user.require_role(Role.VIEWER, dataset.project_id)
+    experiment.require_open_to(user)
+    calibration = experiment.calibration
+    if experiment.master_standards and not experiment.is_transfer:
+        raise InputError(_("Standards of the first instrument need those of the second too."))
+    for dataset in (experiment.validation, experiment.master_standards, experiment.slave_standards):
+        is_only_spectra = dataset is not experiment.validation and dataset is not None and dataset.task is None
+        if dataset is not None and not is_only_spectra and _target(dataset) != _target(calibration):
+            raise InputError(
+                _("“%(dataset)s” holds %(found)s, but the calibration is for %(wanted)s.")
+                % {"dataset": dataset, "found": dataset.target_name, "wanted": calibration.target_name}
+            )
+    if experiment.validation == calibration or experiment.slave_standards == calibration:
+        raise InputError(_("The calibration dataset cannot also validate itself or stand for the second instrument."))
+    source = experiment.slave_standards or calibration
+    for dataset, like in ((experiment.validation, source), (experiment.master_standards, calibration)):
+        if dataset is not None and dataset.instrument_id != like.instrument_id and experiment.is_transfer:
+            raise InputError(
+                _("“%(dataset)s” must come from the instrument %(instrument)s.")
+                % {"dataset": dataset, "instrument": like.instrument}
+            )
+
+
+def _target(dataset: Dataset) -> tuple[Any, ...]:
+    return dataset.target, dataset.measured_id, dataset.at_12
+
+
+def save_and_enqueue(user: User, run: Run, recipe: Recipe, function: str, priority: Priority) -> Run:
+    """Inside `acting`. The recipe is stored with every default spelt out, so that a later version reads it alike."""
+    if recipe.holdout_level is None:
+        recipe = recipe.model_copy(update={"holdout_level": run.calibration.holdout_level})
+    run.recipe, run.created_by = recipe.model_dump(mode="json"), user
+    run.job = enqueue(user, run.project, run.name, function, {}, priority=priority)
+    run.save()
+    run.job.result_url = run.get_absolute_url()
+    run.job.save(update_fields=["result_url"])
+    return run
+
+
+def roles_of(run: Experiment) -> Roles:
+    return Roles(**{role: dataset.samples() for role, dataset in run.datasets.items()})
+
+
+def compute(run: Run) -> "Outcome":
+    """The run's outcome from its record alone. Writes nothing, and takes nothing from a cache."""
+    from analysis.recipes.engine import run_recipe
+
+    return run_recipe(run.parsed_recipe, roles_of(run), run.seed)
+
+
+def execute_run(job: Job) -> None:
+    run = Run.objects.get(job=job)
+    outcome = compute(run)
+    model, treatment = outcome.model and outcome.model.to_bytes(), outcome.treatment.to_bytes()
+    report = outcome.report.model_dump_json().encode()
+    with job.finishing():
+        # Read afresh, to keep a name that was changed meanwhile.
+        run = run.stored()
+        run.model_file_id = StoredFile.put(model) if model else None
+        run.treatment_file_id = StoredFile.put(treatment)
+        finish(run, report, outcome)
+        job.result = {"run": run.pk, **run.headline}
+        if model:
+            import_string(settings.RUN_FINISHED)(run)
+
+
+def finish(run: Run, report: bytes, outcome: "Outcome") -> None:
+    run.report_file_id, run.headline = StoredFile.put(report), outcome.report.headline()
+    run.software, run.fit_seconds, run.finished_at = software_versions(), outcome.fit_seconds, timezone.now()
+    run.save()
+
+
+@cache
+def software_versions() -> dict[str, str]:
+    installed = {name: found.version for name in PACKAGES for found in metadata.distributions(name=name)}
+    return {"python": platform.python_version(), **installed}

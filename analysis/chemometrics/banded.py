@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .blas import one_blas_thread
+
 # Outputs per matrix product: wider blocks multiply more zeros, narrower ones make more calls.
 _BLOCK = 32
 
@@ -11,6 +13,7 @@ def window_starts(centres: np.ndarray, width: int, columns: int) -> np.ndarray:
     return np.clip(centres - width // 2, 0, columns - width)
 
 
+@one_blas_thread()
 def apply_band(X: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Column j of the result is `X[:, starts[j] : starts[j] + width] @ weights[j]`. The starts must not descend."""
     outputs, width = weights.shape

@@ -147,23 +147,8 @@ def as_classes(y: ArrayLike | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
-def as_groups(groups: ArrayLike | None, rows: int) -> np.ndarray:
-    """Each row's group as 0, 1, ... in order of first appearance. Without groups, each row is its own."""
-    if groups is None:
-        return np.arange(rows)
-    names = np.asarray(groups)
-    if names.shape != (rows,):
-        raise InputError(
-            _("There are %(rows)d spectra but %(count)d group names.") % {"rows": rows, "count": names.size}
-        )
-    if names.dtype == object:
-        names = names.astype(str)
-    _names, first_rows, codes = np.unique(names, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_rows))[codes]
-
-
 def group_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The mean row of each group, for codes from `as_groups`."""
+    """The mean row of each group, for codes from `folds.group_of_row`."""
     counts = np.bincount(codes)
     return csr_array((1 / counts[codes], (codes, np.arange(len(codes))))) @ values
 

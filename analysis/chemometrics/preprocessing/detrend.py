@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from analysis.chemometrics.blas import one_blas_thread
 from analysis.chemometrics.inputs import as_wavelengths, fit_spectra, new_spectra, whole_setting
 
 
@@ -20,6 +21,7 @@ class Detrend(TransformerMixin, BaseEstimator):
         self.basis_ = np.linalg.qr(np.polynomial.legendre.legvander(positions, degree)).Q
         return self
 
+    @one_blas_thread()
     def transform(self, X: ArrayLike) -> np.ndarray:
         spectra = new_spectra(self, X)
         trends = spectra @ self.basis_ @ self.basis_.T

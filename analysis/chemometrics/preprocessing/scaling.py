@@ -22,14 +22,27 @@ class Autoscale(TransformerMixin, BaseEstimator):
     """Subtract the calibration mean of each column and divide by its SD (with n - 1), or by 1 where that is 0."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        spectra = fit_spectra(self, X, min_rows=2)
-        self.mean_ = spectra.mean(axis=0)
-        centred = spectra - self.mean_
-        spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(spectra) - 1))
-        self.scale_ = np.where(spreads > ROUND_OFF * np.maximum(np.abs(self.mean_), spreads.max()), spreads, 1.0)
+        self.mean_, self.scale_ = column_scaling(fit_spectra(self, X, min_rows=2))
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         scaled = new_spectra(self, X) - self.mean_
         scaled *= 1 / self.scale_
         return scaled
+
+
+def column_scaling(X: np.ndarray, scale: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """What to subtract from each column, and what to divide it by then."""
+    means = X.mean(axis=0)
+    if not scale or len(X) < 2:
+        return means, np.ones_like(means)
+    centred = X - means
+    spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(X) - 1))
+    return means, np.where(spreads > ROUND_OFF * np.abs(means), spreads, 1.0)
+
+
+def scaled_by_training_rows(
+    X: np.ndarray, scale: bool, training: np.ndarray, held_out: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    means, spreads = column_scaling(X[training], scale)
+    return (X[training] - means) / spreads, (X[held_out] - means) / spreads

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from analysis.chemometrics.blas import one_blas_thread
 from analysis.chemometrics.inputs import (
     AXIS_TOLERANCE_NM,
     as_wavelengths,
@@ -51,6 +52,7 @@ class SpliceCorrection(TransformerMixin, BaseEstimator):
             self.above_[above, splice] = _level_weights(distances[above])
         return self
 
+    @one_blas_thread()
     def transform(self, X: ArrayLike) -> np.ndarray:
         corrected = new_spectra(self, X).copy()
         below, above = corrected @ self.below_, corrected @ self.above_

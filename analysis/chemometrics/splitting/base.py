@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from analysis.chemometrics.inputs import as_groups, as_spectra, real_setting, round_half_away
+from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.folds import group_of_row
+from analysis.chemometrics.inputs import as_spectra, real_setting, round_half_away
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
@@ -14,10 +16,11 @@ from lims.i18n import gettext as _
 class Split(BaseEstimator, ABC):
     """One division of the groups; without groups each row is its own. Also serves as a scikit-learn `cv` argument."""
 
+    @one_blas_thread()
     def test_mask(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> np.ndarray:
         """True for each row of the test set."""
         spectra = as_spectra(X)
-        group = as_groups(groups, len(spectra))
+        group = group_of_row(groups, len(spectra))
         if group.max() < 1:
             raise InputError(
                 _("A split needs at least 2 specimens or groups. Hold out a smaller unit, or add samples.")

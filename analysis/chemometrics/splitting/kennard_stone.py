@@ -3,7 +3,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.chemometrics.inputs import as_groups, as_spectra, group_means
+from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.folds import group_of_row
+from analysis.chemometrics.inputs import as_spectra, group_means
 from lims import progress
 
 from .base import Split, calibration_count
@@ -23,10 +25,11 @@ class KennardStone(Split):
     def __init__(self, calibration_share: float = 0.75) -> None:
         self.calibration_share = calibration_share
 
+    @one_blas_thread()
     def order(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> np.ndarray:
         """All groups, numbered by first appearance, in the order chosen. Its head makes a good set of standards."""
         spectra = as_spectra(X)
-        group = as_groups(groups, len(spectra))
+        group = group_of_row(groups, len(spectra))
         count = int(group.max()) + 1
         return _farthest_first(self._distances(spectra, y, group), count, count)
 

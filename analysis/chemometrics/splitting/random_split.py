@@ -7,7 +7,7 @@ from .base import Split, calibration_count
 class RandomSplit(Split):
     """Draw a share of the groups at random for calibration."""
 
-    def __init__(self, calibration_share: float = 0.75, random_state: int | None = None) -> None:
+    def __init__(self, calibration_share: float = 0.75, random_state: int | None = 0) -> None:
         self.calibration_share = calibration_share
         self.random_state = random_state
 

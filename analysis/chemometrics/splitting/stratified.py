@@ -11,7 +11,7 @@ from .base import Split, calibration_count
 class StratifiedSplit(Split):
     """Draw test groups at random, evenly over the range of y or from every class. No class leaves the calibration."""
 
-    def __init__(self, calibration_share: float = 0.75, random_state: int | None = None) -> None:
+    def __init__(self, calibration_share: float = 0.75, random_state: int | None = 0) -> None:
         self.calibration_share = calibration_share
         self.random_state = random_state
 

@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.chemometrics.inputs import as_groups, group_means
+from analysis.chemometrics.folds import group_of_row
+from analysis.chemometrics.inputs import group_means
 
 
 def pool_values(values: ArrayLike, specimens: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The specimens, and the mean of each one's rows of `values`."""
     rows = np.asarray(values, dtype=np.float64)
-    group = as_groups(specimens, len(rows))
+    group = group_of_row(specimens, len(rows))
     return np.asarray(specimens)[np.unique(group, return_index=True)[1]], group_means(rows, group)
 
 

@@ -1,0 +1,240 @@
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+
+from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.folds import fold_of_row, splits
+from analysis.chemometrics.inputs import (
+    AXIS_TOLERANCE_NM,
+    as_spectra,
+    as_target,
+    as_wavelengths,
+    fit_spectra,
+    fit_with,
+    new_spectra,
+    whole_setting,
+)
+from analysis.chemometrics.models.pls import PLS
+from analysis.chemometrics.preprocessing import Crop, Resample
+from lims import progress
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+from .ds import DS
+from .gfk_svr import GFKSVR
+from .pds import PDS
+from .slope_bias import SlopeBias
+from .standards import Kinship, master_of_pairs
+from .swcss import SWCSS
+
+_BAND_COUNTS_TRIED = 10
+
+
+class TransferChain(RegressorMixin, BaseEstimator):
+    """A model for the slave instrument, from the master's calibration and standards measured on both.
+
+    In order, each optional: crop to the common range; `treatments`, fitted on each instrument separately
+    (`slave_treatments` if the slave needs others); a `correction`, DS or PDS, without which the slave is resampled and
+    takes the master's fitted treatments; a `selection` by SWCSS; the `model` (None: PLS), fitted on the master's rows,
+    and for `GFKSVR` also on the slave's standards; an `adjustment` by slope and bias.
+
+    DS reproduces its own standards exactly, so every later step sees each standard as corrected by a fit that left its
+    group out. A standard without a reference value takes the one that PLS predicts from its master spectrum.
+
+    Attributes: `master_steps_` and `slave_steps_` (the fitted transformers of each instrument), `correction_`,
+    `selection_`, `model_`, `adjustment_`, and `model_wavelengths_`, the axis that the model works on.
+    """
+
+    def __init__(
+        self,
+        treatments: Sequence[Any] = (),
+        correction: DS | PDS | None = None,
+        selection: SWCSS | None = None,
+        model: Any = None,
+        adjustment: SlopeBias | None = None,
+        cv: int = 5,
+        slave_treatments: Sequence[Any] | None = None,
+    ) -> None:
+        self.treatments = treatments
+        self.correction = correction
+        self.selection = selection
+        self.model = model
+        self.adjustment = adjustment
+        self.cv = cv
+        self.slave_treatments = slave_treatments
+
+    @one_blas_thread()
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        wavelengths: ArrayLike | None = None,
+        *,
+        master_standards: ArrayLike,
+        slave_standards: ArrayLike,
+        slave_wavelengths: ArrayLike | None = None,
+        standards_y: ArrayLike | None = None,
+        standards_groups: ArrayLike | None = None,
+        master_repeats: ArrayLike | None = None,
+    ) -> Self:
+        """X and y are the master's calibration. Neither they nor the standards may hold a test specimen.
+
+        `standards_y` is NaN where unknown, `standards_groups` uses the names of `groups`, and `master_repeats` are
+        repeated scans of one sample, for SWCSS by precision.
+        """
+        X, slave = as_spectra(X), fit_spectra(self, slave_standards, min_columns=2)
+        y, master = as_target(y, len(X)), master_of_pairs(master_standards, slave)
+        kinship = Kinship.find(X, y, groups, master, standards_y, standards_groups)
+        master_axis = as_wavelengths(wavelengths, X.shape[1])
+        slave_axis = as_wavelengths(master_axis if slave_wavelengths is None else slave_wavelengths, slave.shape[1])
+
+        with progress.stage(0, 0.1):
+            axis, treated_slave_axis = self._fit_treatments(X, y, master_axis, slave, slave_axis)
+            X, master = _through(self.master_steps_, X), _through(self.master_steps_, master)
+            slave = _through(self.slave_steps_, slave)
+            repeats = None if master_repeats is None else _through(self.master_steps_, master_repeats)
+
+        self.correction_ = self.selection_ = self.adjustment_ = None
+        self.master_columns_ = np.arange(len(axis))
+        is_taught_by_slave = isinstance(self.model, GFKSVR)
+        needs_standards = self.selection is not None or self.adjustment is not None or is_taught_by_slave
+        targets = _targets(X, y, master, kinship) if needs_standards else kinship.reference
+        with progress.stage(0.1, 0.35):
+            if self.correction is not None:
+                axes = {"wavelengths": treated_slave_axis, "master_wavelengths": axis}
+                self.correction_ = fit_with(clone(self.correction), slave, master, **axes)
+                self.master_columns_ = self.correction_.master_columns_
+                if needs_standards:
+                    slave = self._corrected_out_of_fold(slave, master, self._folds(targets, kinship), axes)
+
+        with progress.stage(0.35, 0.5):
+            if self.selection is not None:
+                kept = self.master_columns_
+                repeats = None if repeats is None else repeats[:, kept]
+                self._fit_selection(X[:, kept], y, slave, master[:, kept], axis[kept], repeats, targets, kinship)
+                slave, self.master_columns_ = self.selection_.transform(slave), kept[self.selection_.support_]
+        X, self.model_wavelengths_ = X[:, self.master_columns_], axis[self.master_columns_]
+
+        with progress.stage(0.5, 1):
+            self.model_ = PLS() if self.model is None else clone(self.model)
+            if is_taught_by_slave:
+                pooled_groups = np.concatenate([kinship.calibration_groups, kinship.standard_groups])
+                is_source = np.arange(len(pooled_groups)) >= len(X)
+                self.model_.fit(np.vstack([X, slave]), np.concatenate([y, targets]), pooled_groups, is_source)
+            else:
+                fit_with(self.model_, X, y, groups=groups, wavelengths=self.model_wavelengths_)
+        if self.adjustment is not None:
+            self.adjustment_ = clone(self.adjustment).fit(self.model_.predict(slave)[:, None], targets)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """From raw slave spectra."""
+        features = self.from_slave(X)
+        predictions = self.model_.predict(features)
+        return predictions if self.adjustment_ is None else self.adjustment_.predict(predictions[:, None])
+
+    def from_slave(self, X: ArrayLike) -> np.ndarray:
+        """Raw slave spectra as the model sees them."""
+        X = new_spectra(self, X)
+        return _through([*self.slave_steps_, self.correction_, self.selection_], X)
+
+    def from_master(self, X: ArrayLike) -> np.ndarray:
+        """Raw master spectra as the model sees them."""
+        return _through(self.master_steps_, X)[:, self.master_columns_]
+
+    def _fit_treatments(
+        self, X: np.ndarray, y: np.ndarray, master_axis: np.ndarray, slave: np.ndarray, slave_axis: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the two axes after treatment. Cropping comes first, or SNV would normalise different ranges."""
+        lowest, highest = slave_axis[0] - AXIS_TOLERANCE_NM, slave_axis[-1] + AXIS_TOLERANCE_NM
+        common = master_axis[(master_axis >= lowest) & (master_axis <= highest)]
+        if len(common) < 2:
+            raise InputError(_("The two instruments have no wavelengths in common."))
+        crop = Crop(float(common[0]), float(common[-1]))
+        self.master_steps_, axis = _fitted([crop, *self.treatments], X, y, master_axis)
+        if self.correction is None and self.slave_treatments is None:
+            self.slave_steps_ = [Resample(to_nm=common).fit(slave, wavelengths=slave_axis), *self.master_steps_[1:]]
+            return axis, axis
+
+        first = max(np.searchsorted(slave_axis, common[0] + AXIS_TOLERANCE_NM) - 1, 0)
+        last = min(np.searchsorted(slave_axis, common[-1] - AXIS_TOLERANCE_NM), len(slave_axis) - 1)
+        own = list(self.treatments if self.slave_treatments is None else self.slave_treatments)
+        if self.correction is None:
+            steps = [Resample(to_nm=common), *own, Resample(to_nm=axis)]
+        else:
+            steps = [Crop(float(slave_axis[first]), float(slave_axis[last])), *own]
+        self.slave_steps_, treated_slave_axis = _fitted(steps, slave, None, slave_axis)
+        return axis, treated_slave_axis
+
+    def _folds(self, targets: np.ndarray, kinship: Kinship) -> list[tuple[np.ndarray, np.ndarray]]:
+        folds = list(splits(fold_of_row(targets, whole_setting("cv", self.cv, 2), kinship.standard_groups)))
+        if min(len(training) for training, _held_out in folds) < 3:
+            raise InputError(_("This transfer cross-validates on the standards, and needs at least 4. Add standards."))
+        return folds
+
+    def _corrected_out_of_fold(
+        self, slave: np.ndarray, master: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]], axes: dict[str, Any]
+    ) -> np.ndarray:
+        corrected = np.empty((len(slave), len(self.master_columns_)))
+        for done, (training, held_out) in enumerate(folds):
+            with progress.stage(done / len(folds), (done + 1) / len(folds)):
+                correction = fit_with(clone(self.correction), slave[training], master[training], **axes)
+            corrected[held_out] = correction.transform(slave[held_out])
+        return corrected
+
+    def _fit_selection(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        slave: np.ndarray,
+        master: np.ndarray,
+        axis: np.ndarray,
+        repeats: np.ndarray | None,
+        targets: np.ndarray,
+        kinship: Kinship,
+    ) -> None:
+        """Without a threshold or a count, take the count with which the master's PLS best predicts unseen standards."""
+        self.selection_ = selection = clone(self.selection)
+        if selection.threshold is not None or selection.n_bands is not None:
+            selection.fit(slave, master, axis, repeats)
+            return
+        counts = np.unique(np.geomspace(min(4, len(axis)), len(axis), _BAND_COUNTS_TRIED).round().astype(int))
+        errors = np.empty((len(counts), len(slave)))
+        for training, held_out in progress.track(self._folds(targets, kinship)):
+            ranking = np.argsort(selection.ratios([slave[training]], master[training], repeats), kind="stable")
+            rows = np.flatnonzero(~np.isin(kinship.calibration_groups, kinship.standard_groups[held_out]))
+            groups = kinship.calibration_groups[rows]
+            for at, count in enumerate(counts):
+                pls = PLS().fit(X[np.ix_(rows, ranking[:count])], y[rows], groups if np.ptp(groups) else None)
+                errors[at, held_out] = pls.predict(slave[np.ix_(held_out, ranking[:count])]) - targets[held_out]
+        # A slope/bias step will remove a constant error.
+        curve = np.sqrt(np.mean(errors**2, axis=1)) if self.adjustment is None else errors.std(axis=1)
+        selection.set_params(n_bands=int(counts[curve.argmin()])).fit(slave, master, axis, repeats)
+        selection.search_error_ = float(curve.min())
+        selection.trace_ |= {"n_bands": counts, "error": curve}
+
+
+def _fitted(steps: Sequence[Any], X: np.ndarray, y: np.ndarray | None, axis: np.ndarray) -> tuple[list, np.ndarray]:
+    """Fitted copies of the steps, and the axis that they end on."""
+    fitted = []
+    for step in steps:
+        fitted.append(fit_with(clone(step), X, y, wavelengths=axis))
+        X, axis = fitted[-1].transform(X), getattr(fitted[-1], "wavelengths_", axis)
+    return fitted, axis
+
+
+def _through(steps: Sequence[Any], X: Any) -> np.ndarray:
+    for step in steps:
+        X = X if step is None else step.transform(X)
+    return X
+
+
+def _targets(X: np.ndarray, y: np.ndarray, master: np.ndarray, kinship: Kinship) -> np.ndarray:
+    is_known = np.isfinite(kinship.reference)
+    if is_known.all():
+        return kinship.reference
+    return np.where(is_known, kinship.reference, PLS().fit(X, y, kinship.calibration_groups).predict(master))

@@ -86,6 +86,12 @@ class TestEveryRoute:
         np.testing.assert_allclose(subset_rmsecv(X, y, masks, folds, 20), expected, rtol=1e-8)
         assert_same_coefficients(X, y, masks, 20)
 
+    def test_one_wild_spectrum_costs_no_digits(self):
+        data = mixtures(20, 30, noise=0.02)
+        X, masks, folds = np.vstack([data.X[:1] * 1e4, data.X[1:]]), random_masks([9, 30], 30), np.arange(20) % 5
+        expected = sklearn_rmsecv(X, data.y, masks, folds, 8)
+        np.testing.assert_allclose(subset_rmsecv(X, data.y, masks, folds, 8), expected, rtol=1e-8)
+
     def test_components_past_the_rank_give_least_squares(self):
         data = mixtures(40, 3)
         X = np.column_stack([data.X, data.X, data.X.sum(axis=1), np.full(40, 0.1)])

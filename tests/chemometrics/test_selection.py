@@ -95,14 +95,22 @@ def test_stability_matches_libpls(corn, golden, held_out_positions):
     assert np.argsort(-np.abs(found))[:15].tolist() == expected["top_15_columns_by_abs"]
 
 
-def test_uve_stability_comes_from_leaving_each_group_out():
+@pytest.mark.filterwarnings("ignore:No wavelength is more stable than noise")
+@pytest.mark.parametrize("max_runs", [500, 5])
+def test_uve_stability_comes_from_leaving_each_group_out(max_runs):
     data = mixtures(12, 20, scans=2)
-    fits = [PLSRegression(3, scale=False).fit(data.X[data.groups != g], data.y[data.groups != g]) for g in range(12)]
+    runs = data.groups % max_runs
+    fits = [PLSRegression(3, scale=False).fit(data.X[runs != run], data.y[runs != run]) for run in set(runs)]
     coefficients = np.array([fit.coef_[0] for fit in fits])
-    uve = UVE(max_components=3).fit(data.X, data.y, data.groups)
+    uve = UVE(max_runs=max_runs, max_components=3).fit(data.X, data.y, data.groups)
     expected = coefficients.mean(axis=0) / coefficients.std(axis=0, ddof=1)
     np.testing.assert_allclose(uve.trace_["stability"], expected, rtol=1e-7)
-    np.testing.assert_array_equal(uve.get_support(), np.abs(expected) > np.abs(uve.trace_["noise_stability"]).max())
+
+
+def test_uve_keeps_what_is_more_stable_than_all_the_noise():
+    uve = UVE().fit(*planted(0))
+    cutoff = np.abs(uve.trace_["noise_stability"]).max()
+    np.testing.assert_array_equal(uve.get_support(), np.abs(uve.trace_["stability"]) > cutoff)
 
 
 def test_uve_warns_and_keeps_the_most_stable_if_none_beats_noise():

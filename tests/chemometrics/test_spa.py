@@ -57,7 +57,7 @@ def test_a_chain_ends_at_the_rank():
 
 
 def test_errors_are_those_of_leaving_out_each_group():
-    data, groups = mixtures(40), np.random.default_rng(0).integers(0, 7, 40)
+    data, groups = mixtures(40), np.r_[np.random.default_rng(0).integers(0, 7, 36), 7:11]
     spa = SPA(max_bands=11).fit(data.X, data.y, groups)
     chain = gram_schmidt_chain(data.X, spa.trace_["chain"][0], 11)
     expected = [np.sqrt(np.mean((held_out(data.X[:, chain[:n]], data.y, groups) - data.y) ** 2)) for n in range(1, 12)]

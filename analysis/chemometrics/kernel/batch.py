@@ -28,12 +28,16 @@ class BatchedPLS:
     def __init__(self, X: Floats, y: Floats) -> None:
         self.n_rows, self.n_columns = X.shape
         # Powers of two change no digit, and keep fourth powers within range whatever the units.
-        x_unit, self._y_unit = (2.0 ** np.frexp(np.abs(values).max())[1] for values in (X, y))
+        x_unit, self._y_unit = (2.0 ** np.frexp(max(values.max(), -values.min()))[1] for values in (X, y))
         self._slope_unit = self._y_unit / x_unit
         self._columns = aligned_zeros(self.n_columns, self.n_rows)
-        columns = np.divide(X.T, x_unit, out=self._columns[:, : self.n_rows])
+        columns = self._columns[:, : self.n_rows]
+        columns[:] = X.T
+        self._columns *= 1 / x_unit
         self._column_squares = np.einsum("ij,ij->i", columns, columns)
-        columns -= columns.mean(axis=1, keepdims=True)
+        # Each model centres its own rows; this only saves digits. Unlike a mean, it is safe from one wild spectrum.
+        sample = np.sort(columns[:, :: max(1, self.n_rows // 9)], axis=1)
+        columns -= sample[:, sample.shape[1] // 2, None]
         self._y = aligned_zeros(self.n_rows)
         self._y[: self.n_rows] = (y - y.mean()) / self._y_unit
 

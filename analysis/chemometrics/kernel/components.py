@@ -8,10 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from .products import LANES, clear, dot, set_scaled, set_sum, weighted_dot
-from .simd import WIDTH, Floats, Masks, helper, load, multiply, multiply_add, spread, store, total
+from .simd import WIDTH, Floats, Masks, allocating_helper, helper, load, multiply, multiply_add, spread, store, total
 
 
 class Lanes(NamedTuple):
@@ -22,7 +21,7 @@ class Lanes(NamedTuple):
     overlaps: Floats  # (lane, component): how much of each earlier score was taken out of the newest
 
 
-@njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@allocating_helper
 def new_lanes(n_components: int, width: int) -> Lanes:
     rows = np.zeros((n_components + 4, LANES, width))
     return Lanes(rows[0], rows[1], rows[2], rows[3:], np.zeros((LANES, n_components + 1)))

@@ -32,6 +32,19 @@ def _multiply(
 
 
 @helper
+def _multiply_alone(scores: Floats, weights: Floats, residuals: Floats, columns: Floats, used: Indices) -> None:
+    """The same sums in the same order for a single model, which would otherwise pay for four idle lanes."""
+    clear(scores)
+    clear(weights)
+    for first in range(0, len(used), COLUMN_BLOCK):
+        block = range(first, min(first + COLUMN_BLOCK, len(used)))
+        for j in block:
+            weights[j] = dot(residuals, columns[used[j]])
+        for j in block:
+            set_sum(scores, scores, weights[j], columns[used[j]])
+
+
+@helper
 def _gather(masks: Masks, subsets: Indices, used: Indices, included: Floats) -> int:
     """List the columns that any of the subsets uses, flag each lane's own, and return their number."""
     count = 0
@@ -104,8 +117,12 @@ def fit_directly(
         is_active = True
         for component in range(1, n_components + 1):
             weights = directions[component if depth else 0]
+            scores = lanes.scores[component]
+            if is_active and n_lanes == 1:
+                _multiply_alone(scores[0], weights[0, :width], lanes.residuals[0], columns, used[:count])
+            elif is_active:
+                _multiply(scores, weights, lanes.residuals, columns, used[:count], included)
             if is_active:
-                _multiply(lanes.scores[component], weights, lanes.residuals, columns, used[:count], included)
                 orthogonalise(lanes, component, n_lanes)
             is_active = False
             for lane in range(n_lanes):

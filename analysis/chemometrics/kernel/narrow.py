@@ -69,8 +69,8 @@ class _Work(NamedTuple):
     paths: Floats  # (lane, component, column): the coefficients
     errors: Floats  # (component, held-out row)
     counts: Indices  # (lane): components to fit; 0 once the lane is found ill-conditioned
-    used: Indices
-    counting: Indices
+    used: Indices  # the columns in use
+    counting: Indices  # 0, 1, 2 and so on
 
 
 def narrow_press(
@@ -82,15 +82,17 @@ def narrow_press(
     """
     width = padded(int(np.count_nonzero(masks, axis=1).max()))
     work = _Work(
-        aligned_zeros(width, width),
-        *aligned_zeros(3, LANES, width),
-        aligned_zeros(LANES, n_components + 1, width),
-        np.zeros((LANES, n_components)),
-        aligned_zeros(LANES, n_components + LANES, width),
-        aligned_zeros(LANES, max(fold.held_out.shape[1] for fold in folds)),
-        np.zeros(LANES, np.intp),
-        np.zeros(masks.shape[1], np.intp),
-        np.arange(width),
+        part=aligned_zeros(width, width),
+        included=aligned_zeros(LANES, width),
+        directions=aligned_zeros(LANES, width),
+        images=aligned_zeros(LANES, width),
+        gradients=aligned_zeros(LANES, n_components + 1, width),
+        inverse_squares=np.zeros((LANES, n_components)),
+        paths=aligned_zeros(LANES, n_components + LANES, width),
+        errors=aligned_zeros(LANES, max(fold.held_out.shape[1] for fold in folds)),
+        counts=np.zeros(LANES, np.intp),
+        used=np.zeros(masks.shape[1], np.intp),
+        counting=np.arange(width),
     )
     press, is_extension = np.zeros((len(masks), n_components)), extends_previous(masks)
     for fold in folds:

@@ -7,8 +7,9 @@ their order, which automatic vectorisation does not. Nothing here checks bounds:
 import hashlib
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -23,9 +24,14 @@ Masks = NDArray[np.bool_]
 
 WIDTH = 8
 
-# For functions that only compiled code calls. They allocate nothing, so they can do without reference counts, which
+# Numba's own annotations know neither all of its options nor that an intrinsic's first argument is not passed.
+_compile: Callable[..., Any] = partial(cast(Any, njit), error_model="numpy", no_cfunc_wrapper=True)
+_instruction: Callable[[Any], Callable[..., Any]] = intrinsic
+
+# For functions that only compiled code calls. Most allocate nothing, and so can do without reference counts, which
 # would cost more than their arithmetic.
-helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+allocating_helper = _compile(no_cpython_wrapper=True)
+helper = _compile(no_cpython_wrapper=True, _nrt=False)
 
 _SHARED_SOURCES = [Path(__file__).with_name(f"{name}.py") for name in ("simd", "products", "components")]
 _SHARED_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SHARED_SOURCES)).hexdigest()[:8]
@@ -35,7 +41,7 @@ def entry_point(function: Callable[..., None]) -> Callable[..., None]:
     """Compile a function that Python calls, on first use. It releases the GIL, and its code is kept on disk."""
     # Numba notices edits only to the function's own file, but it names the cache after the function.
     function.__qualname__ += f"_{_SHARED_DIGEST}"
-    return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _compile(cache=True, nogil=True)(function)
 
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -66,7 +72,7 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order))
 
 
-@intrinsic
+@_instruction
 def load(_typing: Any, array: Any, index: Any) -> Any:
     """The vector that starts at `array[index]` and runs along the last axis, which must be contiguous."""
 
@@ -76,7 +82,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     return _vector(array, index), emit
 
 
-@intrinsic
+@_instruction
 def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
@@ -84,7 +90,7 @@ def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, index, vector), emit
 
 
-@intrinsic
+@_instruction
 def spread(_typing: Any, number: Any) -> Any:
     """A vector that holds `number` in every place."""
 
@@ -95,7 +101,7 @@ def spread(_typing: Any, number: Any) -> Any:
     return _vector(types.float64), emit
 
 
-@intrinsic
+@_instruction
 def multiply(_typing: Any, left: Any, right: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.fmul(*arguments)
@@ -103,7 +109,7 @@ def multiply(_typing: Any, left: Any, right: Any) -> Any:
     return _vector(left, right), emit
 
 
-@intrinsic
+@_instruction
 def multiply_add(_typing: Any, left: Any, right: Any, addend: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         function_type = ir.FunctionType(_DOUBLES, [_DOUBLES] * 3)
@@ -113,7 +119,7 @@ def multiply_add(_typing: Any, left: Any, right: Any, addend: Any) -> Any:
     return _vector(left, right, addend), emit
 
 
-@intrinsic
+@_instruction
 def total(_typing: Any, vector: Any) -> Any:
     """The sum of a vector's elements."""
 

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
+from ..blas import one_blas_thread
 from ..folds import fold_of_row, splits
 from ..inputs import as_target, fit_spectra, is_constant, new_spectra, whole_setting
 from ..kernel import BatchedPLS
@@ -18,7 +19,7 @@ class PLS(RegressorMixin, BaseEstimator):
     """PLS with `n_components`, or else with the count up to `max_components` that cross-validates best.
 
     Columns are centred, and with `scale` divided by their SD, inside each of the `cv` folds. A count beyond the rank
-    is lowered to it. Products go through `einsum`, since BLAS rounds differently on different numbers of threads.
+    is lowered to it.
 
     Attributes, for p columns and a components:
         coef_ (p,), intercept_: a prediction is X @ coef_ + intercept_, whatever `scale` is.
@@ -38,6 +39,7 @@ class PLS(RegressorMixin, BaseEstimator):
         self.cv = cv
         self.scale = scale
 
+    @one_blas_thread()
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         X = fit_spectra(self, X, min_rows=3 if self.n_components is None else 2)
         y = as_target(y, len(X))
@@ -65,13 +67,14 @@ class PLS(RegressorMixin, BaseEstimator):
         self._describe_components(self._standardise(X), y - y.mean(), steps[steps.any(axis=1)])
         return self
 
+    @one_blas_thread()
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return np.einsum("ij,j->i", new_spectra(self, X), self.coef_) + self.intercept_
+        return new_spectra(self, X) @ self.coef_ + self.intercept_
 
+    @one_blas_thread()
     def scores(self, X: ArrayLike) -> np.ndarray:
         """(spectrum, component): the coordinates of spectra in the model's latent space."""
-        standardised = self._standardise(new_spectra(self, X))
-        return np.einsum("ij,aj->ia", standardised, np.ascontiguousarray(self.x_rotations_.T))
+        return self._standardise(new_spectra(self, X)) @ self.x_rotations_
 
     def _standardise(self, X: np.ndarray) -> np.ndarray:
         return (X - self.x_mean_) / self.x_scale_ if self.scale else X - self.x_mean_
@@ -87,14 +90,14 @@ class PLS(RegressorMixin, BaseEstimator):
             scaled = X / self._column_scales(X[training])
             path = BatchedPLS(scaled[training], y[training]).coefficient_steps(n_components).cumsum(axis=0)
             centred = scaled[held_out] - scaled[training].mean(axis=0)
-            errors[held_out] = np.einsum("ij,aj->ia", centred, path) + (y[training].mean() - y[held_out, None])
+            errors[held_out] = centred @ path.T + (y[training].mean() - y[held_out, None])
         return np.sqrt(np.mean(errors**2, axis=0))
 
     def _describe_components(self, X: np.ndarray, y: np.ndarray, steps: np.ndarray) -> None:
         """Recover the classical vectors: a step of the coefficients is q·r, and X maps it to the fitted part q·t."""
-        fitted = np.einsum("ij,aj->ai", X, steps)
+        fitted = steps @ X.T
         explained = np.sum(fitted**2, axis=1)
-        products = np.einsum("ai,ij->aj", np.vstack([fitted, y - fitted.sum(axis=0)]), X)
+        products = np.vstack([fitted, y - fitted.sum(axis=0)]) @ X
         # What a component found left of y is its own fitted part, all later ones and the final residual.
         covariances = products[::-1].cumsum(axis=0)[:0:-1]
         lengths = np.linalg.norm(covariances, axis=1)

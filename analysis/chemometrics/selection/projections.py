@@ -107,8 +107,16 @@ def _add_term(q: Floats, term: int, group_ends: Indices, residuals: Floats, erro
     for row in range(n_rows):
         set_sum(slopes, slopes, q[row], residuals[row])
 
-    first = 0
-    for group, end in enumerate(group_ends):
+    for group in range(len(group_ends)):
+        first, end = group_ends[group - 1] if group else 0, group_ends[group]
+        if end == first + 1:
+            # For a single row the inverse is 1 / (1 - leverage), and the leverage is all there is to keep.
+            gains[group, 0] += q[first] ** 2
+            if 1 - gains[group, 0] < UNPREDICTABLE:
+                return False
+            set_sum(residuals[first], residuals[first], -q[first], slopes)
+            set_scaled(errors[first], 1 / (1 - gains[group, 0]), residuals[first])
+            continue
         clear(overlaps)
         for row in range(first, end):
             set_sum(overlaps, overlaps, q[row], z[row])
@@ -127,7 +135,6 @@ def _add_term(q: Floats, term: int, group_ends: Indices, residuals: Floats, erro
         set_sum(shift, slopes, -1 / left, shift)
         for row in range(first, end):
             set_sum(errors[row], errors[row], -z[row, term], shift)
-        first = end
     return True
 
 

@@ -1,3 +1,203 @@
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
+from instruments.readers import Signal
+from lims.core.api.generic import ReadOnlyRecordViewSet
+from lims.core.views import download
+from lims.jobs.api import JobSerializer
+
+from . import bundles, exchange, filtersets, lineage, predicting, printing, reproducing, validating, versions
+from . import serializers as shapes
+from .forms import DependantsForm
+from .inputs import Input
+from .models import ModelVersion, Prediction, PredictionBatch, Validation
+
+FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+MOST_LINKED = 1000
+
+
+class ModelViewSet(ReadOnlyRecordViewSet):
+    """Model versions. A run that ends in a model registers one."""
+
+    queryset = ModelVersion.objects.with_outdated().prefetch_related("reproductions")
+    serializer_class = shapes.ModelVersionSerializer
+    filterset_class = filtersets.ModelVersionFilterSet
+
+    def get_queryset(self) -> Any:
+        if self.action in ("predict", "predict_stored"):
+            # Whether it is outdated would cost more than one prediction.
+            self.queryset = ModelVersion.objects.select_related("project", "instrument")
+        return super().get_queryset()
+
+    def _given(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
+        given = shape(data=self.request.data, context=self.get_serializer_context())
+        given.is_valid(raise_exception=True)
+        return dict(given.validated_data)
+
+    @extend_schema(request=shapes.PredictSpectraRequest, responses={201: shapes.PredictedSerializer})
+    @action(detail=True, methods=["post"])
+    def predict(self, request: Request, pk: str) -> Response:
+        """Predict spectra that you send, and store the predictions."""
+        version, given = self.get_object(), self._given(shapes.PredictSpectraRequest)
+        where = {name: given.get(name) for name in ("project", "instrument")}
+        if files := [(file.name, file.read()) for file in given.get("files", [])]:
+            signal = given.get("signal", "")
+            batch = predicting.predict_files(
+                self.user, version, files, id_column=given["id_column"], signal=signal, **where
+            )
+        else:
+            names = given.get("specimens") or [str(row + 1) for row in range(len(given["values"]))]
+            spectra = Input(
+                _("Sent to the API"),
+                given["wavelengths_nm"],
+                given["values"],
+                given.get("signal", Signal.UNKNOWN),
+                names,
+            )
+            batch = predicting.predict_arrays(
+                self.user, version, spectra, by_name=bool(given.get("specimens")), **where
+            )
+        return Response(shapes.PredictedSerializer(batch).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=shapes.PredictStoredRequest, responses={201: shapes.PredictedSerializer})
+    @action(detail=True, methods=["post"], url_path="predict-stored")
+    def predict_stored(self, request: Request, pk: str) -> Response:
+        """Predict each specimen from the scans that a project has stored."""
+        version, given = self.get_object(), self._given(shapes.PredictStoredRequest)
+        instrument = given.pop("instrument", None)
+        batch = predicting.predict_stored(self.user, version, predicting.stored_scans(**given), instrument)
+        return Response(shapes.PredictedSerializer(batch).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=shapes.ApprovalRequest)
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, pk: str) -> Response:
+        versions.approve(self.user, version := self.get_object(), **self._given(shapes.ApprovalRequest))
+        return Response(self.get_serializer(version).data)
+
+    @extend_schema(request=shapes.RetirementRequest)
+    @action(detail=True, methods=["post"])
+    def retire(self, request: Request, pk: str) -> Response:
+        versions.retire(self.user, version := self.get_object(), **self._given(shapes.RetirementRequest))
+        return Response(self.get_serializer(version).data)
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @action(detail=True, methods=["post"])
+    def rebuild(self, request: Request, pk: str) -> Response:
+        """Queue the same recipe and seed on the present records, for a new version."""
+        return Response(
+            JobSerializer(versions.rebuild(self.user, self.get_object()).job).data, status.HTTP_202_ACCEPTED
+        )
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @action(detail=True, methods=["post"])
+    def reproduce(self, request: Request, pk: str) -> Response:
+        """Queue a rerun from the stored record. The job's result is the verdict."""
+        job = reproducing.queue_reproduction(self.user, self.get_object())
+        return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(detail=True)
+    def card(self, request: Request, pk: str) -> Response:
+        """Scope, validation, wavelengths, seed, software versions and dataset digests."""
+        return Response(self.get_object().card.model_dump(mode="json"))
+
+    @extend_schema(responses=shapes.LinkSerializer(many=True))
+    @action(detail=True, pagination_class=None, filter_backends=[])
+    def provenance(self, request: Request, pk: str) -> Response:
+        """The chain from trees to predictions."""
+        return Response(
+            shapes.LinkSerializer(lineage.origins(self.user, self.get_object(), MOST_LINKED), many=True).data
+        )
+
+    @extend_schema(responses=FILE)
+    @action(detail=True)
+    def pdf(self, request: Request, pk: str) -> HttpResponseBase:
+        return download(*printing.card_pdf(self.user, self.get_object()))
+
+    @extend_schema(responses=FILE)
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponseBase:
+        return download(*exchange.export_model(self.user, self.get_object()))
+
+    @extend_schema(responses=FILE)
+    @action(detail=True)
+    def bundle(self, request: Request, pk: str) -> HttpResponseBase:
+        return download(*bundles.make_bundle(self.user, self.get_object()))
+
+    @extend_schema(
+        request={"multipart/form-data": shapes.ImportRequest}, responses={201: shapes.ModelVersionSerializer}
+    )
+    @action(detail=False, methods=["post"], url_path="import")
+    def import_file(self, request: Request) -> Response:
+        given = self._given(shapes.ImportRequest)
+        file = given.pop("file")
+        version = exchange.import_model(self.user, content=file.read(), name=file.name, **given)
+        return Response(self.get_serializer(version).data, status.HTTP_201_CREATED)
+
+
+class PredictionBatchViewSet(ReadOnlyRecordViewSet):
+    """Each use of a model."""
+
+    queryset = PredictionBatch.objects.all()
+    serializer_class = shapes.PredictionBatchSerializer
+    filterset_class = filtersets.PredictionBatchFilterSet
+
+
+class PredictionViewSet(ReadOnlyRecordViewSet):
+    queryset = Prediction.objects.all()
+    serializer_class = shapes.PredictionSerializer
+    filterset_class = filtersets.PredictionFilterSet
+
+
+class ValidationViewSet(mixins.CreateModelMixin, ReadOnlyRecordViewSet):
+    """POST a model `version` and a `dataset` to validate the one on the other."""
+
+    queryset = Validation.objects.all()
+    serializer_class = shapes.ValidationSerializer
+    filterset_class = filtersets.ValidationFilterSet
+
+    def perform_create(self, serializer: Any) -> None:
+        serializer.instance = validating.validate(self.user, **serializer.validated_data)
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(detail=True)
+    def findings(self, request: Request, pk: str) -> Response:
+        """All statistics, each prediction, and the specimens, trees and spectra shared with the calibration."""
+        validation = self.get_object()
+        validation.dataset.require_open_to(self.user)
+        return Response(validation.findings.model_dump(mode="json"))
+
+
+class DependantsViewSet(viewsets.ViewSet):
+    @extend_schema(
+        parameters=[
+            *(OpenApiParameter(name, int) for name in ("tree", "specimen", "result", "spectrum", "instrument")),
+            *(OpenApiParameter(name, OpenApiTypes.DATE) for name in ("since", "until")),
+        ],
+        responses=shapes.LinkSerializer(many=True),
+    )
+    def list(self, request: Any) -> Response:
+        """Every dataset, model and prediction that used one record. For an instrument, give the days of scanning too."""
+        form = DependantsForm(request.query_params, user=request.user)
+        if not form.is_valid():
+            raise serializers.ValidationError(dict(form.errors))
+        return Response(
+            shapes.LinkSerializer(lineage.dependants(request.user, form.records(), MOST_LINKED), many=True).data
+        )
+
+
 router = SimpleRouter()
+router.register("models", ModelViewSet)
+router.register("prediction-sets", PredictionBatchViewSet)
+router.register("predictions", PredictionViewSet)
+router.register("validations", ValidationViewSet)
+router.register("dependants", DependantsViewSet, basename="dependants")

@@ -1,0 +1,83 @@
+"""A model card in words, for the page and the PDF alike."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from instruments.readers import Signal
+from lims.core import display
+from lims.records.models import Face
+
+from .models import ModelVersion
+
+Facts = list[tuple[str, Any]]
+
+
+def _span(limits: tuple[float, float] | None, unit: str) -> str:
+    return f"{display.number(limits[0], 3)} – {display.number(limits[1], 3)} {unit}".strip() if limits else ""
+
+
+def scope(version: ModelVersion) -> Facts:
+    card = version.card
+    first, last, points = card.grid
+    faces, signals = dict(Face.choices), {signal.value: signal.label for signal in Signal}
+    unknown = _("Not recorded")
+    return [
+        (_("Predicts"), f"{card.target} ({card.unit})" if card.unit else card.target),
+        *([(_("Range of the calibration"), _span(card.value_range, card.unit))] if card.value_range else []),
+        (_("Species"), ", ".join(card.species) or unknown),
+        (_("Faces"), ", ".join(str(faces.get(face, face)) for face in card.faces) or unknown),
+        (_("Moisture"), _span(card.moisture_pct, "%") or unknown),
+        (_("Instrument"), version.instrument),
+        (_("Signal"), signals.get(card.signal, card.signal)),
+        (
+            _("Grid"),
+            _("%(count)d points from %(first)g to %(last)g nm") % {"count": points, "first": first, "last": last},
+        ),
+        (_("Scans averaged"), card.scans),
+        (_("Method"), card.method),
+        (_("Wavelengths used"), card.n_bands),
+    ]
+
+
+def standing(version: ModelVersion) -> Facts:
+    """Who made it and who vouches for it."""
+    facts: Facts = [
+        (_("Author") if version.run_id else _("Imported by"), version.created_by),
+        (_("Registered"), version.created_at),
+    ]
+    if version.approved_at:
+        own = _("%(person)s, the author (self-approval)") % {"person": version.approved_by}
+        facts += [
+            (_("Approved by"), own if version.is_self_approved else version.approved_by),
+            (_("Approved"), version.approved_at),
+            (_("Approver's comment"), version.approval_comment),
+        ]
+    if version.retired_at:
+        facts += [(_("Retired"), version.retired_at), (_("Retired because"), version.retirement_reason)]
+    if version.transferred_from_id:
+        facts.append((_("Transferred from"), version.transferred_from))
+    return facts
+
+
+def provenance(version: ModelVersion) -> Facts:
+    card = version.card
+    return [
+        (_("Recipe"), version.run.parsed_recipe.summary() if version.run else card.method),
+        (_("Random seed"), card.seed),
+        (_("Software"), ", ".join(f"{name} {number}" for name, number in sorted(card.software.items()))),
+        (_("Dataset digest"), card.dataset_digests.get("calibration", "")),
+        (_("Model digest"), version.file_id),
+    ]
+
+
+def limits(version: ModelVersion) -> list[str]:
+    card = version.card
+    found = [str(note) for note in card.notes]
+    if version.run_id is None:
+        found.append(_("This model was imported. Its figures are the other lab's word until you validate it here."))
+    if card.value_range:
+        found.append(_("Values outside %(range)s are extrapolated.") % {"range": _span(card.value_range, card.unit)})
+    found.append(_("A prediction flagged as outside the domain is not covered by these figures."))
+    found.append(_("A prediction is an estimate from a spectrum. It is not the result of a GB/T test."))
+    return found

@@ -1,0 +1,62 @@
+"""A model as one file, out of this lab and into another."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from django.utils.translation import gettext as _
+
+from analysis.recipes.report import Report
+from instruments.models import Instrument
+from lims.core.history import acting
+from lims.core.models import Project, Role, StoredFile, User
+from lims.errors import InputError
+from lims.records.models import Property
+
+from .card import Card
+from .models import ModelVersion
+from .versions import purpose_of, register
+
+if TYPE_CHECKING:
+    from analysis.recipes.model import FittedModel
+
+SUFFIX = ".xylolab"
+
+
+def export_model(user: User, version: ModelVersion) -> tuple[bytes, str]:
+    """Content and file name."""
+    version.require_open_to(user)
+    return replace(version.fitted(), about=version.card.model_dump(mode="json")).to_bytes(), f"{version}{SUFFIX}"
+
+
+def open_model(content: bytes, name: str) -> tuple["FittedModel", Card]:
+    from analysis.recipes.model import FittedModel
+
+    try:
+        model = FittedModel.from_bytes(content)
+        card = Card.model_validate(model.about)
+        # A note is a format string, and a foreign one may not fit its values.
+        if card.task is not model.task or not all(map(str, card.notes)):
+            raise ValueError(name)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(_("%(file)s has no valid model card. Export the model again.") % {"file": name}) from error
+    return model, card
+
+
+def import_model(user: User, project: Project, instrument: Instrument, content: bytes, name: str) -> ModelVersion:
+    """It arrives as a candidate, whatever its status was. Its figures are the other lab's word until validated here."""
+    user.require_role(Role.EDITOR, project.pk)
+    card = open_model(content, name)[1]
+    foreign_name = card.name.partition("@")[0]
+    with acting(user):
+        version = ModelVersion(
+            project=project,
+            purpose=purpose_of("imported", foreign_name, card.target),
+            instrument=instrument,
+            measured=Property.objects.filter(key=card.property_key, unit=card.unit).first(),
+            figures=Report.model_construct(**dict(card)).headline(),
+            file_id=StoredFile.put(content),
+            created_by=user,
+        )
+        return register(version, card, foreign_name)

@@ -1,0 +1,59 @@
+from datetime import date
+
+import django_filters
+from django import forms
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.filtersets import RecordFilterSet
+
+from .models import ModelVersion, Prediction, PredictionBatch, Validation
+
+
+class ModelVersionFilterSet(RecordFilterSet):
+    shown = ("project", "measured", "status", "outdated", "in_use_on")
+
+    in_use_on = django_filters.DateFilter(
+        method="used_on", label=_("In use on"), widget=forms.DateInput({"type": "date"})
+    )
+    outdated = django_filters.ChoiceFilter(
+        method="with_changed_data", label=_("Outdated"), choices=[("true", _("Yes")), ("false", _("No"))]
+    )
+    dataset = django_filters.NumberFilter(method="on_dataset")
+    run = django_filters.NumberFilter()
+
+    class Meta:
+        model = ModelVersion
+        fields = ["project", "measured", "status", "name", "instrument"]
+
+    def used_on(self, versions: QuerySet, name: str, day: date) -> QuerySet:
+        return versions.in_use_on(day)  # type: ignore[attr-defined]
+
+    def with_changed_data(self, versions: QuerySet, name: str, answer: str) -> QuerySet:
+        return versions.filter(is_outdated=answer == "true")
+
+    def on_dataset(self, versions: QuerySet, name: str, dataset: int) -> QuerySet:
+        return versions.resting_on([dataset])  # type: ignore[attr-defined]
+
+
+class PredictionBatchFilterSet(RecordFilterSet):
+    class Meta:
+        model = PredictionBatch
+        fields = ["project", "version"]
+
+
+class PredictionFilterSet(RecordFilterSet):
+    shown = ()
+
+    class Meta:
+        model = Prediction
+        fields = ["batch", "specimen", "in_domain"]
+
+    def searched_fields(self) -> tuple[str, ...]:
+        return ("name",)
+
+
+class ValidationFilterSet(RecordFilterSet):
+    class Meta:
+        model = Validation
+        fields = ["project", "version", "dataset"]

@@ -1,0 +1,120 @@
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from analysis.datasets.models import Dataset
+from instruments.models import Instrument, Spectrum
+from instruments.readers import Signal
+from lims.core.forms import RecordForm, ScopedForm
+from lims.core.models import ImportBatch, Project, Record
+from lims.core.uploads import FilesField
+from lims.records.models import Result, Specimen, Tree
+
+from .models import ApprovalPolicy
+
+
+class ApprovalForm(ScopedForm):
+    comment = forms.CharField(
+        label=_("Comment"),
+        max_length=2000,
+        widget=forms.Textarea,
+        help_text=_("What you checked, and what it may be used for."),
+    )
+
+
+class PolicyForm(RecordForm):
+    class Meta:
+        model = ApprovalPolicy
+        fields = ["allows_self_approval"]
+
+
+class PredictFilesForm(ScopedForm):
+    expert_fields = ("project", "instrument", "signal")
+
+    files = FilesField(label=_("Spectra"), help_text=_("Instrument files, a table or a zip."))
+    id_column = forms.CharField(
+        label=_("Column that names the specimen"),
+        required=False,
+        max_length=100,
+        help_text=_(
+            "For a table with several scans of each specimen. Without it, each spectrum gets its own prediction."
+        ),
+    )
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Keep the predictions in"))
+    instrument = forms.ModelChoiceField(
+        Instrument.objects.all(), label=_("Measured on"), required=False, empty_label=_("As the files show")
+    )
+    signal = forms.ChoiceField(
+        label=_("Signal, where the files do not state it"),
+        required=False,
+        choices=lambda: [
+            ("", _("As in the calibration")),
+            *((s.value, s.label) for s in Signal if s != Signal.UNKNOWN),
+        ],
+    )
+
+
+class PredictStoredForm(ScopedForm):
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
+    import_batch = forms.ModelChoiceField(
+        ImportBatch.objects.filter(is_published=True),
+        label=_("Only scans of import"),
+        required=False,
+        empty_label=_("Any"),
+    )
+    code = forms.CharField(label=_("Only specimens whose code starts with"), required=False, max_length=100)
+    instrument = forms.ModelChoiceField(
+        Instrument.objects.all(), label=_("Instrument"), required=False, empty_label=_("The model's own")
+    )
+
+
+class ValidationForm(ScopedForm):
+    dataset = forms.ModelChoiceField(Dataset.objects.all(), label=_("Dataset"))
+
+    def __init__(self, *args: Any, measured_id: int | None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        field: Any = self.fields["dataset"]
+        field.queryset = field.queryset.filter(measured=measured_id).exclude(target="none").select_related("project")
+        field.label_from_instance = lambda dataset: f"{dataset} · {dataset.project} · n = {dataset.n_rows}"
+
+
+class ImportForm(ScopedForm):
+    file = forms.FileField(
+        label=_("Model file"), help_text=_("A .xylolab file. It holds only numbers and text, never code.")
+    )
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
+    instrument = forms.ModelChoiceField(
+        Instrument.objects.all(), label=_("Instrument"), help_text=_("The one in this lab whose spectra it may take.")
+    )
+
+
+class DependantsForm(ScopedForm):
+    """Names one record; for an instrument, also the days on which it scanned."""
+
+    tree = forms.ModelChoiceField(Tree.objects.all(), required=False)
+    specimen = forms.ModelChoiceField(Specimen.objects.all(), required=False)
+    result = forms.ModelChoiceField(Result.objects.all(), required=False)
+    spectrum = forms.ModelChoiceField(Spectrum.objects.defer("content"), required=False)
+    instrument = forms.ModelChoiceField(Instrument.objects.all(), required=False, widget=forms.HiddenInput)
+    since = forms.DateField(label=_("Scanned from"), required=False)
+    until = forms.DateField(label=_("To"), required=False)
+
+    def clean(self) -> None:
+        named = [name for name, value in self.cleaned_data.items() if isinstance(value, Record)]
+        if len(named) != 1 and not self.errors:
+            raise forms.ValidationError(_("Name one tree, specimen, result, spectrum or instrument."))
+
+    def records(self) -> QuerySet:
+        """The spectra, results or specimens that datasets would hold."""
+        given = self.cleaned_data
+        if given["tree"]:
+            return Specimen.objects.filter(tree=given["tree"])
+        if given["instrument"]:
+            days = {"measured_at__date__gte": given["since"], "measured_at__date__lte": given["until"]}
+            return Spectrum.objects.filter(
+                instrument=given["instrument"], **{key: day for key, day in days.items() if day}
+            )
+        record = given["specimen"] or given["result"] or given["spectrum"]
+        return record._meta.model.objects.filter(pk=record.pk)

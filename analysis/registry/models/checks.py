@@ -1,0 +1,71 @@
+"""What was found out about a model after it was registered."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from analysis.datasets.models import Dataset
+from lims.core.models import ProjectRecord, StoredFile, User
+
+from .versions import ModelVersion
+
+if TYPE_CHECKING:
+    from analysis.registry.validating import Findings
+
+
+class Validation(ProjectRecord):
+    parent_fields = ("version",)
+    cross_project_fields = ("dataset",)
+    frozen_fields = ("project", "version", "dataset", "figures", "is_independent", "findings_file")
+
+    version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="validations", verbose_name=_("model"))
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="validations", verbose_name=_("dataset"))
+    figures = models.JSONField(_("figures"))
+    # None for an imported model, whose calibration data are unknown here.
+    is_independent = models.BooleanField(_("independent"), null=True)
+    findings_file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("by"))
+    created_at = models.DateTimeField(_("validated"), auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("validation")
+        verbose_name_plural = _("validations")
+
+    @cached_property
+    def findings(self) -> "Findings":
+        from analysis.registry.validating import Findings
+
+        return Findings.model_validate_json(StoredFile.read(self.findings_file_id))
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.version.simulated or self.dataset.simulated
+
+    def is_open_to(self, user: User) -> bool:
+        return self.dataset.is_open_to(user) and self.version.is_open_to(user)
+
+
+class Verdict(models.TextChoices):
+    IDENTICAL = "identical", _("Identical")
+    EQUIVALENT = "equivalent", _("Equivalent within round-off")
+    DIFFERENT = "different", _("Different")
+
+
+class Reproduction(ProjectRecord):
+    parent_fields = ("version",)
+    frozen_fields = ("project", "version", "verdict", "differences", "software")
+
+    version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="reproductions", verbose_name=_("model"))
+    verdict = models.CharField(_("verdict"), max_length=12, choices=Verdict)
+    differences = models.JSONField(_("differences"), default=list)
+    software = models.JSONField(_("software"))
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("by"))
+    created_at = models.DateTimeField(_("rerun"), auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("rerun")
+        verbose_name_plural = _("reruns")

@@ -1,0 +1,173 @@
+from collections.abc import Iterable
+from datetime import date
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Self
+
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from analysis.datasets.models import Dataset
+from analysis.studies.models import ROLES, Run
+from instruments.models import Instrument
+from lims.core.models import ProjectRecord, Record, RecordQuerySet, Role, StoredFile, User
+from lims.records.models import Property
+
+if TYPE_CHECKING:
+    from analysis.recipes.model import FittedModel
+    from analysis.registry.card import Card
+
+
+class Status(models.TextChoices):
+    CANDIDATE = "candidate", _("Candidate")
+    APPROVED = "approved", _("Approved")
+    RETIRED = "retired", _("Retired")
+
+
+def in_any_role(prefix: str, lookup: str, value: object) -> Q:
+    return Q(*(Q(**{f"{prefix}{role}{lookup}": value}) for role in ROLES), _connector=Q.OR)
+
+
+class ModelVersionQuerySet(RecordQuerySet["ModelVersion"]):
+    def resting_on(self, datasets: Iterable) -> Self:
+        return self.filter(in_any_role("run__", "__in", datasets))
+
+    def with_outdated(self) -> Self:
+        used = Q(*(Q(pk=OuterRef(f"run__{role}")) for role in ROLES), _connector=Q.OR)
+        return self.annotate(is_outdated=Exists(Dataset.objects.filter(used).outdated()))
+
+    def in_use_on(self, day: date) -> Self:
+        """Approved for at least a part of that day."""
+        return self.filter(Q(retired_at=None) | Q(retired_at__date__gte=day), approved_at__date__lte=day)
+
+
+@lru_cache(maxsize=8)
+def _load(digest: str) -> "FittedModel":
+    from analysis.recipes.model import FittedModel
+
+    return FittedModel.from_bytes(StoredFile.read(digest))
+
+
+class ModelVersion(ProjectRecord):
+    """One fitted model under a name. Only its status ever changes."""
+
+    search_fields = ("name", "target")
+    frozen_fields = (
+        "project",
+        "name",
+        "number",
+        "run",
+        "transferred_from",
+        "instrument",
+        "file",
+        "card_file",
+        "figures",
+    )
+
+    # Lab-wide, so that a script can name a model without its project.
+    name = models.SlugField(_("name"), max_length=100, allow_unicode=True)
+    number = models.PositiveIntegerField(_("version"))
+    # Models of one project with the same purpose are versions of one name.
+    purpose = models.CharField(max_length=64, editable=False)
+    run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="version", verbose_name=_("run"))
+    transferred_from = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="transfers", verbose_name=_("transferred from")
+    )
+    instrument = models.ForeignKey(Instrument, models.PROTECT, verbose_name=_("instrument"))
+    measured = models.ForeignKey(Property, models.PROTECT, null=True, verbose_name=_("property"))
+    target = models.CharField(_("predicts"), max_length=200)
+    unit = models.CharField(_("unit"), max_length=30, blank=True)
+    method = models.CharField(_("method"), max_length=200)
+    figures = models.JSONField(_("figures"))
+    file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+", verbose_name=_("model file"))
+    card_file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+", verbose_name=_("model card"))
+    simulated = models.BooleanField(_("simulated"), default=False)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("author"))
+    created_at = models.DateTimeField(_("registered"), auto_now_add=True)
+
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.CANDIDATE)
+    approved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", verbose_name=_("approved by"))
+    approved_at = models.DateTimeField(_("approved"), null=True)
+    approval_comment = models.TextField(_("approver's comment"), blank=True)
+    retired_at = models.DateTimeField(_("retired"), null=True)
+    retirement_reason = models.TextField(_("retired because"), blank=True)
+
+    objects = ModelVersionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint("name", "number", name="one_version_number"),
+            models.UniqueConstraint("name", "instrument", condition=Q(status="approved"), name="one_version_in_use"),
+        ]
+        verbose_name = _("model")
+        verbose_name_plural = _("models")
+
+    @property
+    def history_label(self) -> str:
+        return f"{self.name}@{self.number}"
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.simulated
+
+    @property
+    def is_self_approved(self) -> bool:
+        return self.approved_by_id == self.created_by_id
+
+    @property
+    def is_species(self) -> bool:
+        return self.figures["task"] == "species"
+
+    @property
+    def datasets(self) -> dict[str, Dataset]:
+        """By role. An imported model has none."""
+        return self.run.datasets if self.run else {}
+
+    @cached_property
+    def is_outdated(self) -> bool:
+        return any(dataset.is_outdated for dataset in self.datasets.values())
+
+    @cached_property
+    def card(self) -> "Card":
+        from analysis.registry.card import Card
+
+        return Card.model_validate_json(StoredFile.read(self.card_file_id))
+
+    def fitted(self) -> "FittedModel":
+        return _load(self.file_id)
+
+    def is_open_to(self, user: User) -> bool:
+        return self.run is None or self.run.is_open_to(user)
+
+    def require_open_to(self, user: User) -> None:
+        """A model can hold its calibration spectra, so it leaves the lab only with someone who may read them all."""
+        if self.run:
+            self.run.require_open_to(user)
+
+
+class ApprovalPolicy(Record):
+    """One row, or none while the lab keeps the default."""
+
+    write_role = Role.APPROVER
+
+    allows_self_approval = models.BooleanField(
+        _("authors may approve their own models"),
+        default=False,
+        help_text=_("For a one-person lab. Each such approval is marked on the model and in its card."),
+    )
+
+    class Meta:
+        verbose_name = _("approval policy")
+        verbose_name_plural = _("approval policies")
+
+    @classmethod
+    def current(cls) -> "ApprovalPolicy":
+        return cls.objects.first() or cls()
+
+    @staticmethod
+    def require_administrator(user: User) -> None:
+        if not user.is_superuser:
+            raise PermissionDenied(gettext("Only an administrator can change the approval policy."))

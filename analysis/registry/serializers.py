@@ -1,0 +1,160 @@
+from typing import Any
+
+import numpy as np
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from analysis.datasets.models import Dataset
+from instruments.models import Instrument
+from instruments.readers import Signal
+from lims.core.api.generic import ScopedRelatedField
+from lims.core.models import ImportBatch, Project
+
+from .models import ModelVersion, Prediction, PredictionBatch, Reproduction, Validation
+
+
+class ReproductionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Reproduction
+        fields = ["verdict", "differences", "software", "created_by", "created_at"]
+
+
+class ModelVersionSerializer(serializers.ModelSerializer):
+    reference = serializers.CharField(source="history_label", read_only=True, help_text="As commands take it.")
+    digest = serializers.CharField(source="file_id", read_only=True)
+    is_outdated = serializers.BooleanField(read_only=True)
+    is_self_approved = serializers.BooleanField(read_only=True)
+    reproductions = ReproductionSerializer(many=True, read_only=True)
+
+    class Meta:
+        model = ModelVersion
+        exclude = ["purpose", "file", "card_file"]
+
+
+class PredictionSerializer(serializers.ModelSerializer):
+    value = serializers.SerializerMethodField(help_text="The predicted value, or the species.")
+
+    class Meta:
+        model = Prediction
+        exclude = ["species"]
+
+    def get_value(self, prediction: Prediction) -> float | str:
+        return prediction.as_json()["value"]
+
+
+class PredictionBatchSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = PredictionBatch
+        exclude = ["spectra", "input_file", "input_name"]
+
+
+class PredictedSerializer(PredictionBatchSerializer):
+    predictions = serializers.SerializerMethodField()
+
+    @extend_schema_field(PredictionSerializer(many=True))
+    def get_predictions(self, batch: PredictionBatch) -> list[dict[str, Any]]:
+        """Field by field, a serializer would take longer over a large batch than the model."""
+        rows = list(batch.predictions.values("id", "batch", *(name.removesuffix("_id") for name in Prediction.CONTENT)))
+        for row in rows:
+            row["value"] = row.pop("species") or row["value"]
+        return rows
+
+
+@extend_schema_field(
+    {"type": "array", "items": {"oneOf": [{"type": "number"}, {"type": "array", "items": {"type": "number"}}]}}
+)
+class NumbersField(serializers.Field):
+    """A list of numbers, or of such lists, taken whole by NumPy."""
+
+    def to_internal_value(self, data: Any) -> np.ndarray:
+        try:
+            numbers = np.array(data, dtype=np.float64)
+        except (TypeError, ValueError, OverflowError):
+            numbers = np.empty(0)
+        if numbers.ndim not in (1, 2) or not numbers.size:
+            raise serializers.ValidationError(_("Give a list of numbers, or a list of such lists of equal length."))
+        return numbers
+
+
+class PredictRequest(serializers.Serializer):
+    project = ScopedRelatedField(
+        queryset=Project.objects.all(),
+        required=False,
+        help_text="Where to keep the predictions; by default the model's.",
+    )
+    instrument = ScopedRelatedField(
+        queryset=Instrument.objects.all(), required=False, help_text="If not the model's own, its transfer is used."
+    )
+
+
+class PredictSpectraRequest(PredictRequest):
+    """Either `files`, as a multipart form, or `wavelengths_nm` and `values`, as JSON."""
+
+    files = serializers.ListField(child=serializers.FileField(), required=False)
+    id_column = serializers.CharField(default="", help_text="With files: the column that names the specimen.")
+    wavelengths_nm = NumbersField(required=False)
+    values = NumbersField(required=False, help_text="One spectrum, or a list of spectra.")
+    specimens = serializers.ListField(
+        child=serializers.CharField(max_length=255), required=False, help_text="With values: a code for each spectrum."
+    )
+    signal = serializers.ChoiceField(
+        [signal.value for signal in Signal], required=False, help_text="By default the model's."
+    )
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("files"):
+            return given
+        if "values" not in given or "wavelengths_nm" not in given:
+            raise serializers.ValidationError(_("Send files, or wavelengths_nm and values."))
+        given["values"] = values = np.atleast_2d(given["values"])
+        nm = given["wavelengths_nm"]
+        if nm.shape != values.shape[1:] or not (np.isfinite(nm).all() and (np.diff(nm) > 0).all()):
+            raise serializers.ValidationError(
+                _("Give one wavelength for each point of a spectrum, in ascending order.")
+            )
+        if len(given.get("specimens") or values) != len(values):
+            raise serializers.ValidationError(_("Give one specimen code for each spectrum."))
+        return given
+
+
+class PredictStoredRequest(PredictRequest):
+    project = ScopedRelatedField(queryset=Project.objects.all(), help_text="Whose scans to predict.")
+    import_batch = ScopedRelatedField(queryset=ImportBatch.objects.all(), required=False)
+    code = serializers.CharField(default="", help_text="Only specimens whose code starts with this.")
+
+
+class ValidationSerializer(serializers.ModelSerializer):
+    version = ScopedRelatedField(queryset=ModelVersion.objects.all())
+    dataset = ScopedRelatedField(queryset=Dataset.objects.all())
+
+    class Meta:
+        model = Validation
+        exclude = ["findings_file"]
+        read_only_fields = ["project", "figures", "is_independent", "created_by"]
+
+
+class ImportRequest(serializers.Serializer):
+    file = serializers.FileField()
+    project = ScopedRelatedField(queryset=Project.objects.all())
+    instrument = ScopedRelatedField(queryset=Instrument.objects.all())
+
+
+class ApprovalRequest(serializers.Serializer):
+    comment = serializers.CharField(max_length=2000)
+
+
+class RetirementRequest(serializers.Serializer):
+    reason = serializers.CharField(max_length=500)
+
+
+class LinkedRecordSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    label = serializers.CharField(source="__str__")  # type: ignore[assignment]
+
+
+class LinkSerializer(serializers.Serializer):
+    kind = serializers.CharField()
+    records = LinkedRecordSerializer(many=True)
+    readable = serializers.IntegerField(help_text="How many you may read; `records` may list only the first.")
+    hidden = serializers.IntegerField(help_text="How many more lie in projects that you cannot read.")

@@ -1,0 +1,106 @@
+from typing import Any
+
+import django_tables2 as tables
+from django.utils.html import format_html
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from lims.core import display
+from lims.core.models import Record, Role
+from lims.core.tables import NumberColumn, RecordColumn, RecordTable
+
+from .models import ModelVersion, Prediction, PredictionBatch, Validation
+
+NUMBER = {"cell": {"class": "number"}}
+
+
+def error_or_accuracy(error: float | None, accuracy: float | None, unit: str) -> str:
+    if accuracy is not None:
+        return gettext("%(share).1f %% correct") % {"share": 100 * accuracy}
+    return display.NOTHING if error is None else f"{display.number(error, 3)} {unit}".strip()
+
+
+class ForeignRecordColumn(tables.Column):
+    """A link that may lead into a project which the user cannot read."""
+
+    def render(self, value: Record, table: Any) -> str:
+        if table.request.user.has_role(Role.VIEWER, value.owner_id):
+            return display.link(value)
+        return gettext("In another project")
+
+
+class ModelVersionTable(RecordTable):
+    chosen = tables.TemplateColumn(
+        '<input type="checkbox" class="form-check-input" name="version" value="{{ record.pk }}" form="compare" aria-label="{{ record }}">',
+        verbose_name="",
+        orderable=False,
+    )
+    name = tables.Column(verbose_name=_("Model"), order_by=("name", "number"))
+    status = tables.TemplateColumn('{% include "registry/status.html" %}')
+    cross_validation = tables.Column(_("Nested CV"), accessor="figures", orderable=False, attrs=NUMBER)
+    test = tables.Column(_("Test set"), accessor="figures", orderable=False, attrs=NUMBER)
+    instrument = RecordColumn()
+
+    class Meta:
+        model = ModelVersion
+        fields = ("chosen", "name", "status", "target", "method", "cross_validation", "test", "instrument", "project")
+
+    def __init__(self, *args: Any, exclude: tuple[str, ...] = (), **kwargs: Any) -> None:
+        # A panel, which hides columns, has no button to compare.
+        super().__init__(*args, exclude=(*exclude, "chosen") if exclude else (), **kwargs)
+
+    def render_name(self, record: ModelVersion) -> str:
+        return format_html('<a href="{}">{}</a>', record.get_absolute_url(), record)
+
+    def render_cross_validation(self, record: ModelVersion) -> str:
+        return error_or_accuracy(record.figures["rmsecv"], record.figures["accuracy_cv"], record.unit)
+
+    def render_test(self, record: ModelVersion) -> str:
+        return error_or_accuracy(record.figures["rmsep"], record.figures["accuracy_test"], record.unit)
+
+
+class PredictionBatchTable(RecordTable):
+    name = tables.Column(linkify=True)
+    version = ForeignRecordColumn()
+    count = NumberColumn()
+    n_outside = NumberColumn()
+
+    class Meta:
+        model = PredictionBatch
+        fields = ("name", "version", "count", "n_outside", "project", "created_by", "created_at")
+
+
+class PredictionTable(RecordTable):
+    name = tables.Column(linkify=True)
+    value = tables.Column(_("Predicted"), empty_values=(), order_by=("value", "species"), attrs=NUMBER)
+    certainty = tables.Column(_("95 % interval, or probability"), empty_values=(), orderable=False, attrs=NUMBER)
+    in_domain = tables.TemplateColumn('{% include "registry/trust.html" %}', verbose_name=_("Trust"))
+    scans = NumberColumn()
+    batch = ForeignRecordColumn(_("Model"), accessor="batch__version", orderable=False)
+
+    class Meta:
+        model = Prediction
+        fields = ("name", "value", "certainty", "in_domain", "scans", "batch")
+
+    def render_value(self, record: Prediction) -> str:
+        return record.answer
+
+    def render_certainty(self, record: Prediction) -> str:
+        return record.certainty
+
+
+class ValidationTable(RecordTable):
+    created_at = tables.DateTimeColumn(linkify=True)
+    version = RecordColumn()
+    dataset = ForeignRecordColumn()
+    n = NumberColumn("n", accessor="figures__n", orderable=False)
+    error = tables.Column(_("RMSEP, or accuracy"), accessor="figures", orderable=False, attrs=NUMBER)
+    bias = NumberColumn(_("Bias"), accessor="figures__bias", digits=2, orderable=False)
+    is_independent = tables.TemplateColumn('{% include "registry/verdicts.html" %}', verbose_name=_("Verdict"))
+
+    class Meta:
+        model = Validation
+        fields = ("created_at", "version", "dataset", "n", "error", "bias", "is_independent")
+
+    def render_error(self, record: Validation) -> str:
+        return error_or_accuracy(record.figures.get("rmse"), record.figures.get("accuracy"), record.version.unit)

@@ -1,0 +1,116 @@
+"""A model against a later dataset, and whether that dataset is independent of its calibration."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from django.utils.translation import gettext as _
+from pydantic import BaseModel
+
+from analysis.datasets.manifest import Row
+from analysis.datasets.models import Dataset
+from analysis.recipes.report import Number, Points, RegressionScores, Scores
+from analysis.recipes.samples import Level
+from lims.core.history import acting
+from lims.core.models import Role, StoredFile, User
+from lims.errors import InputError
+
+from .models import ModelVersion, Validation
+from .predicting import version_for
+
+if TYPE_CHECKING:
+    from analysis.recipes.model import FittedModel
+
+FEWEST_SPECIMENS = 3
+
+
+class Overlap(BaseModel):
+    """What the validation data share with the rows that the model learnt from, by id."""
+
+    specimens: list[int]
+    trees: list[int]
+    # Specimens of the validation that have a copy of a calibration spectrum, under whatever name or project.
+    with_identical_spectra: list[int]
+
+
+class Findings(BaseModel):
+    scores: Scores
+    points: Points
+    in_domain: float
+    coverage: Number
+    overlap: Overlap | None
+
+
+def training_rows(version: ModelVersion) -> list[Row] | None:
+    """Of the calibration and the standards, without those held out for the test. Unknown for an imported model."""
+    if version.run is None or version.run.report is None:
+        return None
+    test = None if version.run.validation_id else version.run.report.points.get("test")
+    held_out = set(test.specimens) if test else set()
+    datasets = (dataset for role, dataset in version.datasets.items() if role != "validation")
+    return [row for dataset in datasets for row in dataset.content.rows if row.specimen not in held_out]
+
+
+def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
+    if (learnt := training_rows(version)) is None:
+        return None
+    rows, digests = dataset.content.rows, {digest for row in learnt for _id, digest in row.spectra}
+    return Overlap(
+        specimens=sorted({row.specimen for row in rows} & {row.specimen for row in learnt}),
+        trees=sorted({row.tree for row in rows if row.tree} & {row.tree for row in learnt}),
+        with_identical_spectra=sorted(
+            {row.specimen for row in rows if any(scan[1] in digests for scan in row.spectra)}
+        ),
+    )
+
+
+def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
+    user.require_role(Role.EDITOR, version.project_id)
+    user.require_role(Role.VIEWER, dataset.project_id)
+    dataset.require_open_to(user)
+    version = version_for(version, dataset.instrument)
+    card = version.card
+    if (dataset.task, dataset.measured_id, dataset.at_12) != (card.task, version.measured_id, card.at_12):
+        facts = {"dataset": dataset, "found": dataset.target_title, "wanted": card.target}
+        raise InputError(_("“%(dataset)s” holds %(found)s, but the model predicts %(wanted)s.") % facts)
+    if dataset.n_specimens < FEWEST_SPECIMENS:
+        raise InputError(_("A validation needs at least %(count)d specimens.") % {"count": FEWEST_SPECIMENS})
+
+    findings = _findings(version, version.fitted(), dataset)
+    scores, shared = findings.scores, findings.overlap
+    figures = scores.model_dump(include={"n", "rmse", "bias", "r2", "accuracy"})
+    if isinstance(scores, RegressionScores):
+        tests = filter(None, (scores.bias_test, scores.slope_test, scores.unexplained_test))
+        figures["passed"] = all(test.passed for test in tests)
+    with acting(user):
+        return Validation.objects.create(
+            version=version,
+            dataset=dataset,
+            figures=figures,
+            is_independent=shared and not (shared.specimens or shared.trees or shared.with_identical_spectra),
+            findings_file_id=StoredFile.put(findings.model_dump_json().encode()),
+            created_by=user,
+        )
+
+
+def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset) -> Findings:
+    from analysis.chemometrics.folds import group_of_row
+    from analysis.recipes.scoring import Predicted
+
+    samples = dataset.samples()
+    # As in use: a species is answered for the specimen, a property for each row.
+    keys = samples.units[Level.SPECIMEN] if model.classes else np.arange(len(samples))
+    answers = model.predict(samples.X, samples.wavelengths_nm, samples.signal, specimens=keys, scans=samples.scans)
+
+    def column(name: str) -> np.ndarray:
+        return np.array([getattr(each, name) for each in answers])
+
+    of_row = group_of_row(keys, len(samples))
+    found = Predicted(samples, column("value")[of_row], column("probability")[of_row] if model.classes else None)
+    trust = {name: column(name) for name in (("in_domain",) if model.classes else ("in_domain", "lower", "upper"))}
+    return Findings(
+        scores=found.scores(version.card.scores.cross_validation),
+        points=found.points(**trust),
+        in_domain=trust["in_domain"].mean(),
+        coverage=None if model.classes else np.mean((trust["lower"] <= samples.y) & (samples.y <= trust["upper"])),
+        overlap=overlap(version, dataset),
+    )

@@ -1,0 +1,187 @@
+"""The life of a model version: registered, approved, retired, rebuilt."""
+
+import hashlib
+from itertools import count
+
+from django.db.models import Max, Min
+from django.utils import timezone
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+
+from analysis.datasets import freezing
+from analysis.studies.models import Run
+from analysis.studies.runs import queue_run, title_of
+from lims.core.editing import ConflictError
+from lims.core.history import acting
+from lims.core.models import Role, StoredFile, User
+from lims.errors import InputError
+from lims.records.models import State
+
+from .card import Card
+from .models import ApprovalPolicy, ModelVersion, Status
+
+FROM_THE_REPORT = (
+    "holdout_level",
+    "n_calibration",
+    "n_test",
+    "scores",
+    "leave_one_tree_out",
+    "notes",
+    "n_bands",
+    "selected_nm",
+    "importance",
+)
+
+
+def register_run(run: Run) -> ModelVersion:
+    """Called inside the transaction that finishes the run."""
+    dataset = run.calibration
+    species = sorted(dataset.species.values_list("pk", flat=True))
+    version = ModelVersion(
+        project=run.project,
+        purpose=purpose_of(dataset.target, dataset.measured_id, dataset.at_12, dataset.face, species),
+        run=run,
+        instrument=(run.slave_standards or dataset).instrument,
+        measured=dataset.measured,
+        figures=run.headline,
+        file_id=run.model_file_id,
+        created_by=run.created_by,
+    )
+    if run.is_transfer:
+        masters = ModelVersion.objects.filter(project=run.project, run__calibration=dataset, run__slave_standards=None)
+        version.transferred_from = masters.filter(status=Status.APPROVED).first() or masters.first()
+    what = dataset.measured.key if dataset.measured else "species"
+    return register(version, _card(run, version), f"{run.project.name[:40]} {what} {dataset.face}")
+
+
+def purpose_of(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def register(version: ModelVersion, card: Card, title: str) -> ModelVersion:
+    """Save it as the next version for its purpose, or as the first under a name made from `title`."""
+    latest = ModelVersion.objects.filter(project=version.project, purpose=version.purpose).order_by("number").last()
+    version.name, version.number = (latest.name, latest.number + 1) if latest else (_free_name(title), 1)
+    version.target, version.unit, version.method = card.target, card.unit, card.method[:200]
+    version.simulated = card.simulated or version.project.simulated
+    named = card.model_copy(update={"name": str(version), "simulated": version.simulated})
+    version.card_file_id = StoredFile.put(named.model_dump_json().encode())
+    version.save()
+    return version
+
+
+def _free_name(title: str) -> str:
+    stem = slugify(title.replace("_", " ").replace(".", " "), allow_unicode=True)[:90] or "model"
+    taken = set(ModelVersion.objects.filter(name__startswith=stem).values_list("name", flat=True))
+    return next(name for number in count(1) if (name := stem if number == 1 else f"{stem}-{number}") not in taken)
+
+
+def _card(run: Run, version: ModelVersion) -> Card:
+    dataset, report, model = run.calibration, run.report, run.fitted_model()
+    assert report is not None
+    rows, nm = dataset.content.rows, model.wavelengths_nm
+    scanned = State.objects.filter(spectra__datasets=dataset)
+    moisture = scanned.aggregate(low=Min("moisture_pct"), high=Max("moisture_pct"))
+    faces = dataset.spectra.exclude(scan_point=None).order_by().values_list("scan_point__face", flat=True).distinct()
+    return Card(
+        task=model.task,
+        target=dataset.target_name,
+        unit=dataset.unit,
+        property_key=dataset.measured.key if dataset.measured else "",
+        at_12=dataset.at_12,
+        simulated=run.is_simulated,
+        instrument=version.instrument.name,
+        serial_number=version.instrument.serial_number,
+        signal=model.signal,
+        grid=(nm[0], nm[-1], len(nm)),
+        scans=model.scans,
+        species=sorted({row.species for row in rows} - {""}),
+        faces=sorted(filter(None, faces)),
+        moisture_pct=None if moisture["low"] is None else (moisture["low"], moisture["high"]),
+        value_range=model.value_range,
+        method=title_of(run.parsed_recipe),
+        seed=run.seed,
+        mean_spectrum=report.raw_spectra.model_copy(update={"examples": []}),
+        dataset_digests={role: each.digest for role, each in run.datasets.items()},
+        software=run.software,
+        **{name: getattr(report, name) for name in FROM_THE_REPORT},
+    )
+
+
+def find_version(user: User, reference: str) -> ModelVersion:
+    """`name@3`, or for a bare name the version in use, failing that the latest candidate."""
+    name, _at, number = reference.partition("@")
+    versions = ModelVersion.objects.readable_by(user).filter(name=name)
+    if number:
+        found = versions.filter(number=number).first() if number.isdecimal() and len(number) < 9 else None
+    else:
+        # "approved" sorts before "candidate" and "retired"; a transfer is reached through the model that it came from.
+        found = min(
+            versions, key=lambda each: (each.status, bool(each.transferred_from_id), -each.number), default=None
+        )
+    if found is None:
+        raise InputError(
+            _("There is no model or file “%(name)s”. “xylolab models” lists the registry.") % {"name": reference}
+        )
+    return found
+
+
+def approve(user: User, version: ModelVersion, comment: str) -> None:
+    """It takes over from the version of the same name that was in use on its instrument."""
+    user.require_role(Role.APPROVER, version.project_id)
+    with acting(user, comment):
+        version.refresh_from_db()
+        if problem := approval_problem(user, version):
+            raise ConflictError(problem)
+        in_use = ModelVersion.objects.filter(name=version.name, instrument=version.instrument, status=Status.APPROVED)
+        for replaced in in_use:
+            retire(user, replaced, _("Replaced by %(model)s.") % {"model": version})
+        version.status, version.approved_by, version.approved_at = Status.APPROVED, user, timezone.now()
+        version.approval_comment = comment
+        version.save()
+
+
+def approval_problem(user: User, version: ModelVersion) -> str:
+    if version.status != Status.CANDIDATE:
+        return _("Only a candidate can be approved.")
+    if version.is_outdated:
+        return _("Records that this model rests on have changed. Rebuild it, and approve the new version.")
+    if version.created_by_id == user.pk and not ApprovalPolicy.current().allows_self_approval:
+        return _("You made this model, so another approver has to approve it. An administrator can lift this rule.")
+    return ""
+
+
+def retire(user: User, version: ModelVersion, reason: str) -> None:
+    user.require_role(Role.APPROVER, version.project_id)
+    with acting(user, reason):
+        version.refresh_from_db()
+        if version.status == Status.RETIRED:
+            raise ConflictError(_("This version is retired already."))
+        version.status, version.retired_at, version.retirement_reason = Status.RETIRED, timezone.now(), reason
+        version.save()
+
+
+def rebuild(user: User, version: ModelVersion) -> Run:
+    """Queue its recipe and seed on the present records. The result is the next version; this one stays as it was."""
+    user.require_role(Role.EDITOR, version.project_id)
+    run = run_of(version)
+    run.require_open_to(user)
+    datasets = {role: freezing.rebuild(user, dataset) for role, dataset in run.datasets.items()}
+    if datasets == run.datasets:
+        raise ConflictError(_("Nothing has changed since this model's data were frozen."))
+    return queue_run(user, recipe=run.parsed_recipe, project=version.project, name=run.name, seed=run.seed, **datasets)
+
+
+def rebuilt_from(version: ModelVersion) -> ModelVersion | None:
+    """The earlier version with the same recipe and seed, on a dataset that one of this version's replaced."""
+    replaced = [dataset.previous_id for dataset in version.datasets.values() if dataset.previous_id]
+    if not (version.run and replaced):
+        return None
+    earlier = ModelVersion.objects.filter(name=version.name, number__lt=version.number, run__seed=version.run.seed)
+    return next((each for each in earlier.resting_on(replaced) if run_of(each).recipe == version.run.recipe), None)
+
+
+def run_of(version: ModelVersion) -> Run:
+    if version.run is None:
+        raise InputError(_("This model was imported, so its data are not in this lab."))
+    return version.run

@@ -1,0 +1,243 @@
+"""The registry's list, a model's card, and what people do with a model."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.translation import gettext_lazy as _
+from django.views.generic import TemplateView
+
+from analysis.datasets import freezing
+from analysis.registry import describing, exchange, lineage, reproducing, versions
+from analysis.registry.filtersets import ModelVersionFilterSet
+from analysis.registry.forms import ApprovalForm, ImportForm, PolicyForm
+from analysis.registry.models import ApprovalPolicy, ModelVersion, Status
+from analysis.registry.tables import ModelVersionTable, error_or_accuracy
+from lims.core import display
+from lims.core.editing import save_record
+from lims.core.forms import ReasonForm
+from lims.core.models import Role, User
+from lims.core.views import Button, Panel, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
+from lims.errors import InputError
+from lims.jobs.models import Job
+from lims.jobs.models import Status as JobStatus
+
+MOST_COMPARED = 8
+
+
+def _shown(facts: describing.Facts) -> describing.Facts:
+    return [(label, display.value(value)) for label, value in facts]
+
+
+class ModelVersionList(RecordList):
+    template_name = "registry/list.html"
+    queryset = ModelVersion.objects.with_outdated().select_related("project", "instrument")
+    table_class = ModelVersionTable
+    filterset_class = ModelVersionFilterSet
+    buttons = [Button(_("Import a model"), "registry:modelversion-import", "upload")]
+    empty_text = _("Every run that ends in a model registers it here. Open a dataset and build one.")
+
+
+class ModelVersionDetail(RecordDetail):
+    template_name = "registry/detail.html"
+    queryset = ModelVersion.objects.select_related("project", "instrument", "run__calibration", "created_by")
+
+    def get_buttons(self) -> list[Button]:
+        status, buttons = self.record.status, []
+        if status != Status.RETIRED:
+            buttons.append(Button(_("Predict"), "registry:modelversion-predict", "target", Role.VIEWER, primary=True))
+            buttons.append(Button(_("Validate"), "registry:modelversion-validate", "list-check"))
+        if status == Status.CANDIDATE:
+            buttons.append(Button(_("Approve"), "registry:modelversion-approve", "shield-check", Role.APPROVER))
+        if status != Status.RETIRED:
+            buttons.append(Button(_("Retire"), "registry:modelversion-retire", "archive", Role.APPROVER))
+        return buttons
+
+    def get_panels(self) -> list[Panel]:
+        return [Panel(_("Validations"), "registry:validation-list", "version")]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        version = self.record
+        is_open, is_editor = version.is_open_to(self.user), self.user.has_role(Role.EDITOR, version.project_id)
+        reruns = Job.objects.filter(function=reproducing.JOB, arguments__version_id=version.pk, project=version.project)
+        earlier = versions.rebuilt_from(version)
+        return super().get_context_data(
+            scope=_shown(describing.scope(version)),
+            standing=_shown(describing.standing(version)),
+            provenance=_shown(describing.provenance(version)),
+            limits=describing.limits(version),
+            is_open=is_open,
+            may_rebuild=is_open and is_editor and version.run_id,
+            causes=[
+                cause for each in version.datasets.values() if each.is_outdated for cause in each.outdated_counts()
+            ],
+            earlier=earlier,
+            changes=earlier and is_open and freezing.changes(earlier.run.calibration, version.run.calibration),
+            job=(job := reruns.first()) and job.status not in (JobStatus.DONE, JobStatus.CANCELLED) and job,
+            reproduction=version.reproductions.first(),
+            versions_url=f"{reverse('registry:modelversion-list')}?{urlencode({'name': version.name})}",
+            **kwargs,
+        )
+
+
+class ModelVersionFigures(SignedIn, TemplateView):
+    template_name = "registry/figures.html"
+    queryset = ModelVersion.objects.all()
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        from analysis.registry.figures import card_map, error_chart
+        from analysis.registry.monitoring import monitor
+        from lims.figures import themed
+
+        found = monitor(self.user, self.record)
+        return {
+            "map": themed(card_map(self.record.card)),
+            "monitor": found,
+            "errors": found and themed(error_chart(found, self.record.unit)),
+            "alarms": found and dict.fromkeys(alarm.rule.label for alarm in found.chart.alarms),
+        }
+
+
+class Origins(SignedIn, TemplateView):
+    template_name = "registry/chain.html"
+    queryset = ModelVersion.objects.all()
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return {"links": lineage.origins(self.user, self.record)}
+
+
+class Compare(SignedIn, TemplateView):
+    template_name = "registry/compare.html"
+    queryset = ModelVersion.objects.with_outdated()
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        ids = [pk for pk in request.GET.getlist("version") if pk.isascii() and pk.isdecimal() and len(pk) < 18]
+        chosen = list(self.readable().filter(pk__in=ids[:100]).order_by("name", "number")[:MOST_COMPARED])
+        if len(chosen) < 2:
+            messages.info(request, _("Tick at least two models to compare them."))
+            return redirect("registry:modelversion-list")
+        columns = [dict(self._facts(version)) for version in chosen]
+        labels = dict.fromkeys(label for column in columns for label in column)
+        rows = [(label, [column.get(label, display.NOTHING) for column in columns]) for label in labels]
+        return super().get(
+            request,
+            title=_("Compare models"),
+            versions=chosen,
+            rows=[(label, cells, len(set(cells)) > 1) for label, cells in rows],
+            same_data=len({(version.card.dataset_digests.get("calibration"), version.card.seed) for version in chosen})
+            == 1,
+        )
+
+    @staticmethod
+    def _facts(version: ModelVersion) -> describing.Facts:
+        figures = version.figures
+        scores = [
+            (_("Nested CV"), error_or_accuracy(figures["rmsecv"], figures["accuracy_cv"], version.unit)),
+            (_("Test set"), error_or_accuracy(figures["rmsep"], figures["accuracy_test"], version.unit)),
+            ("R²", display.number(figures["r2"], 3)),
+            ("RPD", display.number(figures["rpd"], 3)),
+            (_("Calibration rows"), figures["n_calibration"]),
+            (_("Test rows"), figures["n_test"]),
+            (_("Project"), version.project),
+        ]
+        return _shown(
+            [*scores, *describing.scope(version), *describing.provenance(version)[:-1], *describing.standing(version)]
+        )
+
+
+class VersionAction(RecordAction):
+    queryset = ModelVersion.objects.all()
+
+
+class Approve(VersionAction):
+    form_class = ApprovalForm
+    role = Role.APPROVER
+    title = _("Approve the model")
+    submit_label = _("Approve")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        usual = _("It replaces the version of this name that is in use on its instrument, if there is one.")
+        self.explanation = versions.approval_problem(self.user, self.record) or usual
+        return super().get_context_data(**kwargs)
+
+    def perform(self, form: ApprovalForm) -> ModelVersion:
+        versions.approve(self.user, self.record, form.cleaned_data["comment"])
+        return self.record
+
+
+class Retire(VersionAction):
+    form_class = ReasonForm
+    role = Role.APPROVER
+    title = _("Retire the model")
+    explanation = _("It will make no more predictions. Its record and its past predictions stay.")
+    submit_label = _("Retire")
+
+    def perform(self, form: ReasonForm) -> ModelVersion:
+        versions.retire(self.user, self.record, form.cleaned_data["reason"])
+        return self.record
+
+
+class Rebuild(VersionAction):
+    title = _("Rebuild the model")
+    explanation = _(
+        "The same recipe and seed run on the present records and give a new version. This one stays as it is."
+    )
+    submit_label = _("Rebuild")
+
+    def perform(self, form: Any) -> Any:
+        return versions.rebuild(self.user, self.record)
+
+
+class Reproduce(VersionAction):
+    title = _("Rerun the model")
+    explanation = _("This fits the model again from its stored data, recipe and seed, and compares the two.")
+    submit_label = _("Rerun")
+
+    def perform(self, form: Any) -> ModelVersion:
+        reproducing.queue_reproduction(self.user, self.record)
+        return self.record
+
+
+class Download(SignedIn):
+    queryset = ModelVersion.objects.all()
+    make: Callable[[User, ModelVersion], tuple[bytes, str]] | None = None
+
+    def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        assert self.make is not None
+        try:
+            return download(*self.make(self.user, self.record))
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(self.record)
+
+
+class Import(ScopedFormView):
+    form_class = ImportForm
+    title = _("Import a model")
+    submit_label = _("Import")
+
+    def perform(self, form: ImportForm) -> ModelVersion:
+        file, project, instrument = (form.cleaned_data[name] for name in ("file", "project", "instrument"))
+        return exchange.import_model(self.user, project, instrument, file.read(), file.name)
+
+
+class Policy(ScopedFormView):
+    form_class = PolicyForm
+    title = _("Approval policy")
+
+    def check_access(self) -> None:
+        ApprovalPolicy.require_administrator(self.user)
+
+    def get_initial(self) -> dict[str, Any]:
+        return {}
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "instance": ApprovalPolicy.current()}
+
+    def perform(self, form: PolicyForm) -> str:
+        save_record(self.user, form.instance, reason=form.cleaned_data.get("reason", ""))
+        return "registry:modelversion-list"

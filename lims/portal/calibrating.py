@@ -1,0 +1,92 @@
+"""From a table on disk to a registered model, through the functions that the pages call."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db.models import ProtectedError
+from django.utils.translation import gettext as _
+
+from analysis.datasets.freezing import freeze, rebuild
+from analysis.datasets.models import Dataset, Target
+from analysis.recipes.recipe import Recipe
+from analysis.studies.models import Run
+from analysis.studies.runs import queue_run
+from instruments.importing.terminal import ImportedTable, import_table
+from lims.core.history import acting
+from lims.core.management.base import read_file
+from lims.core.models import Project, User
+from lims.jobs.runner import run_here
+from lims.records.models import Tree
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    # By default the instrument is named after the file.
+    instrument: str | None = None
+
+
+@dataclass(frozen=True)
+class Calibration:
+    run: Run
+    imported: ImportedTable
+
+
+def calibrate(
+    user: User,
+    table: Source,
+    recipe: Recipe,
+    *,
+    target: str,
+    id_column: str | None = None,
+    group_column: str | None = None,
+    signal: str | None = None,
+    standards: Source | None = None,
+    seed: int = 0,
+) -> Calibration:
+    """`standards` is a second instrument's table of some of the same specimens, to transfer the model to."""
+    content = read_file(table.path)
+    project = _project_for(user, table.path, content, target, id_column, group_column, signal)
+    columns = {"id_column": id_column, "group_column": group_column}
+    try:
+        imported = _import(user, project, table, content, target=target, signal=signal, **columns)
+    finally:
+        if not project.specimen_set.exists():
+            with suppress(ProtectedError), acting(user):
+                project.delete()
+
+    wish = Dataset(project=project, instrument=imported.instrument, measured=imported.target)
+    wish.target = Target.PROPERTY if imported.target else Target.SPECIES
+    if group_column:
+        wish.group_level = "tree" if Tree.objects.filter(project=project).exists() else "specimen"
+    dataset, slave = _frozen(user, wish), None
+    if standards:
+        second = _import(user, project, standards, read_file(standards.path), id_column=id_column)
+        slave = _frozen(user, Dataset(project=project, instrument=second.instrument, target=Target.NONE))
+
+    run = queue_run(user, dataset, recipe, seed=seed, slave_standards=slave)
+    run_here(run.job)
+    return Calibration(run.stored(), imported)
+
+
+def _project_for(user: User, path: Path, content: bytes, *reading: str | None) -> Project:
+    """One for each table and way of reading it: sample "1" of one table is not sample "1" of the next."""
+    digest = hashlib.sha256(content + repr(reading).encode()).hexdigest()
+    description = _("Made by “xylolab calibrate” from %(file)s.") % {"file": path.name}
+    with acting(user):
+        return Project.objects.get_or_create(
+            name=f"{path.stem[:60]} {digest[:6]}", defaults={"description": description}
+        )[0]
+
+
+def _import(user: User, project: Project, source: Source, content: bytes, **columns: str | None) -> ImportedTable:
+    instrument = source.instrument or _("Instrument of %(file)s") % {"file": source.path.stem[:60]}
+    return import_table(user, project, source.path.name, content, instrument=instrument, **columns)
+
+
+def _frozen(user: User, wish: Dataset) -> Dataset:
+    """A second recipe on the same table shares the dataset of the first, so that the two can be compared."""
+    earlier = Dataset.objects.filter(project=wish.project, instrument=wish.instrument, target=wish.target).first()
+    return rebuild(user, earlier) if earlier else freeze(user, wish)

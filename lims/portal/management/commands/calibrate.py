@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+from django.utils.translation import gettext as _
+
+from analysis.recipes.builtin import BUILT_IN, DEFAULT, find_recipe
+from analysis.studies.models import LARGEST_SEED
+from instruments.readers import Signal
+from lims.core.display import number
+from lims.core.management.base import LabCommand
+from lims.core.management.tables import aligned
+from lims.errors import InputError
+from lims.portal.calibrating import Calibration, Source, calibrate
+
+
+class Command(LabCommand):
+    help = "Import a table of spectra, freeze it, run a recipe on it and register the model. Needs no server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--target", required=True, metavar="COL", help="the column to predict: numbers, or species")
+        parser.add_argument(
+            "--id", metavar="COL", help="the column that names the specimen (default: guessed, else one a row)"
+        )
+        parser.add_argument("--group", metavar="COL", help="the unit to hold out whole, such as the tree")
+        parser.add_argument(
+            "--recipe", default=DEFAULT, help=f"a JSON file, or one of: {', '.join(BUILT_IN)} (default: {DEFAULT})"
+        )
+        parser.add_argument("--seed", type=int, default=0)
+        parser.add_argument(
+            "--signal", choices=[s.value for s in Signal], help="what the values are (default: guessed)"
+        )
+        parser.add_argument("--instrument", metavar="NAME", help="default: named after the file")
+        parser.add_argument(
+            "--standards",
+            type=Path,
+            metavar="FILE",
+            help="a second instrument's spectra of some of the specimens, to transfer to",
+        )
+        parser.add_argument("--standards-instrument", metavar="NAME")
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not 0 <= options["seed"] <= LARGEST_SEED:
+            raise InputError(_("The seed must lie between 0 and %(limit)d.") % {"limit": LARGEST_SEED})
+        done = calibrate(
+            self.user,
+            Source(options["file"], options["instrument"]),
+            find_recipe(options["recipe"]),
+            target=options["target"],
+            id_column=options["id"],
+            group_column=options["group"],
+            signal=options["signal"],
+            standards=options["standards"] and Source(options["standards"], options["standards_instrument"]),
+            seed=options["seed"],
+        )
+        run, report = done.run, done.run.report
+        model = str(run.version) if run.model_file_id else None
+        notes = [*done.imported.notes, *map(str, report.notes if report else [])]
+        if options["json"]:
+            where = {"model": model, "run": run.pk, "project": run.project.name, "dataset": run.calibration.digest}
+            self.write_json({**where, **run.headline, "import": done.imported.summary, "notes": notes})
+        else:
+            self.stdout.write("\n".join([aligned(self.lines(done, model)), "", *notes]))
+
+    @staticmethod
+    def lines(done: Calibration, model: str | None) -> list[tuple[str, str]]:
+        figures, unit = done.run.headline, done.run.calibration.unit
+        read = _("%(rows)d rows: %(specimens)d specimens in %(states)d states, and %(duplicates)d exact duplicates")
+        split = _("%(n_calibration)d rows to calibrate and %(n_test)d to test; hold-out level: %(holdout_level)s")
+        scores = (
+            ("rmsec", "RMSEC", unit),
+            ("rmsecv", _("RMSECV (nested)"), unit),
+            ("rmsep", "RMSEP", unit),
+            ("bias", _("Bias"), unit),
+            ("r2", "R²", ""),
+            ("rpd", "RPD", ""),
+            ("accuracy_cv", _("Accuracy (nested CV)"), ""),
+            ("accuracy_test", _("Accuracy (test set)"), ""),
+        )
+        return [
+            (_("Table"), read % done.imported.summary),
+            (_("Split"), split % figures),
+            (_("Wavelengths used"), str(figures["n_bands"])),
+            *((label, f"{number(figures[key], 3)} {unit}") for key, label, unit in scores if figures[key] is not None),
+            (_("Model"), model or _("None: the recipe has no model step.")),
+        ]

@@ -186,7 +186,7 @@ class DependantsViewSet(viewsets.ViewSet):
         responses=shapes.LinkSerializer(many=True),
     )
     def list(self, request: Any) -> Response:
-        """Every dataset, model and prediction that used one record. For an instrument, give the days of scanning too."""
+        """Every dataset, model and prediction that used one record, or an instrument on some days."""
         form = DependantsForm(request.query_params, user=request.user)
         if not form.is_valid():
             raise serializers.ValidationError(dict(form.errors))

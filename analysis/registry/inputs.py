@@ -85,7 +85,7 @@ def fits_grid(model: "FittedModel", given: Input) -> bool:
 def answer(
     model: "FittedModel", inputs: Sequence[Input], by_name: bool, serial_number: str
 ) -> list[tuple[str, "Prediction"]]:
-    """A named prediction for each spectrum, or `by_name` for each specimen. `serial_number` is the model's instrument's."""
+    """A prediction for each spectrum, or `by_name` for each specimen. Files must not show another serial number."""
     from analysis.chemometrics.inputs import as_spectra
     from analysis.recipes.conforming import in_signal, on_grid
 

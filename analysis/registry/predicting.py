@@ -47,9 +47,9 @@ def version_for(version: ModelVersion, instrument: Instrument) -> ModelVersion:
 
 def _version_for_input(version: ModelVersion, given: Input) -> ModelVersion:
     """Where nobody names the instrument, a file's serial number tells it, or failing that its grid."""
-    if given.serial_numbers and version.instrument.serial_number not in given.serial_numbers:
-        if instrument := Instrument.objects.filter(serial_number__in=given.serial_numbers).first():
-            return version_for(version, instrument)
+    others = given.serial_numbers - {version.instrument.serial_number}
+    if others and (instrument := Instrument.objects.filter(serial_number__in=others).first()):
+        return version_for(version, instrument)
     if fits_grid(version.fitted(), given):
         return version
     fitting = [transfer for transfer in usable_transfers(version) if fits_grid(transfer.fitted(), given)]

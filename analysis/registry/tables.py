@@ -30,11 +30,7 @@ class ForeignRecordColumn(tables.Column):
 
 
 class ModelVersionTable(RecordTable):
-    chosen = tables.TemplateColumn(
-        '<input type="checkbox" class="form-check-input" name="version" value="{{ record.pk }}" form="compare" aria-label="{{ record }}">',
-        verbose_name="",
-        orderable=False,
-    )
+    chosen = tables.TemplateColumn(template_name="registry/tick.html", verbose_name="", orderable=False)
     name = tables.Column(verbose_name=_("Model"), order_by=("name", "number"))
     status = tables.TemplateColumn('{% include "registry/status.html" %}')
     cross_validation = tables.Column(_("Nested CV"), accessor="figures", orderable=False, attrs=NUMBER)

@@ -3,19 +3,19 @@
 import hashlib
 from itertools import count
 
-from django.db.models import Max, Min
 from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from analysis.datasets import freezing
+from analysis.datasets.models import Dataset
 from analysis.studies.models import Run
 from analysis.studies.runs import queue_run, title_of
 from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Role, StoredFile, User
 from lims.errors import InputError
-from lims.records.models import State
+from lims.records.models import MOISTURE_CONTENT, Result, State
 
 from .card import Card
 from .models import ApprovalPolicy, ModelVersion, Status
@@ -80,8 +80,6 @@ def _card(run: Run, version: ModelVersion) -> Card:
     dataset, report, model = run.calibration, run.report, run.fitted_model()
     assert report is not None
     rows, nm = dataset.content.rows, model.wavelengths_nm
-    scanned = State.objects.filter(spectra__datasets=dataset)
-    moisture = scanned.aggregate(low=Min("moisture_pct"), high=Max("moisture_pct"))
     faces = dataset.spectra.exclude(scan_point=None).order_by().values_list("scan_point__face", flat=True).distinct()
     return Card(
         task=model.task,
@@ -97,7 +95,7 @@ def _card(run: Run, version: ModelVersion) -> Card:
         scans=model.scans,
         species=sorted({row.species for row in rows} - {""}),
         faces=sorted(filter(None, faces)),
-        moisture_pct=None if moisture["low"] is None else (moisture["low"], moisture["high"]),
+        moisture_pct=_moisture_range(dataset),
         value_range=model.value_range,
         method=title_of(run.parsed_recipe),
         seed=run.seed,
@@ -106,6 +104,17 @@ def _card(run: Run, version: ModelVersion) -> Card:
         software=run.software,
         **{name: getattr(report, name) for name in FROM_THE_REPORT},
     )
+
+
+def _moisture_range(dataset: Dataset) -> tuple[float, float] | None:
+    """As noted on the scanned states, or as tested on them."""
+    states = State.objects.filter(spectra__datasets=dataset)
+    tested = Result.objects.usable().filter(state__in=states, property__key=MOISTURE_CONTENT)
+    known = [
+        *states.exclude(moisture_pct=None).values_list("moisture_pct", flat=True),
+        *tested.values_list("value", flat=True),
+    ]
+    return (min(known), max(known)) if known else None
 
 
 def find_version(user: User, reference: str) -> ModelVersion:

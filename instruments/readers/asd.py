@@ -10,7 +10,7 @@ import numpy as np
 
 from instruments.readers.axis import Unit
 from instruments.readers.binary import array_at, fields_at, moment, text_of
-from instruments.readers.errors import cut_short
+from instruments.readers.errors import FormatError, cut_short
 from instruments.readers.signals import Signal
 from instruments.readers.spectra import Metadata, Spectra
 from lims.i18n import gettext as _
@@ -29,6 +29,7 @@ STORED_SIGNALS = {
 }
 MODELS = {1: "Personal Spectrometer II", 2: "LabSpec VNIR", 3: "FieldSpec VNIR", 5: "FieldSpec NIR", 6: "ChemSpec"}
 SATURATED_DETECTORS = 0b111
+CLASSIFIER_TEXTS, MOST_CALIBRATIONS = 20, 4
 # No ratio or absorbance is typically this large, and no lit detector this dark.
 FEWEST_COUNTS = 10
 
@@ -66,7 +67,24 @@ def _white_reference(data: bytes, offset: int, spectrum: np.ndarray) -> tuple[np
     was_taken, description_bytes = fields_at(data, offset, "<H16xH")
     start = offset + 20 + description_bytes
     white = array_at(data, start, spectrum.dtype, len(spectrum))
+    if data[2:3] >= b"7":
+        _check_calibrations(data, start + white.nbytes, len(white))
     return (white if was_taken and white.any() else None), text_of(data[offset + 20 : start])
+
+
+def _check_calibrations(data: bytes, offset: int, points: int) -> None:
+    """Radiometric calibrations can be most of a file. They are not used, but a file that lacks them was cut."""
+    offset += 2
+    try:
+        for _text in range(CLASSIFIER_TEXTS):
+            offset += 2 + fields_at(data, offset, "<H")[0]
+        constituents, variables, calibrations = fields_at(data, offset, "<H4xH4xB")
+    except FormatError:
+        # Other makers' programs stop after the white reference.
+        return
+    is_plain = not constituents and not variables and calibrations <= MOST_CALIBRATIONS
+    if is_plain and offset + 13 + calibrations * (29 + 8 * points) > len(data):
+        raise cut_short()
 
 
 def _metadata(data: bytes, axis: np.ndarray, description: str) -> Metadata:
@@ -84,5 +102,5 @@ def _metadata(data: bytes, axis: np.ndarray, description: str) -> Metadata:
         splices_nm=tuple(splices_nm),
         saturated=bool(alarms & SATURATED_DETECTORS),
         comment=" ".join(dict.fromkeys([text_of(data[3:160]), description])).strip(),
-        extra={"SWIR1 gain": swir1_gain, "SWIR2 gain": swir2_gain} if splices_nm else {},
+        extra={gettext_noop("SWIR1 gain"): swir1_gain, gettext_noop("SWIR2 gain"): swir2_gain} if splices_nm else {},
     )

@@ -1,7 +1,10 @@
 """Text exports of ASD's ViewSpec that include the header. Those without it are plain tables."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
+
+import numpy as np
 
 from instruments.readers.axis import Unit
 from instruments.readers.errors import cut_short
@@ -28,7 +31,6 @@ def recognises(data: bytes) -> bool:
 
 
 def parse(data: bytes, name: str) -> Spectra:
-    from instruments.readers import table
     from lims.sheets import decode_text
 
     # The comment is padded with zero bytes, which would hide the encoding of a Chinese path.
@@ -37,9 +39,7 @@ def parse(data: bytes, name: str) -> Spectra:
     headers = re.split(OPENING, header, flags=re.IGNORECASE)[1:]
     if not headers:
         raise cut_short()
-    # Empty lines stand in for the header, so that messages give the file's own row numbers.
-    spectra = table.parse(("\n" * header.count("\n") + body).encode(), name).confirmed(unit=Unit.NANOMETRE)
-
+    spectra = _table(body, header.count("\n"), name)
     is_short = spectra.wavelengths_nm[-1] < (number_after("xmax ?=", headers[0]) or 0) - 1
     is_radiance = "not compared to a white reference" in headers[0] and spectra.signal is not Signal.COUNTS
     metadata = tuple(map(_metadata, headers))
@@ -50,6 +50,20 @@ def parse(data: bytes, name: str) -> Spectra:
         metadata=metadata if len(metadata) == len(spectra) else metadata[:1] * len(spectra),
         notes=(*spectra.notes, *(notes_on_shortfall(data) if is_short else ())),
     )
+
+
+def _table(body: str, rows_above: int, name: str) -> Spectra:
+    """One spectrum as ViewSpec wrote it is read directly, ten times as fast as a table of unknown layout."""
+    heading, *rows = body.split("\n")
+    if len(cells := re.split("[\t;]", heading)) == 2:
+        with suppress(ValueError):
+            axis, values = np.loadtxt(rows, delimiter=heading[len(cells[0])], comments=None, ndmin=2).T
+            if (np.diff(axis) > 0).all():
+                return Spectra.build(axis, values, unit=Unit.NANOMETRE)
+    from instruments.readers import table
+
+    # Empty lines stand in for the header, so that messages give the file's own row numbers.
+    return table.parse(("\n" * rows_above + body).encode(), name).confirmed(unit=Unit.NANOMETRE)
 
 
 def _split(text: str) -> tuple[str, str]:

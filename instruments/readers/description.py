@@ -63,7 +63,7 @@ def _metadata_lines(metadata: Metadata) -> Iterator[str]:
         _("Scans averaged"): metadata.scans_averaged,
         _("Splices (nm)"): ", ".join(map(_number, metadata.splices_nm)),
         _("Comment"): metadata.comment,
-        **metadata.extra,
+        **{_(label): value for label, value in metadata.extra.items()},
     }
     for label, value in facts.items():
         if value:

@@ -19,7 +19,7 @@ from lims.i18n import gettext_noop
 TITLE = gettext_noop("JCAMP-DX")
 
 # A repeat count lets a few bytes stand for any number of points.
-MAX_POINTS = 20_000_000
+MAX_POINTS = 10_000_000
 TABLES = ("XYDATA", "XYPOINTS")
 
 # A block's records by label, in capitals and without the spaces, dashes and underscores that the standard ignores.
@@ -132,7 +132,7 @@ def _metadata(block: Block) -> Metadata:
         integration_time_ms=_number(block, ".ACQUISITIONTIME"),
         scans_averaged=_count(block, ".AVERAGES") or None,
         comment=block["TITLE"].partition("\n")[0],
-        extra={"Resolution": resolution} if resolution else {},
+        extra={gettext_noop("Resolution"): resolution} if resolution else {},
     )
 
 

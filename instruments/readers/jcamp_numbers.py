@@ -1,6 +1,7 @@
 """The tables of numbers in JCAMP-DX: plain, or compressed by squeezing, differences and repeats."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
@@ -25,9 +26,12 @@ def plain_numbers(text: str) -> np.ndarray:
 def ordinates(lines: list[str], count: int) -> np.ndarray:
     """The y values of an (X++(Y..Y)) table, each line of which starts with an x. There must be `count` of them."""
     if not _COMPRESSION_LETTER.search("".join(lines)):
-        tokens = [token for line in lines for token in _plain_tokens(line)[1:]]
-        if len(tokens) == count:
-            return np.array(tokens, dtype=np.float64)
+        # Blanks are the usual separator, and much the quickest to split at.
+        for split in (str.split, _plain_tokens):
+            tokens = [token for line in lines for token in split(line)[1:]]
+            if len(tokens) == count:
+                with suppress(ValueError):
+                    return np.array(tokens, dtype=np.float64)
     try:
         values = _decompress(lines, count)
     except (ValueError, IndexError) as error:

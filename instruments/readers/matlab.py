@@ -38,7 +38,7 @@ def parse(data: bytes, name: str) -> Spectra:
     notes, names = [], []
     if len(matrices) > 1:
         notes.append(
-            _("The spectra of several variables are read one after another: %(variables)s.")
+            _("The spectra of these variables are read in turn, without reference values: %(variables)s.")
             % {"variables": ", ".join(matrices)}
         )
         names = [f"{path} {row + 1}" for path, matrix in matrices.items() for row in range(len(matrix))]
@@ -48,6 +48,7 @@ def parse(data: bytes, name: str) -> Spectra:
         columns = _columns(others, len(values))
         names = next((columns.pop(title) for title in list(columns) if NAMES_NAME.search(title)), [])
     stated_signal = found.get("signal")
+    signal: Signal | None
     if isinstance(stated_signal, list) and stated_signal and stated_signal[0] in list(Signal):
         signal = Signal(stated_signal[0])
     else:
@@ -103,8 +104,8 @@ def _beside_their_axis(found: dict[str, Value], arrays: dict[str, np.ndarray]) -
             if len(axis) in array.shape
             and array.size
             and path != axis_path
-            and not AXIS_NAME.search(path)
-            and ".include" not in path
+            # The axis may be there again in another unit.
+            and not (1 in array.shape and AXIS_NAME.search(path))
         }
         fitting = {path: matrix for path, matrix in fitting.items() if _nearest_axis_fits(path, axis, axes)}
         if any(len(matrix) > 1 for matrix in fitting.values()):

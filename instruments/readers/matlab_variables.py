@@ -13,7 +13,7 @@ from instruments.readers.errors import FormatError, cut_short
 from lims.i18n import gettext as _
 
 MAX_UNPACKED_BYTES = 2**30
-MAX_DEPTH = 8
+MAX_DEPTH, MAX_ELEMENTS = 8, 2**20
 
 # An array of numbers, or one text for each row of a character matrix or cell of a cell array.
 Value = np.ndarray | list[str]
@@ -41,12 +41,17 @@ def variables(data: bytes) -> dict[str, Value]:
     version, order_mark = data[124:126], data[126:128]
     try:
         if version + order_mark == b"\0\2IM":
-            return _hdf5_variables(data)
-        return dict(_level5_variables(data, "<" if order_mark == b"IM" else ">"))
+            found = _hdf5_variables(data)
+        else:
+            found = dict(_level5_variables(data, "<" if order_mark == b"IM" else ">"))
     except FormatError:
         raise
     except (zlib.error, ValueError, LookupError, OSError, RuntimeError, TypeError, OverflowError) as error:
         raise cut_short() from error
+    # MATLAB stores whole numbers in as little as one byte, and each takes eight once it is read.
+    if 8 * sum(np.size(value) for value in found.values() if isinstance(value, np.ndarray)) > MAX_UNPACKED_BYTES:
+        raise _too_large()
+    return found
 
 
 def _level5_variables(data: bytes, order: str) -> Iterator[tuple[str, Value]]:
@@ -69,7 +74,8 @@ def _level5_variables(data: bytes, order: str) -> Iterator[tuple[str, Value]]:
 
 
 def _elements(buffer: Any, order: str) -> list[tuple[int, Any]]:
-    elements, offset = [], 0
+    elements: list[tuple[int, Any]] = []
+    offset = 0
     while offset < len(buffer):
         kind, size = fields_at(buffer, offset, order + "II")
         if not kind and not size:
@@ -78,6 +84,8 @@ def _elements(buffer: Any, order: str) -> list[tuple[int, Any]]:
         kind, size, start = (kind & 0xFFFF, kind >> 16, offset + 4) if kind >> 16 else (kind, size, offset + 8)
         if start + size > len(buffer):
             raise cut_short()
+        if len(elements) == MAX_ELEMENTS:
+            raise _too_large()
         elements.append((kind, buffer[start : start + size]))
         offset = start + size if kind == COMPRESSED else offset + -(-(start + size - offset) // 8) * 8
     return elements
@@ -116,7 +124,7 @@ def _array(content: Any, order: str, path: str, depth: int) -> Iterator[tuple[st
         yield from _gathered(path, cells, shape)
     elif kind in (STRUCT, OBJECT):
         width, names, *fields = parts[kind == OBJECT :]
-        labels = np.frombuffer(names[1], f"S{int(_numbers(width, order)[0])}") if len(names[1]) else []
+        labels = np.frombuffer(names[1], f"S{int(_numbers(width, order)[0])}").tolist() if len(names[1]) else []
         for number, (_kind, part) in enumerate(fields):
             item = f"({number // len(labels) + 1})" if math.prod(shape) > 1 else ""
             yield from _array(part, order, f"{path}{item}.{labels[number % len(labels)].decode('latin-1')}", depth + 1)

@@ -63,9 +63,9 @@ def parse(data: bytes, name: str) -> Spectra:
 def _metadata(header: str) -> Metadata:
     date = text_after("Date-Time:", header)
     extra = {
-        "Scan configuration": text_after("Scan Config Name:", header),
-        "PGA gain": number_after("PGA Gain:", header),
-        "Temperature (°C)": number_after(r"System Temp \(C\):", header)
+        gettext_noop("Scan configuration"): text_after("Scan Config Name:", header),
+        gettext_noop("PGA gain"): number_after("PGA Gain:", header),
+        gettext_noop("Temperature (°C)"): number_after(r"System Temp \(C\):", header)
         or (number_after("System Temp hundredths:", header) or 0) / 100,
     }
     measured_at = moment_in(re.sub(r"^(\d\d?/\d\d?/)(\d\d) ", r"\g<1>20\2 ", date.replace("@", "")))
@@ -76,5 +76,9 @@ def _metadata(header: str) -> Metadata:
         integration_time_ms=number_after(r"Exposure \(ms\):", header),
         scans_averaged=count_after("Num Repeats:", header),
         # Programs differ in the order of day and month, so a date that could be either is kept as written.
-        extra={key: value for key, value in (extra | {"Date-Time": "" if measured_at else date}).items() if value},
+        extra={
+            key: value
+            for key, value in (extra | {gettext_noop("Date as written"): "" if measured_at else date}).items()
+            if value
+        },
     )

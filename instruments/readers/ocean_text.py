@@ -109,5 +109,5 @@ def _metadata(header: str) -> Metadata:
         serial_number=text_after(r"^(e?spe[ck]tr[oó]m[eè]t\w*( serial number)?|光谱仪) ?:", header),
         integration_time_ms=next((round(time * scale, 9) for time, scale in times if time), None),
         scans_averaged=count_after(r"(spectra averaged|scans to average|promedio|moyenn|平均)[^:\n]*:", header),
-        extra={"Boxcar width": boxcar} if boxcar else {},
+        extra={gettext_noop("Boxcar width"): boxcar} if boxcar else {},
     )

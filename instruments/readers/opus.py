@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -95,11 +96,12 @@ def parse(data: bytes, name: str) -> Spectra:
 
 
 def _directory(data: bytes) -> list[Block]:
-    start, count = fields_at(data, 12, "<I4xI")
+    start, count = fields_at(data, 12, "<II")
     if count > MAX_BLOCKS:
         raise cut_short()
     entries = array_at(data, start, "<u4", 3 * count).reshape(-1, 3).tolist()
-    blocks = [Block(code, start, 4 * words) for code, words, start in entries if start and code]
+    used = takewhile(lambda entry: entry[2], entries)
+    blocks = [Block(code, start, 4 * words) for code, words, start in used if code]
     # Blocks that reach past the end were cut off; more bytes than the file has can only overlap.
     if any(block.start + block.size > len(data) for block in blocks) or sum(b.size for b in blocks) > 2 * len(data):
         raise cut_short()
@@ -108,11 +110,11 @@ def _directory(data: bytes) -> list[Block]:
 
 def _spectrum_blocks(blocks: list[Block]) -> list[Block]:
     """The sample's spectra, the best first. OPUS appends a treated spectrum and shows that one."""
+    measured = [block for block in blocks if not block.parameter_kind and block.layout in LAYOUTS]
+    # A background scan has nothing but its reference channel.
     sample = [
-        block
-        for block in blocks
-        if not block.parameter_kind and block.layout in LAYOUTS and block.channel != REFERENCE_CHANNEL
-    ]
+        block for block in measured if block.content in (*SIGNALS, RAMAN) and block.channel != REFERENCE_CHANNEL
+    ] or measured
     if any(block.content == RAMAN for block in sample):
         raise raman()
     spectra = [block for block in sample if block.content in SIGNALS]
@@ -192,7 +194,9 @@ def _metadata(data: bytes, blocks: list[Block], spectrum: dict[str, Any]) -> Met
         serial_number=text.get("SRN", ""),
         scans_averaged=scans if isinstance(scans, int) else None,
         comment=text.get("SNM", ""),
-        extra={"Resolution (cm⁻¹)": resolution} if isinstance(resolution, float) and np.isfinite(resolution) else {},
+        extra={gettext_noop("Resolution (cm⁻¹)"): resolution}
+        if isinstance(resolution, float) and np.isfinite(resolution)
+        else {},
     )
 
 

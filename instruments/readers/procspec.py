@@ -98,5 +98,5 @@ def _metadata(source: ElementTree.Element) -> Metadata:
         integration_time_ms=int(source.findtext("integrationTime") or 0) / 1000 or None,
         scans_averaged=int(source.findtext("scansToAverage") or 0) or None,
         saturated=source.findtext("saturated") == "true",
-        extra={"Boxcar width": int(source.findtext("boxcarWidth") or 0)},
+        extra={gettext_noop("Boxcar width"): int(source.findtext("boxcarWidth") or 0)},
     )

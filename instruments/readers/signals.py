@@ -65,9 +65,10 @@ def signal_named(label: str, values: np.ndarray) -> Signal | None:
 
 def in_scale(signal: Signal, values: np.ndarray) -> Signal:
     """Tell fractions from per cent by the values: formats use one word for both."""
-    finite = _sample(values)
-    finite = finite[np.isfinite(finite)]
-    return PER_CENT.get(signal, signal) if finite.size and np.median(finite) > 1.5 else signal
+    if signal not in PER_CENT:
+        return signal
+    rows = _sample(values)
+    return PER_CENT[signal] if np.count_nonzero(rows > 1.5) > np.count_nonzero(rows <= 1.5) else signal
 
 
 def guess_signal(wavelengths_nm: np.ndarray, values: np.ndarray) -> Signal:

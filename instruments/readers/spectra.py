@@ -29,7 +29,7 @@ class Metadata:
     # True where the instrument itself recorded that a detector was saturated.
     saturated: bool = False
     comment: str = ""
-    # Further facts, under the names that the file gives them.
+    # Further facts, under English labels that are translated where they are shown.
     extra: Mapping[str, str | float] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class Spectra:
         file_axis, rows = normalise(given_axis, rows, chosen_unit)
         if len(file_axis) < 2:
             raise FormatError(_("The file holds no spectrum."))
-        if repeated := len(given_axis) - len(np.unique(given_axis)):
+        if len(file_axis) < len(given_axis) and (repeated := len(given_axis) - len(np.unique(given_axis))):
             notes.append(_("Repeated wavelengths, whose values were averaged: %(count)d.") % {"count": repeated})
         wavelengths_nm = to_nanometres(file_axis, chosen_unit)
         if metadata is None or isinstance(metadata, Metadata):

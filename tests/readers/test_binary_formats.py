@@ -45,6 +45,12 @@ class TestASD:
         assert scan.comment == "larch 落叶松白板"
         assert scan.saturated
 
+    def test_a_file_cut_within_its_calibrations_is_refused(self):
+        whole = samples.asd() + bytes(54) + b"\1" + bytes(29 + 8 * len(NM))
+        assert len(read(whole)) == 1
+        with pytest.raises(UnreadableFile, match="cut short"):
+            read(whole[:-1])
+
     def test_a_cooling_alarm_is_no_saturation(self):
         assert not read(samples.asd(alarms=8)).metadata[0].saturated
 
@@ -88,6 +94,9 @@ class TestOPUS:
     )
     def test_the_signal_is_that_of_the_block(self, code, signal):
         assert read(samples.opus(opus_spectrum(code, PLF=b"AB"))).signal == signal
+
+    def test_a_background_scan_gives_its_counts(self):
+        assert read(samples.opus(opus_spectrum(0x40B))).signal == Signal.COUNTS
 
     def test_scaled_integers(self):
         body = (REFLECTANCE * 1024).astype("<i4").tobytes()

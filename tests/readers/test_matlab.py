@@ -62,6 +62,10 @@ def test_several_matrices_are_all_read_and_told_apart():
     assert "Xcal, Xtest" in spectra.notes[0]
 
 
+def test_a_matrix_may_be_named_like_an_axis():
+    assert_array_equal(read(mat(wave_data=X, wavelength=NM, wavenumber=1e7 / NM)).values, X)
+
+
 def test_rising_specimen_numbers_are_not_the_axis():
     spectra = read(mat(X=np.tile(REFLECTANCE, (100, 1)), number=np.arange(1001, 1101), wl=NM))
     assert_array_equal(spectra.wavelengths_nm, NM)

@@ -121,7 +121,7 @@ class TestNIRscan:
 
     def test_a_date_that_could_be_two_is_kept_as_written(self):
         scan = read(samples.nirscan(date="10/12/20 @ 10:55:40")).metadata[0]
-        assert (scan.measured_at, scan.extra["Date-Time"]) == (None, "10/12/20 @ 10:55:40")
+        assert (scan.measured_at, scan.extra["Date as written"]) == (None, "10/12/20 @ 10:55:40")
         assert read(samples.nirscan(date="25/12/20 @ 10:55:40")).metadata[0].measured_at.month == 12
 
 

@@ -149,6 +149,15 @@ def test_deterministic_cars_matches_libpls(corn, golden):
     assert cars.get_support(indices=True).tolist() == expected["selected"]
 
 
+def test_cars_passes_over_sets_that_are_too_small():
+    X, y = planted(0)
+    assert CARS().fit(X, y).get_support().sum() < 30
+    cars = CARS(min_bands=30).fit(X, y)
+    assert cars.get_support().sum() >= 30
+    assert cars.search_error_ == pytest.approx(cars.trace_["error"][cars.trace_["n_bands"] >= 30].min())
+    assert CARS(min_bands=200).fit(X, y).get_support().all()
+
+
 @pytest.mark.reference
 def test_the_vcpa_schedule_matches_its_formulas(golden):
     sizes, kept = schedule(512, 50, 14)

@@ -1,12 +1,18 @@
 """The Celery application. A message only wakes a worker; the Job row says what there is to do."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from celery import Celery
 from django.conf import settings
+from kombu import Connection
 from kombu.transport import TRANSPORT_ALIASES, sqlalchemy
 
-from lims.home import HOME
+from lims import home
 
-EMBEDDED_BROKER = HOME / "broker.sqlite3"
+logger = logging.getLogger(__name__)
+EMBEDDED_BROKER = home.HOME / "broker.sqlite3"
 WAKE = "xylolab.wake"
 
 
@@ -20,9 +26,44 @@ TRANSPORT_ALIASES["embedded"] = f"{__name__}:QuickPolling"
 app = Celery("xylolab", fixups=[])
 app.conf.update(
     broker_url=settings.BROKER_URL or f"embedded+sqlite:///{EMBEDDED_BROKER.as_posix()}",
+    broker_password=settings.BROKER_PASSWORD or None,
     broker_connection_max_retries=None,
+    broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5} if settings.BROKER_URL else {},
     task_ignore_result=True,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_prefetch_multiplier=1,
+    worker_redirect_stdouts=False,
 )
+
+
+@contextmanager
+def _connected() -> Iterator[Connection]:
+    """Tries once, since a request may be waiting."""
+    with app.connection_for_write() as connection:
+        yield connection.ensure_connection(max_retries=0)
+
+
+def prepare_embedded_broker() -> None:
+    """Workers that start together would race to create its tables, and it keeps every message that it delivered."""
+    if not settings.BROKER_URL:
+        with home.lock("broker"), _connected() as connection:
+            connection.default_channel.queue_purge(app.conf.task_default_queue)
+
+
+def is_reachable() -> bool:
+    try:
+        with _connected():
+            return True
+    except Exception as error:
+        logger.warning("The broker is not available: %s", error)
+        return False
+
+
+def send_wake_up() -> None:
+    """One that gets lost only costs time: the sweeper sends another."""
+    try:
+        with _connected() as connection:
+            app.send_task(WAKE, connection=connection, retry=False)
+    except Exception as error:
+        logger.warning("Could not wake a worker: %s", error)

@@ -5,13 +5,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 import environ
+import psutil
 import tzlocal
 from django.utils.functional import lazy
 from django.utils.log import CallbackFilter
 
 from lims import home
 
-env = environ.Env()
+# Any variable can also come from a file, which NAME_FILE names.
+env = environ.FileAwareEnv()
 PACKAGE = Path(__file__).resolve().parent
 # The wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
@@ -19,7 +21,8 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 VERSION = version("xylolab")
 DEBUG = env.bool("XYLOLAB_DEBUG", False)
 SECRET_KEY = env.str("XYLOLAB_SECRET_KEY", "") or lazy(home.secret_key, str)()
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("XYLOLAB_HOSTS", default=[])]
+PUBLIC_HOSTS = [host.strip() for host in env.list("XYLOLAB_HOSTS", default=[])]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *PUBLIC_HOSTS]
 
 INSTALLED_APPS = [
     "lims.portal",
@@ -87,6 +90,7 @@ WHITENOISE_USE_FINDERS = True
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db("DATABASE_URL")}
+    DATABASES["default"]["PASSWORD"] = env.str("DATABASE_PASSWORD", "").strip() or DATABASES["default"]["PASSWORD"]
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": home.HOME / "lab.sqlite3"}}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
@@ -98,7 +102,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DATABASES["default"].update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
 
 BROKER_URL = env.str("BROKER_URL", "")
-JOB_MEMORY_MB = env.int("XYLOLAB_JOB_MEMORY_MB", 8192)
+BROKER_PASSWORD = env.str("BROKER_PASSWORD", "").strip()
+JOB_MEMORY_MB = env.int("XYLOLAB_JOB_MEMORY_MB", min(8192, psutil.virtual_memory().total // 2 // 2**20))
 JOB_HOURS = env.float("XYLOLAB_JOB_HOURS", 24)
 JOB_STALE_SECONDS = env.float("XYLOLAB_JOB_STALE_SECONDS", 90)
 # What a worker's computing process calls while it waits for its first job.
@@ -127,10 +132,12 @@ if env.bool("XYLOLAB_BEHIND_TLS_PROXY", False):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
-    SECURE_HSTS_SECONDS = 30 * 24 * 3600
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 MAX_UPLOAD_BYTES = 1024**3
-DATA_UPLOAD_MAX_MEMORY_SIZE = 128 * 1024**2
+# Past this size of a request, each of its files takes a file handle, and a folder of scans would run out of them.
+DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 128 * 1024**2
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 20_000
 

@@ -17,6 +17,7 @@ import psutil
 
 ROOT = Path(__file__).parent.parent
 PASSWORD = "tangential-face-42"
+REDIS_DATABASES = 1000
 
 
 def wait_for(condition, what="the condition", seconds=180):
@@ -27,26 +28,44 @@ def wait_for(condition, what="the condition", seconds=180):
     return outcome
 
 
-def _on_postgres(statement):
+def _on_postgres(url, statement):
     import psycopg
 
-    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as connection:
+    with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(statement)
 
 
+def _unused_redis_database(url):
+    import redis
+
+    with redis.from_url(url) as server:
+        return server.incr("labs") % (REDIS_DATABASES - 1) + 1
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 class LiveLab:
+    # For a test that presses Ctrl-C. Otherwise the lab shares the tests' process group, and is interrupted with them.
+    has_own_group = False
+
     def __init__(self, folder, **environment):
+        """`DATABASE_URL=""` and `BROKER_URL=""` ask for the embedded form, whatever the suite runs on."""
         self.home = folder / "木材 lab"
         self.log = folder / "server.log"
         self.server = self.database = None
+        self.services = []
         self.environment = {**os.environ, "XYLOLAB_HOME": str(self.home), "DJANGO_SETTINGS_MODULE": "lims.settings"}
-        if url := os.environ.get("DATABASE_URL"):
-            self.database = f"live_{secrets.token_hex(4)}"
-            _on_postgres(f"CREATE DATABASE {self.database}")
-            self.environment["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{self.database}").geturl()
-        if url := os.environ.get("BROKER_URL"):
-            self.environment["BROKER_URL"] = urlsplit(url)._replace(path=f"/{secrets.randbelow(1000)}").geturl()
         self.environment.update(environment)
+        if url := self.environment.get("DATABASE_URL"):
+            self.postgres_url, self.database = url, f"live_{secrets.token_hex(4)}"
+            _on_postgres(url, f"CREATE DATABASE {self.database}")
+            self.environment["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{self.database}").geturl()
+        if url := self.environment.get("BROKER_URL"):
+            self.environment["BROKER_URL"] = urlsplit(url)._replace(path=f"/{_unused_redis_database(url)}").geturl()
 
     def command(self, *arguments, check=True):
         """Run `xylolab ...` on this lab."""
@@ -64,22 +83,29 @@ class LiveLab:
         """Run code with Django set up on this lab, and give what it prints."""
         return self.command("shell", "--no-imports", "-c", code).stdout.strip()
 
-    def start(self, *options):
-        with self.log.open("wb") as log:
-            self.server = subprocess.Popen(
-                [sys.executable, "-m", "lims", "serve", "--port", "0", "--workers", "1", *options],
+    def launch(self, *arguments):
+        """Start `xylolab ...`. It writes to the log, and `stop` ends it."""
+        with self.log.open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "lims", *map(str, arguments)],
                 env=self.environment,
                 cwd=ROOT,
                 stdout=log,
                 stderr=subprocess.STDOUT,
+                start_new_session=self.has_own_group,
             )
+        self.services.append(process)
+        return process
+
+    def start(self, *options):
+        self.log.write_bytes(b"")
+        self.server = self.launch("serve", "--port", "0", "--workers", "1", *options)
         wait_for(lambda: "Ctrl-C" in self.output() or self.server.poll() is not None, "the server")
         assert self.server.poll() is None, self.output()
-        self.url = re.search(r"http://127\.0\.0\.1:\d+", self.output())[0]
+        self.url = re.search(r"http://127\.0\.0\.\d+:\d+", self.output())[0]
         self.first_start_url = next(iter(re.findall(r"http\S+/first-start/\S+", self.output())), None)
-        assert wait_for(lambda: self.is_healthy() or "Traceback" in self.output(), "a worker") and self.is_healthy(), (
-            self.output()
-        )
+        wait_for(lambda: self.is_healthy() or "Traceback" in self.output(), "a worker")
+        assert self.is_healthy(), self.output()
         return self
 
     def output(self):
@@ -107,19 +133,25 @@ class LiveLab:
         except HTTPError as error:
             raise AssertionError(f"{error.code} from {path}: {error.read().decode()}") from error
 
+    def finished(self, job_id):
+        """Wait for a job to end, and give it as the API does."""
+        ends = ("done", "failed", "cancelled")
+        return wait_for(lambda: (job := self.api(f"jobs/{job_id}/"))["status"] in ends and job, f"job {job_id}")
+
     def processes(self):
-        server = psutil.Process(self.server.pid)
-        return [server, *server.children(recursive=True)]
+        started = [psutil.Process(service.pid) for service in self.services if service.poll() is None]
+        return [each for process in started for each in (process, *process.children(recursive=True))]
 
     def stop(self):
-        if self.server and self.server.poll() is None:
-            self.server.terminate()
-            self.server.wait(60)
+        for service in self.services:
+            service.terminate()
+        for service in self.services:
+            service.wait(60)
 
     def close(self):
         self.stop()
         if self.database:
-            _on_postgres(f"DROP DATABASE {self.database} WITH (FORCE)")
+            _on_postgres(self.postgres_url, f"DROP DATABASE {self.database} WITH (FORCE)")
 
 
 def sign_in(page, lab, username="admin"):

@@ -89,7 +89,8 @@ def _normaliser(field: models.Field) -> Callable[[Any], Any]:
     if isinstance(field, models.IntegerField):
         return int
     if isinstance(field, models.FloatField):
-        return float
+        # SQLite drops the sign of zero.
+        return lambda value: float(value) + 0.0
     return lambda value: str(field.to_python(value))
 
 

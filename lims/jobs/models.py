@@ -61,6 +61,8 @@ class Job(models.Model):
     started_at = models.DateTimeField(_("started"), null=True, blank=True)
     heartbeat_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(_("finished"), null=True, blank=True)
+    # Set from the end of a job until its `clean_up` is through; a retry must not write meanwhile.
+    untidy_since = models.DateTimeField(null=True, blank=True, db_index=True)
     progress = models.FloatField(_("progress"), default=0)
     stage = models.CharField(_("stage"), max_length=200, blank=True)
     cancel_requested = models.BooleanField(default=False)
@@ -100,7 +102,7 @@ class Job(models.Model):
         return self.started_at and ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
 
     def this_attempt(self) -> JobQuerySet:
-        """Every write of a running job goes through this filter, so that an attempt given up for lost changes nothing."""
+        """A running job writes only through this filter, so that an attempt given up for lost changes nothing."""
         return Job.objects.filter(pk=self.pk, attempt=self.attempt, status=Status.RUNNING)
 
     def beat(self, **fields: Any) -> None:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F
 from django.utils import timezone, translation
 from django.utils.module_loading import import_string
@@ -50,17 +50,10 @@ def enqueue(
 
 
 def wake_a_worker() -> None:
-    """A wake-up that gets lost only costs time: the sweeper sends another."""
-    if not Worker.objects.alive().exists():
-        return
-    from lims.celery import WAKE, app
+    if Worker.objects.alive().exists():
+        from lims.celery import send_wake_up
 
-    try:
-        with app.connection_for_write(connect_timeout=1) as connection:
-            connection.ensure_connection(max_retries=0)
-            app.send_task(WAKE, connection=connection, retry=False)
-    except Exception as error:
-        logger.warning("Could not wake a worker: %s", error)
+        send_wake_up()
 
 
 def claim(worker: str, among: JobQuerySet | None = None) -> Job | None:
@@ -76,12 +69,22 @@ def claim(worker: str, among: JobQuerySet | None = None) -> Job | None:
 
 def end(job: Job, status: Status, error: str = "", only: JobQuerySet | None = None) -> None:
     """Fail or cancel the present attempt, and remove what it left behind."""
-    rows = job.this_attempt() if only is None else only
-    if rows.update(status=status, error=error, stage="", finished_at=timezone.now()) and job.clean_up:
-        try:
-            import_string(job.clean_up)(job, **job.arguments)
-        except Exception:
-            logger.exception("Cleaning up after job %s failed", job.pk)
+    rows, now = job.this_attempt() if only is None else only, timezone.now()
+    if rows.update(status=status, error=error, stage="", finished_at=now, untidy_since=now if job.clean_up else None):
+        _tidy(job)
+
+
+def _tidy(job: Job) -> None:
+    """The sweeper repeats this if the process dies before it is through."""
+    if not job.clean_up:
+        return
+    try:
+        import_string(job.clean_up)(job, **job.arguments)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        logger.exception("Cleaning up after job %s failed", job.pk)
+    Job.objects.filter(pk=job.pk).update(untidy_since=None)
 
 
 def cancel(user: User, job: Job) -> None:
@@ -96,15 +99,17 @@ def cancel(user: User, job: Job) -> None:
 def retry(user: User, job: Job) -> None:
     user.require_role(Role.EDITOR, job.project_id)
     stopped = Job.objects.filter(pk=job.pk, status__in=[Status.FAILED, Status.CANCELLED])
+    if stopped.exclude(untidy_since=None).exists():
+        raise ConflictError(_("The job is still removing what it left half done. Try again in a moment."))
     fresh = {"cancel_requested": False, "error": "", "times_lost": 0, "finished_at": None, "created_by": user}
-    if not _requeue(stopped, **fresh):
+    if not _requeue(stopped.filter(untidy_since=None), **fresh):
         raise ConflictError(_("Only a job that failed or was cancelled can be tried again."))
     job.refresh_from_db()
 
 
 def _requeue(rows: JobQuerySet, **fields: Any) -> bool:
-    requeued = rows.update(status=Status.QUEUED, progress=0, stage="", worker="", started_at=None, **fields)
-    transaction.on_commit(wake_a_worker)
+    if requeued := rows.update(status=Status.QUEUED, progress=0, stage="", worker="", started_at=None, **fields):
+        transaction.on_commit(wake_a_worker)
     return requeued > 0
 
 
@@ -118,23 +123,40 @@ def sign_off(worker: str) -> None:
     _requeue(Job.objects.filter(worker=worker, status=Status.RUNNING))
 
 
-def recover(job: Job) -> None:
-    """The process that ran this attempt has gone."""
-    with translation.override(job.language):
-        if job.this_attempt().filter(cancel_requested=True).exists():
-            end(job, Status.CANCELLED)
-        elif job.times_lost < MAX_REQUEUES:
-            _requeue(job.this_attempt(), times_lost=F("times_lost") + 1)
-        else:
-            end(job, Status.FAILED, _("The worker stopped three times during this job, perhaps for lack of memory."))
+def write_off(worker: str) -> None:
+    """A worker is known to have died, so its job need not wait for the sweep."""
+    Worker.objects.filter(name=worker).delete()
+    for job in Job.objects.filter(worker=worker, status=Status.RUNNING):
+        recover(job)
+
+
+def recover(job: Job, only: JobQuerySet | None = None) -> None:
+    """Nothing computes this attempt any more. Unless it has ended, queue the job again or give it up."""
+    rows = job.this_attempt() if only is None else only
+    if not (lost := rows.first()):
+        return
+    if lost.cancel_requested:
+        end(job, Status.CANCELLED, only=rows)
+    elif lost.times_lost < MAX_REQUEUES:
+        _requeue(rows, times_lost=F("times_lost") + 1)
+    else:
+        with translation.override(job.language):
+            message = _("The job was interrupted three times, perhaps for lack of memory or disk space.")
+        end(job, Status.FAILED, message, only=rows)
 
 
 def sweep() -> None:
     now = timezone.now()
+    stale = now - timedelta(seconds=settings.JOB_STALE_SECONDS)
     running = Job.objects.filter(status=Status.RUNNING)
-    for job in running.filter(heartbeat_at__lt=now - timedelta(seconds=settings.JOB_STALE_SECONDS)):
-        recover(job)
-    Worker.objects.filter(seen_at__lt=now - timedelta(days=1)).delete()
+    for job in running.filter(heartbeat_at__lt=stale):
+        recover(job, only=job.this_attempt().filter(heartbeat_at__lt=stale))
+    for job in (untidy := Job.objects.filter(untidy_since__lt=stale)):
+        if untidy.filter(pk=job.pk).update(untidy_since=now):
+            _tidy(job)
+    # Looking first spares SQLite's one writer.
+    if (forgotten := Worker.objects.filter(seen_at__lt=now - timedelta(days=1))).exists():
+        forgotten.delete()
     idle = Worker.objects.alive().exclude(name__in=running.values("worker"))
     if Job.objects.filter(status=Status.QUEUED).exists() and idle.exists():
         wake_a_worker()

@@ -2,8 +2,11 @@
 
 import logging
 import time
+from functools import partial
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import InterfaceError, OperationalError
 from django.utils import translation
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
@@ -12,6 +15,7 @@ from lims import progress
 from lims.errors import InputError
 
 from . import queue
+from .heartbeat import Heartbeat
 from .models import Job, Status, SupersededError
 
 logger = logging.getLogger(__name__)
@@ -31,7 +35,7 @@ def _throttled(listener: progress.Listener) -> progress.Listener:
 
 
 def perform(job: Job, listener: progress.Listener) -> None:
-    """Run a claimed job to one of its ends."""
+    """Run a claimed job to one of its ends. If the database fails, the caller has to recover the job."""
     with translation.override(job.language), progress.listening(_throttled(listener)):
         try:
             import_string(job.function)(job, **job.arguments)
@@ -46,24 +50,36 @@ def perform(job: Job, listener: progress.Listener) -> None:
             queue.end(job, Status.FAILED, " ".join(error.messages))
         except MemoryError:
             queue.end(job, Status.FAILED, _("The job ran out of memory. Try it on fewer spectra or wavelengths."))
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("Job %s lost the database: %s", job.pk, error)
         except Exception as error:
             logger.exception("Job %s failed", job.pk)
             message = _("An unexpected error stopped the job (%(kind)s). The server's log has the details.")
             queue.end(job, Status.FAILED, message % {"kind": type(error).__name__})
 
 
+def _beat(job: Job, share: float, stage: str) -> None:
+    job.progress, job.stage = share, stage
+    job.beat(progress=share, stage=stage)
+
+
 def run_here(job: Job) -> Job:
     """Run a queued job in this process, or wait for the worker that took it first. Raises InputError if it fails."""
-    row = Job.objects.filter(pk=job.pk)
+    row, name = Job.objects.filter(pk=job.pk), queue.new_worker_name()
     try:
         while not job.is_finished:
-            if claimed := queue.claim("terminal", among=row):
-                perform(claimed, lambda share, stage, job=claimed: job.beat(progress=share, stage=stage))  # type: ignore[misc]
+            if claimed := queue.claim(name, among=row):
+                with Heartbeat(claimed, settings.JOB_STALE_SECONDS / 3):
+                    perform(claimed, partial(_beat, claimed))
+                queue.recover(claimed)
             else:
                 time.sleep(0.1)
+                # That worker may have gone, and its sweeper with it.
+                queue.sweep()
             job.refresh_from_db()
     except KeyboardInterrupt:
-        queue.end(job, Status.CANCELLED, only=row.unfinished())
+        queue.end(job, Status.CANCELLED, only=row.filter(status=Status.RUNNING, worker=name))
+        queue.cancel(job.created_by, job)
         raise
     if job.status != Status.DONE:
         raise InputError(job.error or _("The job was cancelled."))

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 from rest_framework import exceptions, status
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
@@ -15,6 +16,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         code = status.HTTP_409_CONFLICT if isinstance(error, ConflictError) else status.HTTP_400_BAD_REQUEST
         return Response({"detail": str(error)}, code)
+    if isinstance(error, RecursionError):
+        error = exceptions.ParseError(_("The request is nested too deeply."))
     if isinstance(error, ValidationError):
         error = exceptions.ValidationError(as_serializer_error(error))
     return exception_handler(error, context)

@@ -21,6 +21,12 @@ class ScopedRelatedField(serializers.PrimaryKeyRelatedField):
     def get_queryset(self) -> QuerySet:
         return narrowed(super().get_queryset(), self.context["request"].user)
 
+    def to_internal_value(self, data: Any) -> Any:
+        # The database would round 1.5 to another record's id.
+        if isinstance(data, float) and not data.is_integer():
+            self.fail("incorrect_type", data_type="float")
+        return super().to_internal_value(data)
+
 
 class BulkSerializer(serializers.ListSerializer):
     def create(self, validated_data: list[dict[str, Any]]) -> list[Record]:

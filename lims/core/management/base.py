@@ -5,21 +5,23 @@ from typing import Any
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.management import BaseCommand, CommandError, call_command
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db import DatabaseError, connection
 from django.utils.translation import gettext as _
 
 from lims import home
+from lims.core import backup
 from lims.core.models import User
 from lims.errors import InputError
 
 
 def prepare_lab() -> None:
-    """Create the lab's folder and database, or bring them up to date."""
+    """Create the lab's folder and database, or bring them up to date, keeping a copy of an embedded one first."""
     with home.lock("migrate"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+        if not backup.needs_migrating(connection):
+            return
+        if connection.vendor == "sqlite" and connection.introspection.table_names():
+            backup.back_up(backup.safety_path("before-upgrade"))
+        call_command("migrate", verbosity=0, skip_checks=True)
 
 
 def read_file(path: Path) -> bytes:
@@ -54,5 +56,11 @@ class LabCommand(PlainCommand):
     """A command on the lab's database, which it sets up on first use. `self.user` is the actor to pass on."""
 
     def prepare(self) -> None:
-        prepare_lab()
-        self.user = User.console()
+        try:
+            prepare_lab()
+            self.user = User.console()
+        except OSError as error:
+            message = _("Cannot use the folder %(folder)s: %(cause)s. Check XYLOLAB_HOME.")
+            raise InputError(message % {"folder": home.HOME, "cause": error.strerror}) from error
+        except DatabaseError as error:
+            raise InputError(_("Cannot open the lab's database: %(cause)s") % {"cause": error}) from error

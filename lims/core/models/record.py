@@ -1,6 +1,7 @@
 """The base of everything that a lab records: scoped to its readers, and written only with its history."""
 
 import hashlib
+import math
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -45,7 +46,7 @@ def _delete(records: Any, using: str) -> tuple[int, dict[str, int]]:
 
 class RecordQuerySet(models.QuerySet[R]):
     def readable_by(self, user: User, role: Role = Role.VIEWER) -> Self:
-        """The one scoping rule, for lists, choices, exports and jobs. A higher `role` gives what the user may change."""
+        """The one scoping rule, for lists, choices, exports and jobs. A higher `role` gives what one may change."""
         found = self.filter(self.model.published)
         if user.is_superuser:
             return found
@@ -114,6 +115,13 @@ class Record(models.Model):
 
     def delete(self, using: Any = None, keep_parents: bool = False) -> tuple[int, dict[str, int]]:
         return _delete([self], self._state.db or "default")
+
+    def clean_fields(self, exclude: Any = None) -> None:
+        """No limit catches NaN, and SQLite would store it as an empty value."""
+        super().clean_fields(exclude)
+        for field in self._meta.concrete_fields:
+            if isinstance(held := self.__dict__.get(field.attname), float) and not math.isfinite(held):
+                raise ValidationError({field.name: _("Enter a number.")})
 
     def stored(self) -> Self:
         return type(self)._base_manager.get(pk=self.pk)

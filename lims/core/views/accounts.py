@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from axes.utils import reset as lift_lockout
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import login, password_validation, update_session_auth_hash
@@ -14,6 +15,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
 from django.views.generic import FormView, TemplateView
 
 from lims.core import accounts
@@ -137,6 +139,7 @@ class PasswordChange(ScopedFormView):
         return "portal:home"
 
 
+@method_decorator(never_cache, name="dispatch")
 class Tokens(ScopedFormView):
     template_name = "core/tokens.html"
     form_class = TokenForm
@@ -180,5 +183,7 @@ class AccountEdit(AdministratorsOnly, ScopedFormView):
 
     def perform(self, form: AccountForm) -> str:
         accounts.save_account(self.user, form.instance)
+        if form.cleaned_data["new_password"]:
+            lift_lockout(username=form.instance.username)
         messages.success(self.request, _("“%(record)s” was saved.") % {"record": form.instance})
         return "core:user-list"

@@ -18,13 +18,13 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.views.generic import FormView, TemplateView, View
 from django_stubs_ext import StrOrPromise
-from django_tables2 import RequestConfig
 
 from lims.core import display
 from lims.core.editing import delete_record, save_record
 from lims.core.filtersets import RecordFilterSet
 from lims.core.forms import RecordForm, ScopedForm
 from lims.core.models import Role, User
+from lims.core.paging import sort_and_page
 from lims.core.tables import RecordTable
 from lims.errors import InputError
 
@@ -118,7 +118,7 @@ class RecordList(SignedIn, TemplateView):
         filters = {name: value for name, value in self.request.GET.items() if value and name in self.filterset.filters}
         # A panel lies on the page of the record that it is filtered by.
         table = self.table_class(self.filtered(), exclude=(*filters, "project") if self.is_panel else ())
-        RequestConfig(self.request, paginate={"per_page": 10 if self.is_panel else 50}).configure(table)
+        sort_and_page(table, self.request, 10 if self.is_panel else 50)
         project = self.filterset.form.cleaned_data.get("project") if self.filterset.is_valid() else None
         return super().get_context_data(
             title=capfirst(self.queryset.model._meta.verbose_name_plural),

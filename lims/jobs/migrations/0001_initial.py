@@ -61,6 +61,7 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(blank=True, null=True, verbose_name="started")),
                 ("heartbeat_at", models.DateTimeField(blank=True, null=True)),
                 ("finished_at", models.DateTimeField(blank=True, null=True, verbose_name="finished")),
+                ("untidy_since", models.DateTimeField(blank=True, db_index=True, null=True)),
                 ("progress", models.FloatField(default=0, verbose_name="progress")),
                 ("stage", models.CharField(blank=True, max_length=200, verbose_name="stage")),
                 ("cancel_requested", models.BooleanField(default=False)),

@@ -1,8 +1,10 @@
 import signal
+import socket
 import sys
 from contextlib import suppress
 from typing import Any
 
+import psutil
 from django.conf import settings
 from django.core.management import CommandParser
 from django.utils.http import urlencode
@@ -13,6 +15,14 @@ from lims.core.management.base import LabCommand
 from lims.errors import InputError
 from lims.home import HOME
 from lims.jobs.sweeper import LocalWorkers
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def own_names() -> list[str]:
+    """What colleagues on the lab's network would type to reach this computer."""
+    bound = (each for interface in psutil.net_if_addrs().values() for each in interface)
+    return [socket.gethostname(), *(each.address for each in bound if each.family == socket.AF_INET)]
 
 
 class Command(LabCommand):
@@ -28,6 +38,8 @@ class Command(LabCommand):
 
     def handle(self, *args: Any, demo: bool, port: int, host: str, workers: int, **options: Any) -> None:
         server = self.listen(host, port)
+        if host not in LOOPBACK:
+            settings.ALLOWED_HOSTS += [host, *own_names()]
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         with suppress(KeyboardInterrupt), LocalWorkers(workers):
             landing = ""
@@ -36,12 +48,13 @@ class Command(LabCommand):
 
                 self.say(_("Preparing the simulated lab…"))
                 landing = install_demo(self.user)
-            self.announce(f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{server.effective_port}", landing)
+            self.announce(self.address(host, server), landing)
             server.run()
 
     def listen(self, host: str, port: int) -> Any:
         import waitress
 
+        import lims.celery  # noqa: F401  (so that the first job does not wait for it)
         from lims.wsgi import application
 
         try:
@@ -50,12 +63,22 @@ class Command(LabCommand):
                 host=host,
                 port=port,
                 threads=8,
+                connection_limit=400,
+                asyncore_use_poll=True,
                 max_request_body_size=settings.MAX_UPLOAD_BYTES,
                 clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
             )
         except (OSError, OverflowError, ValueError) as error:
             message = _("Cannot listen on %(host)s:%(port)s (%(cause)s). Choose another port with --port.")
             raise InputError(message % {"host": host, "port": port, "cause": error}) from error
+
+    def address(self, host: str, server: Any) -> str:
+        if settings.SECURE_PROXY_SSL_HEADER and settings.PUBLIC_HOSTS:
+            return f"https://{settings.PUBLIC_HOSTS[0]}"
+        # A name such as "localhost" has several addresses, and waitress then a socket for each.
+        port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
+        name = "127.0.0.1" if host == "0.0.0.0" else f"[{host}]" if ":" in host else host
+        return f"http://{name}:{port}"
 
     def announce(self, address: str, landing: str) -> None:
         self.say(

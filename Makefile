@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint test-production test-wheel
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable ".[dev,production]"
+	touch $@
+
+# The demo keeps apart from a real lab in ~/Xylolab.
+demo: export XYLOLAB_HOME ?= $(CURDIR)/.demo
+demo: $(INSTALLED)
+	$(BIN)/xylolab serve --demo $(if $(PORT),--port $(PORT))
+
+# A file's tests stay in one process, since they share their servers.
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test: $(INSTALLED)
+	$(PYTEST)
+
+# Needs PostgreSQL's and Redis's server programs, and starts its own instances.
+test-production: $(INSTALLED)
+	$(BIN)/python -m tests.servers $(PYTEST) -p tests.database_only
+
+test-wheel: $(INSTALLED)
+	XYLOLAB_TEST_WHEEL=1 $(BIN)/pytest tests/deployment/test_wheel.py
+
+lint: export DJANGO_SETTINGS_MODULE = tests.settings
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	DATABASE_URL= $(BIN)/python manage.py makemigrations --check --dry-run
+	$(BIN)/mypy

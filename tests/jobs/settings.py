@@ -1,0 +1,6 @@
+"""The real settings, with routes that queue the jobs of tasks.py."""
+
+from lims.settings import *  # noqa: F403
+
+ROOT_URLCONF = "tests.jobs.urls"
+JOB_WARM_UP = "builtins.object"

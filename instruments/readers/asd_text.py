@@ -36,7 +36,8 @@ def parse(data: bytes, name: str) -> Spectra:
     # The comment is padded with zero bytes, which would hide the encoding of a Chinese path.
     text = decode_text(re.sub(rb"\0{4,}", b"", data) if OPENING.encode() in data else data, name)
     header, body = _split(re.sub(r"\r\n?", "\n", text))
-    headers = re.split(OPENING, header, flags=re.IGNORECASE)[1:]
+    # A spreadsheet that saves the file again may quote each line and pad it with separators.
+    headers = re.split(OPENING, re.sub(r'[";\t]', " ", header), flags=re.IGNORECASE)[1:]
     if not headers:
         raise cut_short()
     spectra = _table(body, header.count("\n"), name)
@@ -86,7 +87,7 @@ def _metadata(header: str) -> Metadata:
     splices_nm = (number_after(f"Join between {pair} was", header) for pair in ("VNIR and SWIR1", "SWIR1 and SWIR2"))
     scans = re.search(r"There were (\d{1,6}) samples per", header)
     return Metadata(
-        measured_at=moment_in(text_after("Spectrum saved:", header).replace(" at ", " "), day_first=False),
+        measured_at=moment_in(text_after("Spectrum saved:", header).replace(" at ", " ").rstrip(", "), day_first=False),
         instrument_model="ASD",
         # What follows the stroke is the number of the calibration.
         serial_number=str(count_after("instrument number was", header) or ""),

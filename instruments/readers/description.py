@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -45,9 +46,9 @@ def _spectra_lines(spectra: Spectra) -> Iterator[str]:
     yield _("Values: %(summary)s") % {"summary": _summary(spectra.values)}
     if len(spectra) > 1:
         yield _("Names: %(names)s") % {"names": _some(spectra.names)}
-    yield _("First spectrum: %(values)s") % {"values": _some([_number(value) for value in spectra.values[0]])}
+    yield _("First spectrum: %(values)s") % {"values": _some(spectra.values[0], _number)}
     if len(spectra) > 1:
-        yield _("Last spectrum: %(values)s") % {"values": _some([_number(value) for value in spectra.values[-1]])}
+        yield _("Last spectrum: %(values)s") % {"values": _some(spectra.values[-1], _number)}
     yield from _metadata_lines(spectra.metadata[0])
     if spectra.columns:
         yield from _column_lines(spectra)
@@ -140,7 +141,8 @@ def _cells(heading: str, cells: Sequence[str], decimal_mark: str, *, is_label: b
     from lims.sheets.dates import day_comes_first
     from lims.sheets.numbers import is_missing, is_number, parse_float
 
-    filled = [cell for cell in cells if not is_missing(cell)]
+    distinct = dict.fromkeys(cells)
+    filled = [cell for cell in distinct if not is_missing(cell)]
     if not filled:
         return _("empty")
     # A leading zero marks a code such as 007.
@@ -153,18 +155,20 @@ def _cells(heading: str, cells: Sequence[str], decimal_mark: str, *, is_label: b
     )
     try:
         if is_numeric and not is_dated:
-            numbers = np.array([parse_float(cell, decimal_mark) for cell in cells])
-            return f"{_some([_number(number) for number in numbers])} ({_summary(numbers)})"
+            number_of = {cell: parse_float(cell, decimal_mark) for cell in distinct}
+            numbers = np.array([number_of[cell] for cell in cells])
+            return f"{_some(numbers, _number)} ({_summary(numbers)})"
         if is_dated and not is_label:
             day_first = day_comes_first(filled)
-            return _some([str(parse_moment(cell, day_first) or "–").removesuffix(" 00:00:00") for cell in cells])
+            moment_of = {cell: parse_moment(cell, day_first) for cell in distinct}
+            return _some(cells, lambda cell: str(moment_of[cell] or "–").removesuffix(" 00:00:00"))
     except InputError as error:
         if is_numeric and not is_dated:
             return str(error)
-    texts = _some(["–" if is_missing(cell) else cell for cell in cells])
+    texts = _some(cells, lambda cell: "–" if is_missing(cell) else cell)
     return _("%(texts)s (%(count)d different)") % {
         "texts": texts,
-        "count": len({_one_line(cell) for cell in set(filled)}),
+        "count": len({_one_line(cell) for cell in filled}),
     }
 
 
@@ -186,11 +190,14 @@ def _number(value: float) -> str:
     return "–" if np.isnan(value) else f"{value + 0.0:.6g}"
 
 
-def _some(texts: Sequence[str]) -> str:
-    shown = texts if len(texts) <= SHOWN + 1 else [*texts[: SHOWN - 1], "…", texts[-1]]
-    return ", ".join(map(_one_line, shown))
+def _some(items: Sequence[str] | np.ndarray, spell: Callable[[Any], str] = str) -> str:
+    if len(items) <= SHOWN + 1:
+        return ", ".join(_one_line(spell(item)) for item in items)
+    return f"{_some(items[: SHOWN - 1], spell)}, …, {_some(items[-1:], spell)}"
 
 
 def _one_line(text: str) -> str:
     """A file's text must not break the layout, or send control codes to the terminal."""
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    if not text.isprintable():
+        text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return " ".join(text.split())

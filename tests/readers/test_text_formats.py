@@ -189,3 +189,8 @@ class TestJCAMP:
     def test_other_measurements_are_refused(self, label, cause):
         with pytest.raises(UnreadableFile, match=cause):
             read(samples.jcamp(**label))
+
+
+def test_asd_text_that_a_spreadsheet_quoted_keeps_its_metadata():
+    quoted = "".join('"' + line.replace("\t", '";"') + '"\n' for line in samples.asd_text().splitlines())
+    assert read(quoted).metadata == read(samples.asd_text()).metadata

@@ -8,8 +8,8 @@ from .components import held_out_squares, new_lanes, orthogonalise, regress, sco
 from .products import LANES, add_product, clear, dot, set_dots, set_scaled, set_sum, set_weighted
 from .simd import WIDTH, Floats, Indices, Masks, entry_point, helper
 
-# Columns that stay in the fastest cache between the two products.
-COLUMN_BLOCK = 16
+# Columns that stay in the cache between the two products.
+COLUMN_BLOCK = 32
 # A model is complete once X'f has fallen to this share of its first length.
 CONVERGED = 1e-12
 # A product below this share of its factors' lengths is rounding error: the rank of X is used up.

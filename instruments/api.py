@@ -1,3 +1,241 @@
+from typing import Any, cast
+
+from django.http import HttpResponseBase
+from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
+from rest_framework.serializers import Serializer
+
+from lims.core.api.generic import DeletesRecords, ReadOnlyRecordViewSet, RecordViewSet
+from lims.core.editing import ConflictError
+from lims.core.models import User
+from lims.core.views import download
+from lims.records.models import Specimen
+
+from . import coverage, filtersets, importing, review, serializers
+from .exports import FORMATS, export_spectra
+from .importing.staging import Files
+from .models import ControlScan, Instrument, LogEntry, SourceFile, Spectrum, Upload
+from .monitoring import control_charts
+from .views.spectra import download_source
+from .views.uploads import download_originals
+
+A_FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+
+
+def _valid(serializer: type[Serializer], request: Request) -> dict[str, Any]:
+    checked = serializer(data=request.data, context={"request": request})
+    checked.is_valid(raise_exception=True)
+    return dict(checked.validated_data)
+
+
+def _contents(values: dict[str, Any]) -> Files:
+    return ((file.name, file.read()) for file in values.pop("files"))
+
+
+class InstrumentViewSet(RecordViewSet):
+    queryset = Instrument.objects.all()
+    serializer_class = serializers.InstrumentSerializer
+    filterset_class = filtersets.InstrumentFilterSet
+
+    @extend_schema(
+        request=serializers.ControlFilesSerializer,
+        responses={201: serializers.ControlScanSerializer(many=True)},
+        filters=False,
+    )
+    @action(
+        detail=True, methods=["post"], url_path="control-scans", parser_classes=[MultiPartParser], pagination_class=None
+    )
+    def control_scans(self, request: Request, pk: str) -> Response:
+        """Add scans of a white reference or check sample. Those stored before are skipped."""
+        instrument, values = self.get_object(), _valid(serializers.ControlFilesSerializer, request)
+        scans = importing.add_control_scans(self.user, instrument, _contents(values), **values)
+        return Response(serializers.ControlScanSerializer(scans, many=True).data, status.HTTP_201_CREATED)
+
+    @extend_schema(responses=serializers.ChartSerializer(many=True), filters=False)
+    @action(detail=True, pagination_class=None)
+    def charts(self, request: Request, pk: str) -> Response:
+        """A control chart for each standard and measure."""
+        charts = [
+            {
+                "kind": standard.kind,
+                "standard": standard.standard,
+                "measure": measure,
+                "times": standard.times,
+                "values": chart.values,
+                "centre": chart.limits and chart.limits.centre,
+                "sd": chart.limits and chart.limits.sd,
+                "alarms": [{"index": alarm.index, "rule": alarm.rule} for alarm in chart.alarms],
+                "in_control": chart.in_control,
+            }
+            for standard in control_charts(self.get_object())
+            for measure, chart in standard.charts.items()
+        ]
+        return Response(serializers.ChartSerializer(charts, many=True).data)
+
+
+class LogEntryViewSet(RecordViewSet):
+    queryset = LogEntry.objects.all()
+    serializer_class = serializers.LogEntrySerializer
+    filterset_class = filtersets.LogEntryFilterSet
+
+
+class ControlScanViewSet(mixins.UpdateModelMixin, DeletesRecords, ReadOnlyRecordViewSet):
+    """They are added through their instrument."""
+
+    http_method_names = ["get", "patch", "delete", "head", "options"]
+    queryset = ControlScan.objects.all()
+    serializer_class = serializers.ControlScanSerializer
+    filterset_class = filtersets.ControlScanFilterSet
+
+
+class SpectrumViewSet(ReadOnlyRecordViewSet):
+    """Spectra come in through scan imports. One spectrum comes with its values; for many, use the export."""
+
+    queryset = Spectrum.objects.select_related("state").defer("content")
+    filterset_class = filtersets.SpectrumFilterSet
+
+    def get_serializer_class(self) -> type[Serializer]:
+        return serializers.SpectrumValuesSerializer if self.action == "retrieve" else serializers.SpectrumSerializer
+
+    @extend_schema(
+        parameters=[OpenApiParameter("type", enum=list(FORMATS), default="csv")], responses=A_FILE, filters=True
+    )
+    @action(detail=False)
+    def export(self, request: Request) -> HttpResponseBase:
+        """The selected spectra. Several instruments, grids or signals give a zip with a file for each."""
+        return download(*export_spectra(self.filter_queryset(self.get_queryset()), request.GET.get("type", "csv")))
+
+    def _review(self, change: Any) -> Response:
+        values = _valid(serializers.SpectraReasonSerializer, self.request)
+        spectra = self.get_queryset().filter(pk__in=values["spectra"])
+        if spectra.count() < len(set(values["spectra"])):
+            raise NotFound
+        return Response({"changed": change(self.user, spectra, values["reason"])})
+
+    @extend_schema(request=serializers.SpectraReasonSerializer, responses=serializers.ChangedSerializer)
+    @action(detail=False, methods=["post"])
+    def exclude(self, request: Request) -> Response:
+        """Leave these spectra out of new datasets."""
+        return self._review(review.exclude)
+
+    @extend_schema(request=serializers.SpectraReasonSerializer, responses=serializers.ChangedSerializer)
+    @action(detail=False, methods=["post"])
+    def accept(self, request: Request) -> Response:
+        """Lift their exclusion, and whatever a scan check found."""
+        return self._review(review.accept)
+
+
+class SourceFileViewSet(ReadOnlyRecordViewSet):
+    queryset = SourceFile.objects.all()
+    serializer_class = serializers.SourceFileSerializer
+    filterset_class = filtersets.SourceFileFilterSet
+
+    @extend_schema(responses=A_FILE)
+    @action(detail=True)
+    def download(self, request: Request, pk: str) -> HttpResponseBase:
+        return download_source(self.get_object())
+
+
+class UploadViewSet(ReadOnlyRecordViewSet):
+    """Post files, read the preview, mend it by patching choices, commit, and poll the job."""
+
+    queryset = Upload.objects.select_related("job")
+    serializer_class = serializers.UploadSerializer
+    filterset_class = filtersets.UploadFilterSet
+
+    def _preview(self, upload: Upload, code: int = status.HTTP_200_OK) -> Response:
+        if upload.status != Upload.Status.PREVIEW:
+            raise ConflictError(_("This import has been confirmed already, and can no longer be changed."))
+        return Response({"id": upload.pk, **importing.preview(upload).as_json()}, code)
+
+    @extend_schema(
+        request={"multipart/form-data": serializers.NewUploadSerializer}, responses={201: serializers.PreviewSerializer}
+    )
+    def create(self, request: Request) -> Response:
+        """Upload spectrometer files, zips or one table. Nothing is stored yet."""
+        values = _valid(serializers.NewUploadSerializer, request)
+        choices = importing.Choices.from_json(values.get("choices", {}))
+        upload = importing.start_upload(self.user, values["project"], _contents(values), choices)
+        return self._preview(upload, status.HTTP_201_CREATED)
+
+    @extend_schema(request=serializers.ChoicesSerializer, responses=serializers.PreviewSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Change choices. Those by column or by file are added to the earlier ones."""
+        upload = self.get_object()
+        if request.content_type.partition(";")[0] != "application/json":
+            # A form cannot tell a box that is left out from one that is cleared.
+            raise ValidationError(_("Send the choices as JSON."))
+        importing.choose(self.user, upload, **_valid(serializers.ChoicesSerializer, request))
+        return self._preview(upload)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Discard an upload that has not been stored."""
+        importing.discard(self.user, self.get_object())
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(responses=serializers.PreviewSerializer)
+    @action(detail=True)
+    def preview(self, request: Request, pk: str) -> Response:
+        return self._preview(self.get_object())
+
+    @extend_schema(request=serializers.FilesSerializer, responses=serializers.PreviewSerializer)
+    @action(detail=True, methods=["post"], parser_classes=[MultiPartParser])
+    def files(self, request: Request, pk: str) -> Response:
+        """Add files, or replace those of the same name."""
+        upload = self.get_object()
+        importing.add_files(self.user, upload, _contents(_valid(serializers.FilesSerializer, request)))
+        return self._preview(upload)
+
+    @extend_schema(request=None, responses={202: serializers.UploadSerializer})
+    @action(detail=True, methods=["post"])
+    def commit(self, request: Request, pk: str) -> Response:
+        """Queue the job that stores everything or nothing."""
+        importing.commit(self.user, upload := self.get_object())
+        return Response(serializers.UploadSerializer(upload).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(request=serializers.UndoSerializer)
+    @action(detail=True, methods=["post"])
+    def undo(self, request: Request, pk: str) -> Response:
+        """409 while a dataset holds any of its spectra or results."""
+        importing.undo(self.user, upload := self.get_object(), **_valid(serializers.UndoSerializer, request))
+        return Response(serializers.UploadSerializer(upload).data)
+
+    @extend_schema(responses=A_FILE)
+    @action(detail=True)
+    def originals(self, request: Request, pk: str) -> HttpResponseBase:
+        return download_originals(self.get_object())
+
+
+class CoverageViewSet(viewsets.GenericViewSet):
+    """For each specimen state, what one instrument has scanned. Without `instrument`, the first that has."""
+
+    queryset = Specimen.objects.none()
+    serializer_class = serializers.CoverageSerializer
+    filterset_class = filtersets.CoverageFilterSet
+
+    def list(self, request: Request) -> Response:
+        specimens = Specimen.objects.readable_by(cast(User, request.user))
+        filterset = self.filterset_class(request.GET, specimens, request=request)
+        if not filterset.is_valid():
+            raise ValidationError(filterset.errors)
+        scope = coverage.Scope(filterset.qs, filterset.form.cleaned_data["instrument"])
+        page = self.paginate_queryset(scope.wanting if filterset.form.cleaned_data["attention"] else scope.states)
+        return self.get_paginated_response(self.get_serializer(scope.rows(page or []), many=True).data)
+
 
 router = SimpleRouter()
+router.register("instruments", InstrumentViewSet)
+router.register("instrument-log", LogEntryViewSet)
+router.register("control-scans", ControlScanViewSet)
+router.register("spectra", SpectrumViewSet)
+router.register("source-files", SourceFileViewSet)
+router.register("scan-imports", UploadViewSet)
+router.register("coverage", CoverageViewSet, basename="coverage")

@@ -5,75 +5,161 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('core', '0001_initial'),
-        ('records', '0001_initial'),
+        ("core", "0001_initial"),
+        ("records", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Axis',
+            name="Axis",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.CharField(max_length=64, unique=True)),
-                ('content', models.BinaryField()),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("content", models.BinaryField()),
             ],
         ),
         migrations.CreateModel(
-            name='Instrument',
+            name="Instrument",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100, unique=True, verbose_name='name')),
-                ('serial_number', models.CharField(blank=True, max_length=100, verbose_name='serial number')),
-                ('simulated', models.BooleanField(default=False, editable=False, verbose_name='simulated')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100, unique=True, verbose_name="name")),
+                ("serial_number", models.CharField(blank=True, max_length=100, verbose_name="serial number")),
+                ("simulated", models.BooleanField(default=False, editable=False, verbose_name="simulated")),
             ],
             options={
-                'verbose_name': 'instrument',
-                'verbose_name_plural': 'instruments',
-                'ordering': ['name'],
+                "verbose_name": "instrument",
+                "verbose_name_plural": "instruments",
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
-            name='SourceFile',
+            name="SourceFile",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=255, verbose_name='name')),
-                ('content', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='core.storedfile')),
-                ('import_batch', models.ForeignKey(blank=True, editable=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='%(class)s_set', to='core.importbatch', verbose_name='import')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='%(class)s_set', to='core.project', verbose_name='project')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=255, verbose_name="name")),
+                (
+                    "content",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="core.storedfile"
+                    ),
+                ),
+                (
+                    "import_batch",
+                    models.ForeignKey(
+                        blank=True,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)s_set",
+                        to="core.importbatch",
+                        verbose_name="import",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)s_set",
+                        to="core.project",
+                        verbose_name="project",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'original file',
-                'verbose_name_plural': 'original files',
-                'ordering': ['-id'],
+                "verbose_name": "original file",
+                "verbose_name_plural": "original files",
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
-            name='Spectrum',
+            name="Spectrum",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(blank=True, max_length=255, verbose_name='name')),
-                ('signal', models.CharField(max_length=20, verbose_name='signal')),
-                ('digest', models.CharField(db_index=True, max_length=64)),
-                ('metadata', models.JSONField(blank=True, default=dict)),
-                ('marked_as_test', models.BooleanField(blank=True, null=True, verbose_name='marked as test row')),
-                ('exclusion_reason', models.CharField(blank=True, max_length=500, verbose_name='excluded because')),
-                ('content', models.BinaryField()),
-                ('axis', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='instruments.axis', verbose_name='grid')),
-                ('import_batch', models.ForeignKey(blank=True, editable=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='%(class)s_set', to='core.importbatch', verbose_name='import')),
-                ('instrument', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='spectra', to='instruments.instrument', verbose_name='instrument')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='%(class)s_set', to='core.project', verbose_name='project')),
-                ('scan_point', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='spectra', to='records.scanpoint', verbose_name='scan point')),
-                ('source', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='spectra', to='instruments.sourcefile', verbose_name='original file')),
-                ('state', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='spectra', to='records.state', verbose_name='state')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(blank=True, max_length=255, verbose_name="name")),
+                ("signal", models.CharField(max_length=20, verbose_name="signal")),
+                ("digest", models.CharField(db_index=True, max_length=64)),
+                ("metadata", models.JSONField(blank=True, default=dict)),
+                ("marked_as_test", models.BooleanField(blank=True, null=True, verbose_name="marked as test row")),
+                ("exclusion_reason", models.CharField(blank=True, max_length=500, verbose_name="excluded because")),
+                ("content", models.BinaryField()),
+                (
+                    "axis",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="instruments.axis",
+                        verbose_name="grid",
+                    ),
+                ),
+                (
+                    "import_batch",
+                    models.ForeignKey(
+                        blank=True,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)s_set",
+                        to="core.importbatch",
+                        verbose_name="import",
+                    ),
+                ),
+                (
+                    "instrument",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="spectra",
+                        to="instruments.instrument",
+                        verbose_name="instrument",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)s_set",
+                        to="core.project",
+                        verbose_name="project",
+                    ),
+                ),
+                (
+                    "scan_point",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="spectra",
+                        to="records.scanpoint",
+                        verbose_name="scan point",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="spectra",
+                        to="instruments.sourcefile",
+                        verbose_name="original file",
+                    ),
+                ),
+                (
+                    "state",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="spectra",
+                        to="records.state",
+                        verbose_name="state",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'spectrum',
-                'verbose_name_plural': 'spectra',
-                'ordering': ['-id'],
+                "verbose_name": "spectrum",
+                "verbose_name_plural": "spectra",
+                "ordering": ["-id"],
             },
         ),
     ]

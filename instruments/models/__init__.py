@@ -1,4 +1,16 @@
-from .instruments import Instrument
-from .spectra import Axis, SourceFile, Spectrum
+from .instruments import Instrument, LogEntry, LogKind
+from .spectra import Axis, ControlKind, ControlScan, SourceFile, Spectrum
+from .uploads import Upload, UploadedFile
 
-__all__ = ["Axis", "Instrument", "SourceFile", "Spectrum"]
+__all__ = [
+    "Axis",
+    "ControlKind",
+    "ControlScan",
+    "Instrument",
+    "LogEntry",
+    "LogKind",
+    "SourceFile",
+    "Spectrum",
+    "Upload",
+    "UploadedFile",
+]

@@ -101,7 +101,8 @@ def _words(header: str) -> str:
 def _is_measured(header: str, values: list[str]) -> bool:
     """Numbers that are neither a running count, a flag, nor a reference to some other list."""
     numbers = [value for value in values if is_number(value)]
-    if len(numbers) <= 0.7 * len(values):
+    # An export's value at 12 % moisture is derived from the column beside it.
+    if len(numbers) <= 0.7 * len(values) or split_unit(header)[0].endswith("_at_12"):
         return False
     if not all(value.isascii() and value.isdigit() and len(value) < 19 for value in numbers):
         return not re.search(r"\b(?:date|time)\b|日期|时间", _words(header))

@@ -6,7 +6,7 @@ from lims.sheets.headers import find_table, header_key, read_table, split_unit
 from lims.sheets.numbers import parse_number
 from lims.sheets.table import CellError, Table
 from lims.sheets.text import decode_text
-from lims.sheets.writing import CSV_TYPE, XLSX_TYPE, Worksheet, write_csv, write_xlsx
+from lims.sheets.writing import CSV_TYPE, XLSX_TYPE, Worksheet, stream_csv, write_csv, write_xlsx
 
 __all__ = [
     "CSV_TYPE",
@@ -24,6 +24,7 @@ __all__ = [
     "read_pasted",
     "read_table",
     "split_unit",
+    "stream_csv",
     "write_csv",
     "write_xlsx",
 ]

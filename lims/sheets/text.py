@@ -11,8 +11,9 @@ LONGEST_CHUNK = 2**18
 
 
 def decode_text(content: bytes, name: str, also_encodings: Sequence[str] = ()) -> str:
-    chunk_size = min(len(content), LONGEST_CHUNK)
-    match = from_bytes(content, steps=1, chunk_size=chunk_size, cp_isolation=[*ENCODINGS, *also_encodings]).best()
+    chunk_size, encodings = min(len(content), LONGEST_CHUNK), [*ENCODINGS, *also_encodings]
+    # At its usual threshold, the library takes a species repeated among numbers for garbled text.
+    match = from_bytes(content, steps=1, chunk_size=chunk_size, threshold=1.0, cp_isolation=encodings).best()
     if match is None:
         raise InputError(_("%(file)s is not text in a known encoding. Save it as CSV UTF-8.") % {"file": name})
     return str(match)

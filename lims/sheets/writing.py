@@ -1,9 +1,10 @@
 """Tables into CSV and Excel files in which text stays text, and which `read_table` reads back."""
 
+import codecs
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
@@ -51,10 +52,15 @@ def _csv_cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def write_csv(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
+def stream_csv(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
     """UTF-8 with the byte-order mark that Excel needs. Pass numbers as numbers: the text "-1" is guarded."""
-    lines = (",".join(map(_csv_cell, row)) + "\r\n" for row in chain([headers], rows))
-    return "".join(lines).encode("utf-8-sig")
+    yield codecs.BOM_UTF8
+    for row in chain([headers], rows):
+        yield (",".join(map(_csv_cell, row)) + "\r\n").encode()
+
+
+def write_csv(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
+    return b"".join(stream_csv(headers, rows))
 
 
 class _Book:

@@ -145,3 +145,9 @@ def test_a_large_table_is_read_to_the_last_bit_too(monkeypatch, last_cell):
     lines = [f"落叶松,{x!r},{y!r}" for x, y in values.tolist()]
     table = read_table("\n".join(["species,x,y", *lines, f"fir,1,{last_cell}"]).encode(), "n.csv")
     np.testing.assert_array_equal(table.matrix([2, 1]), [*values[:, ::-1], [1000 if "0" in last_cell else np.nan, 1]])
+
+
+@pytest.mark.parametrize("species", ["落叶松", "云杉", "冷杉"])
+def test_a_species_repeated_among_numbers_stays_chinese(species):
+    text = "id,sp,d\n" + "".join(f"A{number},{species},0.5\n" for number in range(30))
+    assert read_table(text.encode("gb18030"), "wood.csv").texts(1) == [species] * 30

@@ -5,7 +5,7 @@ import re
 from instruments.readers.errors import FormatError
 from instruments.readers.spectra import Spectra
 from instruments.readers.table.columns import read_columns
-from instruments.readers.table.layout import InRows, find_layout
+from instruments.readers.table.layout import InRows, find_layout, with_last_column_first
 from instruments.readers.table.rows import read_rows
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
@@ -25,6 +25,7 @@ def recognises(data: bytes) -> bool:
 def parse(data: bytes, name: str) -> Spectra:
     grids = list(read_grids(data, name))
     found = [(grid, layout) for grid in grids if (layout := find_layout(grid))]
+    found = found or [(grid, layout) for grid in map(with_last_column_first, grids) if (layout := find_layout(grid))]
     if not found:
         raise FormatError(
             _(

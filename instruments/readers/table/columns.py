@@ -37,7 +37,9 @@ def _points(grid: Grid, layout: InColumns) -> tuple[Table, list[list[str]], list
     full = [index for index in outside if grid.width(index) >= width and not grid.lines[index].startswith("##")]
     for index in set(full) & {rows[0] - 1, rows[-1] + 1}:
         label, *cells = grid.row(index)[column:]
-        if all(map(is_number, cells[: width - column - 1])) and re.search(r"\d{3}", label):
+        values = cells[: width - column - 1]
+        is_spoiled = (is_missing(label) or label.startswith(("#", "inf"))) and not all(map(str.isdigit, values))
+        if values and all(map(is_number, values)) and (is_spoiled or re.search(r"\d{3}", label)):
             _refuse_wavelength(grid, index, column)
     if width - column == 2:
         # Above one spectrum, "name, value" lines look like full rows: only the header and its units are.
@@ -127,7 +129,9 @@ def read_columns(grid: Grid, layout: InColumns, notes: list[str]) -> Spectra:
     axis, first = layout.axis.values, layout.column
     if len(np.unique(axis)) < 0.7 * len(axis):
         return _read_stacked(table, layout, notes)
-    columns = [column for column in range(first + 1, len(table.headers)) if _holds_numbers(table, column)]
+    # Whole numbers before the axis count its rows or pixels.
+    columns = [column for column in range(first) if not all(map(str.isdigit, table.texts(column)))]
+    columns = [column for column in (*columns, *range(first + 1, len(table.headers))) if _holds_numbers(table, column)]
     if not columns:
         raise FormatError(_("The table has wavelengths but no spectra."))
     refuse_cut_rows(table, columns[-1] + 1)

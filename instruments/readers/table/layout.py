@@ -1,6 +1,6 @@
 """Whether the wavelengths run along a row or down a column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -101,6 +101,16 @@ def _reads_down(grid: Grid, in_rows: InRows, in_columns: InColumns) -> bool:
     if along_rows > 3 * along_columns or along_columns > 3 * along_rows:
         return along_columns < along_rows
     return names_the_axis(corner) or (not corner and down > across)
+
+
+def with_last_column_first(grid: Grid) -> Grid:
+    """The grid with its wavelengths moved to the front, if its last column is titled as holding them."""
+    width = grid.width(len(grid) // 2)
+    tops = (grid.row(index) for index in range(min(len(grid), 20)) if grid.width(index) == width)
+    if width < 2 or not names_the_axis(next(tops, [""] * width)[width - 1]):
+        return grid
+    rows = (line.split(grid.joint) for line in grid.lines)
+    return replace(grid, lines=[grid.joint.join(row[width - 1 : width] + row[: width - 1]) for row in rows])
 
 
 def find_layout(grid: Grid) -> InRows | InColumns | None:

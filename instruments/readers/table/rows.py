@@ -8,10 +8,12 @@ import numpy as np
 
 from instruments.planning.roles import Role, role_named
 from instruments.readers.errors import FormatError
+from instruments.readers.signals import Signal
 from instruments.readers.spectra import Spectra
 from instruments.readers.table.labels import names_the_axis, stated_signal, stated_unit
 from instruments.readers.table.layout import InRows
 from lims.i18n import gettext as _
+from lims.i18n import ngettext
 from lims.sheets import Grid, Table
 from lims.sheets.headers import table_under
 from lims.sheets.numbers import is_missing, is_number, parse_float
@@ -92,7 +94,12 @@ def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
     values = table.matrix(spectral)
     kept = np.flatnonzero(~np.isnan(values).all(axis=1)).tolist()
     if left_out := sorted({*table.row_numbers, *table.skipped_rows} - {table.row_numbers[row] for row in kept}):
-        notes.append(_("Rows that hold no spectrum were left out: %(rows)s.") % {"rows": listed(left_out)})
+        text = ngettext(
+            "Row %(rows)s holds no spectrum, and was left out.",
+            "Rows %(rows)s hold no spectrum, and were left out.",
+            len(left_out),
+        )
+        notes.append(text % {"rows": listed(left_out)})
     if len(kept) < len(table):
         values = values[kept]
         lines, numbers = [table.body.lines[row] for row in kept], [table.row_numbers[row] for row in kept]
@@ -101,11 +108,14 @@ def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
     columns = by_distinct_name((_name(table, grid, layout.header, column), table.texts(column)) for column in others)
     titles = [cell for row in (table.headers[:1], *table.preamble) for cell in row if names_the_axis(cell)]
     headings = [axis.affix, table.units[spectral[0]], *titles]
+    # An export of this program states its signal in a column.
+    stated = set(columns.get("signal", ()))
+    signal = Signal(stated.pop()) if len(stated) == 1 and stated <= set(Signal) else stated_signal(headings, values)
     spectra = Spectra.build(
         axis.values,
         values,
         unit=stated_unit(headings),
-        signal=stated_signal(headings, values),
+        signal=signal,
         names=spectrum_names(columns),
         columns=columns,
         notes=notes,

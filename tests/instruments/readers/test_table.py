@@ -82,6 +82,11 @@ def test_specimen_numbers_are_not_taken_for_wavelengths():
     assert_is_clean(read(text(tall(ids, corner=""))), ids)
 
 
+@pytest.mark.parametrize("place", [2, 6])
+def test_the_column_of_wavelengths_need_not_be_first(place):
+    assert_is_clean(read(text([*row[1 : place + 1], row[0], *row[place + 1 :]] for row in tall())))
+
+
 def test_a_long_table_is_not_averaged():
     rows = [
         [code, nm, value] for code, row in zip(IDS, VALUES, strict=True) for nm, value in zip(AXIS, row, strict=True)
@@ -118,7 +123,7 @@ def test_rows_without_a_spectrum_are_left_out_and_named():
     spectra = read(text([*wide()[:2], ["lost", 0.4], *wide()[2:]]))
     assert_is_clean(spectra)
     assert spectra.source_rows[:2] == (2, 4)
-    assert spectra.notes == ("Rows that hold no spectrum were left out: 3.",)
+    assert spectra.notes == ("Row 3 holds no spectrum, and was left out.",)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +134,7 @@ def test_rows_without_a_spectrum_are_left_out_and_named():
         (text(wide()).replace(",1000,", ",1OOO,"), "“1OOO” lies among the wavelengths"),
         (text(tall()).replace("\n1000,", "\n1OOO,"), "Row 12 has “1OOO” where a wavelength belongs"),
         (text(wide()).replace(",950,", ",#REF!,"), "“#REF!” lies among the wavelengths"),
+        (text(tall()).replace("\n950,", "\nNaN,"), "Row 2 has “NaN” where a wavelength belongs"),
         (text(wide()).replace(str(VALUES[1, 3]), "#REF!"), "row 3, column 965"),
         (text(wide([f"V{number}" for number in range(1, 25)])), "No wavelengths"),
         (text(VALUES), "No wavelengths"),

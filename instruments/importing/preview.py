@@ -1,0 +1,104 @@
+"""Working out what an upload would store, without storing anything."""
+
+from collections import Counter
+
+from django.utils.translation import gettext as _
+
+from instruments.models import Instrument, Spectrum, Upload
+from instruments.readers import Spectra, UnreadableFile
+from instruments.readers.errors import FormatError
+from lims import progress
+from lims.errors import InputError
+
+from .checks import check, stored_axis
+from .choices import Choices, Kind
+from .files import has_own_names, plan_files
+from .ledger import Ledger
+from .plan import Outcome, Plan
+from .reading import ReadFile, read_files
+from .tables import plan_table
+
+
+def may_be_table(files: list[ReadFile]) -> bool:
+    spectra = files[0].spectra if len(files) == 1 else None
+    return bool(spectra and (spectra.columns or spectra.source_rows or has_own_names(files[0])))
+
+
+def confirmed_files(files: list[ReadFile], choices: Choices) -> list[tuple[ReadFile, Spectra | None]]:
+    """One guess of the signal serves all files, since a faulty scan would mislead a guess of its own."""
+    in_unit: list[tuple[ReadFile, Spectra | None]] = []
+    for file in files:
+        try:
+            in_unit.append((file, file.spectra and file.spectra.confirmed(unit=choices.unit)))
+        except FormatError as error:
+            raise UnreadableFile.because(file.path, error) from error
+    guesses = Counter(spectra.signal for _file, spectra in in_unit if spectra and not spectra.signal_stated)
+    if guesses and not choices.signal:
+        choices.signal = guesses.most_common(1)[0][0].value
+    return [(file, spectra and spectra.confirmed(signal=choices.signal)) for file, spectra in in_unit]
+
+
+def _recognised(upload: Upload, spectra: Spectra) -> Instrument | None:
+    """By its serial number; else the project's only instrument with this grid; else the lab's only, unused one."""
+    serial = spectra.metadata[0].serial_number
+    if serial and (found := Instrument.objects.filter(serial_number=serial).first()):
+        return found
+    candidates = Instrument.objects.filter(simulated=False, **({"serial_number": ""} if serial else {}))
+    same_grid = Spectrum.objects.filter(project=upload.project, axis=stored_axis(spectra.wavelengths_nm) or 0)
+    if len(alike := candidates.filter(pk__in=same_grid.values("instrument"))[:2]) == 1:
+        return alike[0]
+    return only[0] if len(only := candidates[:2]) == 1 and not only[0].spectra.exists() else None
+
+
+def _instrument(upload: Upload, choices: Choices, readable: list[Spectra]) -> Instrument | None:
+    if choices.instrument:
+        return Instrument.objects.filter(pk=choices.instrument).first()
+    if not readable:
+        return None
+    if not choices.new_instrument:
+        return _recognised(upload, readable[0]) if choices.instrument is None else None
+    stated, nm = readable[0].metadata[0], readable[0].wavelengths_nm
+    return Instrument.objects.filter(name__iexact=choices.new_instrument).first() or Instrument(
+        name=choices.new_instrument[:100],
+        model_name=stated.instrument_model[:100],
+        serial_number=stated.serial_number[:100],
+        first_nm=round(float(nm[0]), 1),
+        last_nm=round(float(nm[-1]), 1),
+    )
+
+
+def _fill(plan: Plan, upload: Upload) -> None:
+    choices, files = plan.choices, plan.files
+    readable = [file.spectra for file in files if file.spectra]
+    choices.kind = (choices.kind or Kind.TABLE.value) if may_be_table(files) else Kind.FILES.value
+    if choices.exclude_faulty is None:
+        # A table has usually been cleaned, and may hold treated spectra that the checks cannot judge.
+        choices.exclude_faulty = choices.kind == Kind.FILES
+    plan.instrument = _instrument(upload, choices, readable)
+    if plan.instrument and plan.instrument.pk:
+        choices.instrument, choices.new_instrument = plan.instrument.pk, ""
+    if readable and not plan.instrument:
+        plan.errors.append(_("Choose the instrument, or name a new one."))
+    plan.notes += list(dict.fromkeys(note for spectra in readable for note in spectra.notes))[:10]
+    confirmed = confirmed_files(files, choices)
+    if choices.kind == Kind.TABLE and (table := confirmed[0][1]):
+        plan_table(plan, files[0], table)
+    else:
+        plan_files(plan, confirmed)
+
+
+def preview(upload: Upload) -> Plan:
+    """Never raises for bad input: that is in the plan's `errors`, beside whatever could be worked out."""
+    plan = Plan(Choices.from_json(upload.choices), Ledger(upload.project))
+    with progress.stage(0, 0.7, _("Reading the files")):
+        plan.files = read_files(upload)
+    try:
+        with progress.stage(0.7, 1, _("Checking the scans")):
+            _fill(plan, upload)
+            check(plan)
+    except InputError as error:
+        plan.errors.insert(0, str(error))
+        for entry in plan.scans:
+            if entry.state is None:
+                entry.outcome = Outcome.UNMATCHED
+    return plan

@@ -1,0 +1,178 @@
+"""Holding uploaded files, and the choices about them, until they are stored or discarded."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from instruments.models import Upload, UploadedFile
+from instruments.readers import archives
+from lims.core.editing import ConflictError
+from lims.core.history import acting
+from lims.core.models import Project, Role, StoredFile, User
+from lims.errors import InputError
+from lims.records.lookup import in_chunks
+
+from .choices import Choices, FileChoice
+
+MAX_FILES = archives.MAX_MEMBERS
+MAX_BYTES = archives.MAX_UNPACKED_BYTES
+KEPT_UNCONFIRMED = timedelta(days=14)
+_BYTES_AT_ONCE = 32 * 2**20
+
+Files = Iterable[tuple[str, bytes]]
+
+
+def unpacked(files: Files, count: int = 0, size: int = 0) -> Iterator[tuple[str, bytes]]:
+    """Each file, with the members of archives in their place. `count` and `size` are what is there already."""
+    for name, content in files:
+        name = name.replace("\\", "/").replace("\0", "")
+        if archives.is_litter(name):
+            continue
+        for path, member in archives.unpack(content, name) if archives.is_archive(content) else [(name, content)]:
+            count, size = count + 1, size + len(member)
+            if count > MAX_FILES or size > MAX_BYTES:
+                raise InputError(
+                    _("One import takes up to %(files)s files and %(megabytes)s MB. Import them in parts.")
+                    % {"files": f"{MAX_FILES:,}", "megabytes": MAX_BYTES >> 20}
+                )
+            yield path[-240:], member
+
+
+def check_open(user: User, upload: Upload) -> None:
+    """Call it inside `acting`, so that a commit cannot slip in between."""
+    user.require_role(Role.EDITOR, upload.project_id)
+    upload.refresh_from_db()
+    if upload.status != Upload.Status.PREVIEW:
+        raise ConflictError(_("This import has been confirmed already, and can no longer be changed."))
+
+
+def _stage(user: User, upload: Upload, files: list[tuple[str, bytes]]) -> None:
+    with acting(user):
+        check_open(user, upload)
+        digests = StoredFile.put_all([content for _path, content in files])
+        UploadedFile.objects.bulk_create(
+            UploadedFile(upload=upload, path=path, content_id=digest)
+            for (path, _content), digest in zip(files, digests, strict=True)
+        )
+
+
+def add_files(user: User, upload: Upload, files: Files) -> None:
+    """A file replaces an earlier one of the same path or, failing that, the only one of the same name."""
+    earlier = dict(upload.files.values_list("path", "pk"))
+    by_name: dict[str, list[str]] = {}
+    for path in earlier:
+        by_name.setdefault(PurePosixPath(path).name, []).append(path)
+    size = upload.files.aggregate(size=models.Sum("content__size"))["size"] or 0
+    taken: set[str] = set()
+    waiting, waiting_bytes = [], 0
+    try:
+        for path, content in unpacked(files, len(earlier), size):
+            if len(namesakes := by_name.get(path, ())) == 1:
+                path = namesakes[0]
+            while path in taken:
+                # Two archives, or two folders whose names the browser did not send, hold the same name.
+                path = f"{len(taken)}/{path}"[-255:]
+            taken.add(path)
+            waiting.append((path, content))
+            waiting_bytes += len(content)
+            if waiting_bytes > _BYTES_AT_ONCE:
+                _stage(user, upload, waiting)
+                waiting, waiting_bytes = [], 0
+        if not taken:
+            raise InputError(_("No file arrived. Choose the instrument's files, a folder, a zip or a table."))
+        _stage(user, upload, waiting)
+    except BaseException:
+        release(user, upload.files.filter(pk__gt=max(earlier.values(), default=0)))
+        raise
+    for replaced in in_chunks([earlier[path] for path in taken & earlier.keys()]):
+        release(user, upload.files.filter(pk__in=replaced))
+
+
+def _name_for(names: list[str]) -> str:
+    folders = {name.partition("/")[0] for name in names if "/" in name}
+    if len(names) == 1 or len(folders) == 1:
+        return names[0] if len(names) == 1 else folders.pop()
+    more = len(names) - 1
+    return ngettext("%(name)s and %(count)s more", "%(name)s and %(count)s more", more) % {
+        "name": names[0][-200:],
+        "count": more,
+    }
+
+
+def start_upload(user: User, project: Project, files: Files, choices: Choices | None = None) -> Upload:
+    user.require_role(Role.EDITOR, project.pk)
+    _discard_forgotten(user)
+    upload = Upload.objects.create(project=project, created_by=user, choices=(choices or Choices()).as_json())
+    names: list[str] = []
+
+    def noted() -> Iterator[tuple[str, bytes]]:
+        for name, content in files:
+            names.append(name)
+            yield name, content
+
+    try:
+        add_files(user, upload, noted())
+    except BaseException:
+        upload.delete()
+        raise
+    upload.name = _name_for(names)[-255:]
+    upload.save(update_fields=["name"])
+    return upload
+
+
+def choose(user: User, upload: Upload, **changes: Any) -> None:
+    """Change some of the `Choices`. Those by column or by file are added to the earlier ones."""
+    with acting(user):
+        check_open(user, upload)
+        choices = Choices.from_json(upload.choices)
+        if files := changes.get("files"):
+            changes["files"] = {key: FileChoice(**c) if isinstance(c, dict) else c for key, c in files.items()}
+        for name in changes.keys() & {"roles", "properties", "files"}:
+            changes[name] = getattr(choices, name) | changes[name]
+        if "files" in changes:
+            changes["files"] = {key: choice for key, choice in changes["files"].items() if choice != FileChoice()}
+        upload.choices = replace(choices, **changes).as_json()
+        upload.save(update_fields=["choices"])
+
+
+def forget_unused(digests: Collection[str]) -> None:
+    """Delete those of these files that no record refers to. Call it inside `acting`."""
+    links = [link for link in StoredFile._meta.get_fields(include_hidden=True) if isinstance(link, models.ManyToOneRel)]
+    for chunk in in_chunks(digests):
+        unused = set(chunk)
+        for link in links:
+            column = link.field.attname
+            rows = link.field.model._base_manager.filter(**{f"{column}__in": chunk})
+            unused -= set(rows.values_list(column, flat=True))
+        StoredFile.objects.filter(pk__in=unused).only("pk").delete()
+
+
+def release(user: User, files: models.QuerySet[UploadedFile]) -> None:
+    with acting(user):
+        digests = set(files.values_list("content_id", flat=True))
+        files.delete()
+        forget_unused(digests)
+
+
+def discard(user: User, upload: Upload) -> None:
+    with acting(user):
+        check_open(user, upload)
+        release(user, upload.files.all())
+        upload.delete()
+
+
+def _discard_forgotten(user: User) -> None:
+    forgotten = Upload.objects.filter(
+        summary__isnull=True, batch=None, created_at__lt=timezone.now() - KEPT_UNCONFIRMED
+    )
+    for upload in forgotten.select_related("job"):
+        if upload.status == Upload.Status.PREVIEW:
+            release(user, upload.files.all())
+            upload.delete()

@@ -1,0 +1,44 @@
+"""An import's counts in words, for pages and commands alike."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+
+def summary_sentence(summary: dict[str, Any], is_table: bool) -> str:
+    rows, specimens, states, duplicates = (summary[key] for key in ("rows", "specimens", "states", "duplicates"))
+    read = (
+        ngettext("%(count)s row", "%(count)s rows", rows)
+        if is_table
+        else ngettext("%(count)s scan", "%(count)s scans", rows)
+    )
+    parts = {
+        "rows": read % {"count": rows},
+        "specimens": ngettext("%(count)s specimen", "%(count)s specimens", specimens) % {"count": specimens},
+        "states": ngettext("%(count)s state", "%(count)s states", states) % {"count": states},
+        "duplicates": ngettext("%(count)s exact duplicate", "%(count)s exact duplicates", duplicates)
+        % {"count": duplicates},
+    }
+    if states > specimens:
+        return _("%(rows)s: %(specimens)s in %(states)s, and %(duplicates)s.") % parts
+    return _("%(rows)s: %(specimens)s, and %(duplicates)s.") % parts
+
+
+def figures_of(summary: dict[str, Any]) -> list[tuple[str, int]]:
+    """The counts that are worth showing, with their labels."""
+    labels = {
+        "spectra": _("New spectra"),
+        "new_specimens": _("New specimens"),
+        "new_trees": _("New trees"),
+        "results": _("Reference values"),
+        "control_scans": _("Control scans"),
+        "already_stored": _("Stored before"),
+        "duplicates": _("Duplicates"),
+        "unmatched": _("No match"),
+        "unreadable": _("Unreadable"),
+        "left_out": _("Left out"),
+        "suspects": _("Suspect"),
+        "excluded": _("Excluded"),
+    }
+    return [(label, summary[key]) for key, label in labels.items() if summary[key] or key == "spectra"]

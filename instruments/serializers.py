@@ -1,0 +1,201 @@
+from typing import Any
+
+import numpy as np
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from instruments.planning.roles import Role as ColumnRole
+from instruments.readers import Signal, Unit
+from lims.core.api.generic import RecordSerializer, ScopedRelatedField
+from lims.core.models import Project
+
+from .coverage import Standing
+from .importing import Kind, Purpose
+from .models import ControlKind, ControlScan, Instrument, LogEntry, SourceFile, Spectrum, Upload
+
+SIGNALS = [signal.value for signal in Signal]
+
+
+def _text(max_length: int = 100, **options: Any) -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True, max_length=max_length, **options)
+
+
+def _files() -> serializers.ListField:
+    return serializers.ListField(child=serializers.FileField(allow_empty_file=True), allow_empty=False)
+
+
+class InstrumentSerializer(RecordSerializer):
+    class Meta:
+        model = Instrument
+        fields = [
+            *("name", "make", "model_name", "serial_number", "first_nm", "last_nm"),
+            *("name_pattern", "run_rules", "notes", "simulated"),
+        ]
+
+
+class LogEntrySerializer(RecordSerializer):
+    class Meta:
+        model = LogEntry
+        fields = ["instrument", "kind", "done_on", "next_due", "restarts_charts", "notes"]
+
+
+class ControlScanSerializer(RecordSerializer):
+    class Meta:
+        model = ControlScan
+        fields = ["instrument", "kind", "standard", "name", "measured_at", "signal", "digest", "exclusion_reason"]
+        read_only_fields = ["instrument", "signal", "digest"]
+
+
+class ControlFilesSerializer(serializers.Serializer):
+    files = _files()
+    kind = serializers.ChoiceField(ControlKind.choices)
+    standard = _text()
+    signal = serializers.ChoiceField(SIGNALS, required=False)
+
+
+class ChartSerializer(serializers.Serializer):
+    kind = serializers.CharField()
+    standard = serializers.CharField()
+    measure = serializers.CharField()
+    times = serializers.ListField(child=serializers.DateTimeField())
+    values = serializers.ListField(child=serializers.FloatField())
+    centre = serializers.FloatField(allow_null=True)
+    sd = serializers.FloatField(allow_null=True)
+    alarms = serializers.ListField(child=serializers.DictField(), help_text="Each has a point's index and a rule.")
+    in_control = serializers.BooleanField()
+
+
+class SpectrumSerializer(serializers.ModelSerializer):
+    specimen = serializers.IntegerField(source="state.specimen_id", read_only=True)
+
+    class Meta:
+        model = Spectrum
+        fields = read_only_fields = [
+            *("id", "project", "name", "specimen", "state", "scan_point", "instrument", "axis", "signal", "digest"),
+            *("measured_at", "source", "import_batch", "metadata", "marked_as_test", "fault", "exclusion_reason"),
+        ]
+
+
+class SpectrumValuesSerializer(SpectrumSerializer):
+    wavelengths_nm = serializers.ListField(source="axis.wavelengths_nm", child=serializers.FloatField(), read_only=True)
+    values = serializers.SerializerMethodField()
+
+    class Meta(SpectrumSerializer.Meta):
+        fields = [*SpectrumSerializer.Meta.fields, "wavelengths_nm", "values"]
+
+    def get_values(self, spectrum: Spectrum) -> list[float | None]:
+        return [value if np.isfinite(value) else None for value in spectrum.values.tolist()]
+
+
+class SpectraReasonSerializer(serializers.Serializer):
+    spectra = serializers.ListField(child=serializers.IntegerField(min_value=1, max_value=10**18), max_length=20_000)
+    reason = serializers.CharField(max_length=500)
+
+
+class ChangedSerializer(serializers.Serializer):
+    changed = serializers.IntegerField()
+
+
+class SourceFileSerializer(serializers.ModelSerializer):
+    digest = serializers.CharField(source="content_id", read_only=True)
+
+    class Meta:
+        model = SourceFile
+        fields = read_only_fields = ["id", "project", "name", "digest", "import_batch"]
+
+
+class FileChoiceSerializer(serializers.Serializer):
+    purpose = serializers.ChoiceField(Purpose.choices, required=False, allow_blank=True)
+    specimen = _text()
+    point = _text()
+
+
+class ChoicesSerializer(serializers.Serializer):
+    """Whatever is left out is guessed."""
+
+    kind = serializers.ChoiceField(Kind.choices, required=False, allow_blank=True)
+    instrument = serializers.IntegerField(required=False, allow_null=True, min_value=0, max_value=10**18)
+    new_instrument = _text(help_text="The instrument's name, in place of its id. It is added if the lab lacks it.")
+    unit = serializers.ChoiceField([unit.value for unit in Unit], required=False, allow_blank=True)
+    signal = serializers.ChoiceField(SIGNALS, required=False, allow_blank=True)
+    exclude_faulty = serializers.BooleanField(required=False, allow_null=True)
+    roles = serializers.DictField(child=serializers.ChoiceField([role.value for role in ColumnRole]), required=False)
+    properties = serializers.DictField(child=_text(), required=False, help_text="A property's key, by column.")
+    pattern = _text(120)
+    deal_from = _text(help_text="Deal the files out in order, from this specimen on.")
+    scans_each = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=1000)
+    state = _text()
+    standard = _text()
+    create_specimens = serializers.BooleanField(required=False)
+    skip_problems = serializers.BooleanField(required=False)
+    files = serializers.DictField(child=FileChoiceSerializer(), required=False, help_text="By an entry's key.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if unknown := getattr(self, "initial_data", {}).keys() - self.fields.keys():
+            raise serializers.ValidationError(dict.fromkeys(unknown, "There is no such choice."))
+        return {"instrument": 0} | attrs if attrs.get("new_instrument") else attrs
+
+
+@extend_schema_field(ChoicesSerializer)
+class ChoicesField(serializers.JSONField):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        choices = ChoicesSerializer(data=super().to_internal_value(data))
+        choices.is_valid(raise_exception=True)
+        return choices.validated_data
+
+
+class FilesSerializer(serializers.Serializer):
+    files = _files()
+
+
+class NewUploadSerializer(FilesSerializer):
+    project = ScopedRelatedField(queryset=Project.objects.all())
+    choices = ChoicesField(required=False, help_text="As JSON text.")
+
+
+class UploadSerializer(serializers.ModelSerializer):
+    status = serializers.CharField(read_only=True)
+
+    class Meta:
+        model = Upload
+        fields = read_only_fields = [
+            *("id", "project", "name", "status", "created_by", "created_at"),
+            *("choices", "job", "batch", "summary", "notes"),
+        ]
+
+
+class EntrySerializer(serializers.Serializer):
+    key = serializers.CharField(help_text="The file's path, or the table's row.")
+    outcome = serializers.CharField(help_text="new, duplicate, stored, unmatched, unreadable or left_out.")
+    purpose = serializers.CharField()
+    specimen = serializers.CharField()
+    point = serializers.CharField()
+    fault = serializers.CharField()
+    excluded = serializers.BooleanField()
+    message = serializers.CharField()
+
+
+class PreviewSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    choices = ChoicesField(help_text="With the guesses filled in.")
+    summary = serializers.DictField(child=serializers.IntegerField())
+    has_news = serializers.BooleanField()
+    errors = serializers.ListField(child=serializers.CharField(), help_text="Any of them forbids a commit.")  # type: ignore[assignment]
+    warnings = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=serializers.CharField())
+    entries = EntrySerializer(many=True)
+
+
+class UndoSerializer(serializers.Serializer):
+    reason = _text(500)
+
+
+class CoverageSerializer(serializers.Serializer):
+    specimen = serializers.IntegerField(source="state.specimen_id")
+    code = serializers.CharField(source="state.specimen.code")
+    state = serializers.IntegerField(source="state.pk")
+    points = serializers.DictField(
+        source="standings",
+        child=serializers.ChoiceField(Standing.choices),
+        help_text="By the point's code; scans at no recorded point are under an empty one.",
+    )

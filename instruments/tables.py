@@ -1,0 +1,106 @@
+from typing import Any
+
+import django_tables2 as tables
+from django.template.defaultfilters import filesizeformat
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from instruments.readers import Signal
+from lims.core import display
+from lims.core.tables import NumberColumn, RecordColumn, RecordTable
+
+from .models import ControlScan, Instrument, LogEntry, SourceFile, Spectrum, Upload
+
+
+def badge(text: Any, tone: str = "") -> str:
+    return format_html('<span class="badge {}">{}</span>', tone, text)
+
+
+def _actions() -> tables.TemplateColumn:
+    return tables.TemplateColumn(template_name="core/row_actions.html", verbose_name="", orderable=False)
+
+
+class InstrumentTable(RecordTable):
+    due = tables.Column(verbose_name=_("Next due"), orderable=False)
+
+    class Meta:
+        model = Instrument
+        fields = ("name", "make", "model_name", "serial_number", "due")
+
+    def render_name(self, record: Instrument) -> str:
+        return display.link(record)
+
+    def render_due(self, value: list[LogEntry]) -> str:
+        return render_to_string("instruments/due.html", {"entry": value[0]}) if value else display.NOTHING
+
+
+class LogEntryTable(RecordTable):
+    instrument = RecordColumn()
+    actions = _actions()
+
+    class Meta:
+        model = LogEntry
+        fields = ("done_on", "instrument", "kind", "notes", "next_due", "actions")
+
+
+class ControlScanTable(RecordTable):
+    instrument = RecordColumn()
+    actions = _actions()
+
+    class Meta:
+        model = ControlScan
+        fields = ("measured_at", "instrument", "kind", "standard", "name", "exclusion_reason", "actions")
+
+
+class SpectrumTable(RecordTable):
+    name = tables.Column(linkify=True, empty_values=(), verbose_name=_("Scan"))
+    specimen = RecordColumn(accessor="state__specimen", order_by="state__specimen__code", verbose_name=_("Specimen"))
+    scan_point = tables.Column(accessor="scan_point__code", verbose_name=_("Point"))
+    instrument = RecordColumn()
+    status = tables.Column(empty_values=(), order_by=("exclusion_reason", "fault"), verbose_name=_("Status"))
+
+    class Meta:
+        model = Spectrum
+        fields = ("name", "specimen", "scan_point", "instrument", "signal", "status", "project")
+
+    def render_name(self, record: Spectrum) -> str:
+        return str(record)
+
+    def render_signal(self, value: str) -> str:
+        return Signal(value).label
+
+    def render_status(self, record: Spectrum) -> str:
+        if record.exclusion_reason:
+            return format_html("{} {}", badge(gettext("Excluded"), "bad"), record.exclusion_reason)
+        return badge(record.fault_label, "warning") if record.fault else ""
+
+
+class SourceFileTable(RecordTable):
+    name = tables.Column(linkify=True)
+    size = tables.Column(verbose_name=_("Size"), attrs={"cell": {"class": "number"}})
+
+    class Meta:
+        model = SourceFile
+        fields = ("name", "size", "project")
+
+    def render_size(self, value: int) -> str:
+        return filesizeformat(value)
+
+
+STATUS_TONES = {Upload.Status.PREVIEW: "warning", Upload.Status.STORING: "busy", Upload.Status.STORED: "good"}
+
+
+class UploadTable(RecordTable):
+    name = tables.Column(linkify=True)
+    status = tables.Column(orderable=False, verbose_name=_("Status"))
+    spectra = NumberColumn(accessor="summary__spectra", orderable=False, verbose_name=_("Spectra"))
+    suspects = NumberColumn(accessor="summary__suspects", orderable=False, verbose_name=_("Suspect"))
+
+    class Meta:
+        model = Upload
+        fields = ("name", "status", "spectra", "suspects", "project", "created_by", "created_at")
+
+    def render_status(self, value: Upload.Status) -> str:
+        return badge(value.label, STATUS_TONES.get(value, ""))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import zmap, zscore
 from sklearn import svm
@@ -20,9 +20,10 @@ def libsvm_predictions(X, y, new, C, gamma):
     return model.predict(zmap(new, X, ddof=1)) * y.std(ddof=1) + y.mean()
 
 
+@settings(max_examples=200)
 @given(
     seed=st.integers(0, 10**6),
-    rows=st.integers(2, 70),
+    rows=st.integers(2, 160),
     gamma=st.sampled_from(rbf.GAMMA_GRID.tolist()),
     epsilon=st.sampled_from([0.0, 0.1, 5.0]),
     is_coarse=st.booleans(),

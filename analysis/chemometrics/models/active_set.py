@@ -52,8 +52,10 @@ def solve_ladder(
                 _remove(factor, free, wanted, size, blocker)
                 size -= 1
 
+            moved = 0.0
             for i in range(n):
                 if beta[i] != settled[i]:
+                    moved += C * abs(beta[i] - settled[i])
                     _add_multiple(kernel_sums, K[i], beta[i] - settled[i])
                     kernel_sums[i] += _JITTER * (beta[i] - settled[i])
                     settled[i] = beta[i]
@@ -62,7 +64,8 @@ def solve_ladder(
 
             before = size
             _gains(gains, residuals, intercept, beta, side, lower, upper, epsilon)
-            for _freed in range(_FREED_AT_ONCE):
+            # Several freed together can block each other for ever; one alone cannot.
+            for _freed in range(_FREED_AT_ONCE if moved > _TOLERANCE else 1):
                 i = np.abs(gains).argmax()
                 if abs(gains[i]) <= _TOLERANCE:
                     break
@@ -72,6 +75,8 @@ def solve_ladder(
                 size += 1
             if size == before:
                 break
+        else:
+            raise ArithmeticError("The support vector solver did not converge.")
         coefficients[rung] = C * beta
         intercepts[rung] = _central_intercept(intercept, residuals, beta, lower, upper, epsilon)
     return coefficients, intercepts

@@ -50,7 +50,8 @@ class MonteCarloOutliers(OutlierScreen):
                 _("Some samples were held out less than twice. Use more runs, a lower ratio or more groups.")
             )
 
-        means, spreads = held_out_errors(X, y, training, self.n_components_)
+        with progress.stage(0, 1):
+            means, spreads = held_out_errors(X, y, training, self.n_components_)
         self.statistics_ = {"mean_error": np.abs(means), "error_sd": spreads}
         round_off = 1e-9 * np.abs(y).max()
         self.limits_ = {name: upper_limit(found, self.sd_limit, round_off) for name, found in self.statistics_.items()}

@@ -31,8 +31,8 @@ class GA(BandSelector):
     probability `crossover`; one bit a string flips on average; the best string always survives. All networks start
     from the same weights, so a string has one fitness, which is computed once.
 
-    `search_error_` is the root of that error, in the unit of y or of 0/1 class indicators. `trace_` has, for each
-    generation, the best string's `error` and `n_bands` and the population's `mean_error`.
+    `search_error_` is the root of that error, in the unit of y or of 0/1 class indicators. `trace_` has, for each of
+    the `n_iter_` generations, the best string's `error` and `n_bands` and the population's `mean_error`.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class GA(BandSelector):
 
         self._keep(columns[best], axis)
         least, mean, sizes = np.array(history).T
-        self.search_error_ = float(least[-1])
+        self.search_error_, self.n_iter_ = float(least[-1]), len(history)
         self.trace_ = {"error": least, "mean_error": mean, "n_bands": sizes.astype(np.intp)}
         return self
 

@@ -103,12 +103,13 @@ class TransferChain(RegressorMixin, BaseEstimator):
         is_taught_by_slave = isinstance(self.model, GFKSVR)
         needs_standards = self.selection is not None or self.adjustment is not None or is_taught_by_slave
         targets = _targets(X, y, master, kinship) if needs_standards else kinship.reference
-        with progress.stage(0.1, 0.35):
-            if self.correction is not None:
-                axes = {"wavelengths": treated_slave_axis, "master_wavelengths": axis}
+        if self.correction is not None:
+            axes = {"wavelengths": treated_slave_axis, "master_wavelengths": axis}
+            with progress.stage(0.1, 0.15):
                 self.correction_ = fit_with(clone(self.correction), slave, master, **axes)
-                self.master_columns_ = self.correction_.master_columns_
-                if needs_standards:
+            self.master_columns_ = self.correction_.master_columns_
+            if needs_standards:
+                with progress.stage(0.15, 0.35):
                     slave = self._corrected_out_of_fold(slave, master, self._folds(targets, kinship), axes)
 
         with progress.stage(0.35, 0.5):

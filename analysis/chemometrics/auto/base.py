@@ -1,6 +1,5 @@
 """What the automatic regressor and classifier share."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from analysis.chemometrics.folds import group_of_row
-from analysis.chemometrics.inputs import as_wavelengths
+from analysis.chemometrics.inputs import new_spectra
 
-from .calibration import Calibration
+from .calibration import Calibration, binned
 from .candidates import Candidate
-from .ensemble import Ensemble
+from .ensemble import Ensemble, Estimate
 from .importance import examples, wavelength_importance
 
 
@@ -27,7 +25,7 @@ class AutoEstimator(BaseEstimator):
     @property
     def importance_(self) -> np.ndarray:
         """How much each wavelength moves the predictions, from 0 to 1. Worked out on each access."""
-        return wavelength_importance(self.ensemble_.predict_binned, self.examples_, self.n_features_in_)
+        return wavelength_importance(lambda X: self.ensemble_.estimate(X).mean, self.examples_, self.n_features_in_)
 
     def explain(self) -> dict[str, Any]:
         """The members, heaviest first, as plain data. `label` has words for their treatment, scaling and model."""
@@ -38,16 +36,11 @@ class AutoEstimator(BaseEstimator):
             "inner_error": self.inner_error_,
         }
 
-    def _fit_ensemble(
-        self,
-        X: np.ndarray,
-        Y: np.ndarray,
-        groups: ArrayLike | None,
-        wavelengths: ArrayLike | None,
-        candidates: Callable[[Calibration], list[Candidate]],
-    ) -> tuple[Calibration, np.ndarray]:
-        """The rows that were used, and their held-out predictions."""
-        data = Calibration.prepare(X, Y, group_of_row(groups, len(X)), as_wavelengths(wavelengths, X.shape[1]))
+    def _fit_ensemble(self, data: Calibration, candidates: list[Candidate]) -> Estimate:
         self.examples_ = examples(data.X)
         self.ensemble_ = Ensemble(self.random_state)
-        return data, self.ensemble_.fit_held_out(data, candidates(data))
+        return self.ensemble_.fit_held_out(data, candidates)
+
+    def _estimate(self, X: ArrayLike) -> Estimate:
+        spectra = binned(new_spectra(self, X))
+        return self.ensemble_.estimate(spectra)

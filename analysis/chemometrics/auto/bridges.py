@@ -55,12 +55,12 @@ class Bridges(Average):
             with progress.stage(0.7, 1):
                 in_parallel(lambda bridge: bridge.fit(pairs_for(bridge)), self.members_)
         self.judged_ = standards
-        return held_out
+        return held_out.mean
 
     def predict(self, whole: np.ndarray, to_common: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         common = to_common(whole) if any(bridge.needs_common_axis for bridge in self.members_) else whole
         predictions = [bridge.predict(common if bridge.needs_common_axis else whole) for bridge in self.members_]
-        return np.tensordot(self.weights_, predictions, axes=1)
+        return self._combine(predictions).mean
 
 
 def _without_twins(pairs: Pairs, rows: np.ndarray, twins: np.ndarray) -> np.ndarray:

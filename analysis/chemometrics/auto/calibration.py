@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from analysis.chemometrics.folds import group_of_row
-from analysis.chemometrics.inputs import is_constant
+from analysis.chemometrics.inputs import as_wavelengths, is_constant
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
@@ -26,15 +27,18 @@ class Calibration:
     wavelengths: np.ndarray
 
     @classmethod
-    def prepare(cls, X: np.ndarray, Y: np.ndarray, group: np.ndarray, wavelengths: np.ndarray) -> "Calibration":
-        """Bin the spectra and drop repeated rows, since a copy would predict its held-out twin perfectly."""
-        whole = cls(binned(X), Y, group, binned(wavelengths))
+    def prepare(
+        cls, X: np.ndarray, Y: np.ndarray, groups: ArrayLike | None, wavelengths: ArrayLike | None
+    ) -> tuple["Calibration", np.ndarray]:
+        """The binned, distinct rows and their numbers. A repeated row would predict its held-out twin perfectly."""
+        whole = cls(binned(X), Y, group_of_row(groups, len(X)), binned(as_wavelengths(wavelengths, X.shape[1])))
         if is_constant(whole.X).all():
             raise InputError(_("All spectra are the same, so there is nothing to calibrate on."))
-        distinct = whole.take(np.sort(np.unique(_row_bytes(np.hstack([whole.X, Y])), return_index=True)[1]))
+        rows = np.sort(np.unique(_row_bytes(np.hstack([whole.X, Y])), return_index=True)[1])
+        distinct = whole.take(rows)
         if not distinct.group.any():
             raise InputError(_("Cross-validation needs at least 2 specimens or groups to hold out in turn."))
-        return distinct
+        return distinct, rows
 
     def __len__(self) -> int:
         return len(self.X)

@@ -24,9 +24,10 @@ def for_property(data: Calibration) -> list[Candidate]:
         found.append(Candidate(View(treatment, "whitened", 15), ("matern",)))
         if data.has_replicates:
             found.append(Candidate(View(treatment, "steadied", 15), both))
+    found += [Candidate(View(treatment), ("matern",)) for treatment in ("smooth_d1", "smooth_d1_snv")]
     found += [Candidate(View(treatment, part=part), both) for treatment in ("d1_snv", "d2_snv") for part in QUARTERS]
     found += [Candidate(View(treatment, "weighted", 2), ("matern",)) for treatment in ("d2", "d1_snv", "d2_snv")]
-    found += [Candidate(View(treatment, "weighted", 5), ("linear",)) for treatment in ("d1", "snv_d1", "d2_snv")]
+    found += [Candidate(View(treatment, "weighted", 5), ("linear",)) for treatment in ("raw", "d1", "snv_d1", "d2_snv")]
     return _possible(found, data)
 
 

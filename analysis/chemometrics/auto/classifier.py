@@ -4,14 +4,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
+from analysis.chemometrics.blas import one_blas_thread
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_classes, fit_spectra, group_means, new_spectra
 from analysis.chemometrics.trust import Domain
 
 from .base import AutoEstimator
-from .calibration import FEWEST_ROWS, binned
+from .calibration import FEWEST_ROWS, Calibration, binned
 from .candidates import for_classes
 from .ensemble import error_of
+from .novelty import Novelty
 from .probabilities import fit_logits, probabilities
 
 
@@ -26,12 +28,15 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
     ) -> Self:
         X = fit_spectra(self, X, min_rows=FEWEST_ROWS)
         self.classes_, codes = as_classes(y, len(X))
-        data, scores = self._fit_ensemble(X, np.eye(len(self.classes_))[codes], groups, wavelengths, for_classes)
+        data, _rows = Calibration.prepare(X, np.eye(len(self.classes_))[codes], groups, wavelengths)
+        scores = self._fit_ensemble(data, for_classes(data)).mean
         specimens = data.replicate.max() + 1
         self.logits_ = fit_logits(scores, data.Y, specimens)
         self.pooled_logits_ = fit_logits(*(group_means(part, data.replicate) for part in (scores, data.Y)), specimens)
         self.usual_scans_ = len(data) / specimens
         self.inner_error_ = error_of(probabilities(scores, self.logits_), data.Y)
+        with one_blas_thread():
+            self.novelty_ = Novelty().fit(data, scores)
         self.domain_ = Domain().fit(data.X, groups=data.group)
         return self
 
@@ -41,9 +46,9 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         return self.classes_[best]
 
     def predict_proba(self, X: ArrayLike, specimens: ArrayLike | None = None) -> np.ndarray:
-        X = new_spectra(self, X)
-        specimen = group_of_row(specimens, len(X))
-        scores = group_means(self.ensemble_.predict(X), specimen)
+        scores = self._estimate(X).mean
+        specimen = group_of_row(specimens, len(scores))
+        scores = group_means(scores, specimen)
         # The noise of a mean falls with 1 / scans, which places each specimen between the two calibrations.
         pooled = np.minimum((1 - 1 / np.bincount(specimen)) / max(1 - 1 / self.usual_scans_, 1e-9), 1)[:, None]
         single = probabilities(scores, self.logits_)
@@ -51,6 +56,8 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
 
     def is_known(self, X: ArrayLike, specimens: ArrayLike | None = None) -> np.ndarray:
         """False where a spectrum seems to be of none of the known species."""
-        X = new_spectra(self, X)
+        X = binned(new_spectra(self, X))
         specimen = group_of_row(specimens, len(X))
-        return (group_means(self.domain_.predict(binned(X)).astype(float), specimen) >= 0.5)[specimen]
+        excess = group_means(self.novelty_.excess(X, self.ensemble_.estimate(X).mean), specimen)
+        in_domain = group_means(self.domain_.predict(X).astype(float), specimen)
+        return ((excess <= 0) & (in_domain >= 0.5))[specimen]

@@ -1,7 +1,7 @@
 """A weighted average of members, found by trying every candidate."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -10,7 +10,7 @@ from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.trust.subspace import spread_sample
 from lims import progress
 
-from .calibration import Calibration, binned
+from .calibration import Calibration
 from .candidates import Candidate
 from .member import Member
 from .parallel import side_by_side
@@ -24,6 +24,13 @@ MOST_REFITTED = 16
 # The share of the candidates offered to each bag of the stack, at 50 groups. It grows with their square root.
 OFFERED_SHARE = 0.15
 RELEVANCE_FOLDS = 5
+
+
+class Estimate(NamedTuple):
+    """Both shaped (row, target): the weighted mean of the members' predictions, and their variance about it."""
+
+    mean: np.ndarray
+    disagreement: np.ndarray
 
 
 class Average(BaseEstimator):
@@ -42,7 +49,7 @@ class Average(BaseEstimator):
 
     def _keep_best(
         self, tried: Sequence[tuple[Any, np.ndarray]], Y: np.ndarray, group: np.ndarray, most: int
-    ) -> np.ndarray:
+    ) -> Estimate:
         """Weigh members by their held-out predictions, and return those of the average."""
         errors = np.array([held_out for _member, held_out in tried]) - Y
         offered = np.ceil(self.n_candidates_ * OFFERED_SHARE * np.sqrt((group.max() + 1) / 50))
@@ -51,13 +58,17 @@ class Average(BaseEstimator):
         self.members_ = [tried[index][0] for index in best]
         self.weights_ = weights[best] / weights[best].sum()
         self.errors_ = np.array([error_of(Y + errors[index], Y) for index in best])
-        return Y + stack_errors
+        return Estimate(Y + stack_errors, self._combine(errors[best]).disagreement)
+
+    def _combine(self, predictions: Sequence[np.ndarray] | np.ndarray) -> Estimate:
+        mean = np.einsum("m,mrt->rt", self.weights_, predictions)
+        return Estimate(mean, np.einsum("m,mrt->rt", self.weights_, (predictions - mean) ** 2))
 
 
 class Ensemble(Average):
     """The average for spectra of one instrument."""
 
-    def fit_held_out(self, data: Calibration, candidates: list[Candidate]) -> np.ndarray:
+    def fit_held_out(self, data: Calibration, candidates: list[Candidate]) -> Estimate:
         """Fit, and return for each row a prediction that neither the members nor their weights learned from."""
         rng = np.random.default_rng(self.random_state)
         sample = data.take(spread_sample(data.group, SEARCH_ROWS, rng))
@@ -74,11 +85,9 @@ class Ensemble(Average):
                 refitted = in_parallel(lambda member: _refit(member, data, anchors), self.members_)
             return self._keep_best(refitted, data.Y, data.group, MOST_REFITTED)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.predict_binned(binned(X))
-
-    def predict_binned(self, X: np.ndarray) -> np.ndarray:
-        return np.tensordot(self.weights_, [member.predict(X) for member in self.members_], axes=1)
+    def estimate(self, X: np.ndarray) -> Estimate:
+        """For binned spectra."""
+        return self._combine([member.predict(X) for member in self.members_])
 
 
 def error_of(predictions: np.ndarray, Y: np.ndarray) -> float:

@@ -11,6 +11,8 @@ LABELS = {
     "snv_d2": gettext_noop("SNV, then second derivative"),
     "d1_snv": gettext_noop("First derivative, then SNV"),
     "d2_snv": gettext_noop("Second derivative, then SNV"),
+    "smooth_d1": gettext_noop("Strongly smoothed first derivative"),
+    "smooth_d1_snv": gettext_noop("Strongly smoothed first derivative, then SNV"),
     "centred": gettext_noop("Centred"),
     "autoscaled": gettext_noop("Autoscaled"),
     "whitened": gettext_noop("Main components evened out"),

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info
 
+from analysis.chemometrics.blas import one_blas_thread
 from lims import progress
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
@@ -18,8 +19,9 @@ MOST_THREADS = 2
 @contextmanager
 def side_by_side() -> Iterator[Mapper]:
     """Take the threads that BLAS may use, and give a `map` that runs on them and reports its progress."""
-    with threadpool_limits(1, "blas") as limits:
-        threads = min(limits.get_original_num_threads()["blas"] or 1, MOST_THREADS)
+    allowed = [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+    threads = min([*allowed, MOST_THREADS])
+    with one_blas_thread():
 
         def in_parallel(work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
             pool = ThreadPoolExecutor(threads)

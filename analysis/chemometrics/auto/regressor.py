@@ -1,38 +1,81 @@
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from analysis.chemometrics.inputs import as_target, fit_spectra, new_spectra
+from analysis.chemometrics.inputs import as_target, fit_spectra, is_constant
 from analysis.chemometrics.trust import PredictionIntervals
+from lims import progress
 
 from .base import AutoEstimator
-from .calibration import FEWEST_ROWS
+from .calibration import FEWEST_ROWS, Calibration
 from .candidates import for_property
-from .ensemble import error_of
+from .ensemble import Estimate, error_of
+
+# The standard deviation of a normal law, in medians of its absolute values.
+SD_PER_MEDIAN = 1.4826
+# Members share their data, so they disagree less than they err.
+DISAGREEMENT_WEIGHT = 3.0
+# A blunder is an error of so many standard deviations for its spectrum.
+BLUNDER = 7.0
+# Blunders are set aside only if they are at most this share of the rows, and make at least this share of the error.
+MOST_BLUNDERS = 0.05
+LEAST_HARM = 0.25
 
 
 class AutoRegressor(RegressorMixin, AutoEstimator):
     """Predicts a property from untreated spectra, by a weighted average of linear and kernel models on many views.
 
-    Every member is scored on groups that it has not seen, and the weights come from those scores.
+    Every member is scored on groups that it has not seen, and the weights come from those scores. Where the members
+    agree on a value far from the reference, as after a typing error, they are fitted again without that row. Such
+    rows are listed in `set_aside_`, and their errors still count in `inner_error_` and in the intervals.
     """
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, wavelengths: ArrayLike | None = None
     ) -> Self:
         X = fit_spectra(self, X, min_rows=FEWEST_ROWS)
-        data, held_out = self._fit_ensemble(X, as_target(y, len(X))[:, None], groups, wavelengths, for_property)
-        self.inner_error_ = error_of(held_out, data.Y)
-        self.intervals_ = PredictionIntervals().fit(data.Y[:, 0], held_out[:, 0], data.group)
+        data, rows = Calibration.prepare(X, as_target(y, len(X))[:, None], groups, wavelengths)
+        with progress.stage(0, 0.8):
+            held_out = self._fit_ensemble(data, for_property(data))
+        is_blunder = self._blunders(data, held_out)
+        self.set_aside_ = rows[is_blunder]
+        if is_blunder.any():
+            sound = data.take(np.flatnonzero(~is_blunder))
+            with progress.stage(0.8, 1):
+                again = self._fit_ensemble(sound, for_property(sound))
+            for whole, kept, aside in zip(held_out, again, self.ensemble_.estimate(data.X[is_blunder]), strict=True):
+                whole[~is_blunder], whole[is_blunder] = kept, aside
+
+        self.inner_error_ = error_of(held_out.mean, data.Y)
+        scales = _scales(held_out, self.inner_error_)
+        self.intervals_ = PredictionIntervals().fit(data.Y[:, 0], held_out.mean[:, 0], data.group, scales)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        X = new_spectra(self, X)
-        return self.ensemble_.predict(X)[:, 0]
+        return self._estimate(X).mean[:, 0]
 
     def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
-        """Lower and upper bounds that hold the reference value with probability `level`."""
-        predictions = self.predict(X)
-        return self.intervals_.bounds(predictions, level)
+        """Bounds that hold the reference value with probability `level`. They widen where the members disagree."""
+        estimate = self._estimate(X)
+        return self.intervals_.bounds(estimate.mean[:, 0], level, _scales(estimate, self.inner_error_))
+
+    def explain(self) -> dict[str, Any]:
+        return {**super().explain(), "set_aside": self.set_aside_.tolist()}
+
+    @staticmethod
+    def _blunders(data: Calibration, held_out: Estimate) -> np.ndarray:
+        """A rare kind of spectrum also has a large error, but there the members disagree, and it must be kept."""
+        errors = np.abs(held_out.mean - data.Y)[:, 0]
+        surprise = errors / _scales(held_out, SD_PER_MEDIAN * np.median(errors))
+        found = surprise > BLUNDER * SD_PER_MEDIAN * np.median(surprise)
+        return found & (
+            found.mean() <= MOST_BLUNDERS
+            and np.sum(errors[found] ** 2) >= LEAST_HARM * np.sum(errors**2)
+            and not is_constant(np.column_stack([data.Y, data.group])[~found]).any()
+        )
+
+
+def _scales(estimate: Estimate, usual_error: float) -> np.ndarray:
+    return np.sqrt(usual_error**2 + DISAGREEMENT_WEIGHT * estimate.disagreement[:, 0] + np.finfo(float).tiny)

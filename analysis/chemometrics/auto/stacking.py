@@ -8,6 +8,9 @@ from analysis.chemometrics.trust.subspace import leading_eigenpairs
 BAGS = 100
 # Rows whose typical error is beyond this many medians count for less, as in Huber's loss.
 HUBER_LIMIT = 2.0
+# A bag is not offered models with more than this many times the squared error of its best. Otherwise, where one model
+# is far ahead, the bags that lack it would swamp it.
+HOPELESS = 3.0
 
 
 def stack(
@@ -21,7 +24,8 @@ def stack(
     """
     models, rows, _targets = errors.shape
     groups = group.max() + 1
-    typical = np.sqrt(np.median(np.sum(errors**2, axis=2), axis=0))
+    squares = np.sum(errors**2, axis=2)
+    typical = np.sqrt(np.median(squares[_hopeful(squares.sum(axis=1))], axis=0))
     limit = HUBER_LIMIT * np.median(typical)
     # A wrong class is no outlier, and the errors of class scores are bounded anyway.
     trust = limit / np.maximum(typical, limit) if limit > 0 and errors.shape[2] == 1 else np.ones(rows)
@@ -29,13 +33,17 @@ def stack(
     weights, counts = np.zeros((BAGS, models)), np.empty((BAGS, rows))
     for bag in range(BAGS):
         counts[bag] = np.bincount(rng.integers(groups, size=groups), minlength=groups)[group]
-        chosen = rng.permutation(models)[:offered]
+        chosen = rng.permutation(_hopeful(squares @ (counts[bag] * trust)))[:offered]
         drawn = (errors[chosen] * np.sqrt(counts[bag] * trust)[:, None]).reshape(len(chosen), -1)
         weights[bag, chosen] = simplex_weights(drawn @ drawn.T)
 
     lacking = (counts == 0) + 1e-9
     out_of_bag = weights.T @ lacking / lacking.sum(axis=0)
     return weights.mean(axis=0), np.einsum("mr,mrt->rt", out_of_bag, errors)
+
+
+def _hopeful(losses: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(losses <= HOPELESS * losses.min())
 
 
 def simplex_weights(products: np.ndarray) -> np.ndarray:

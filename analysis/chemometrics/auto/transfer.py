@@ -3,6 +3,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import norm
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -60,17 +61,17 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
         slave_axis = axis if is_alike else as_wavelengths(slave_wavelengths, slave.shape[1])
         is_comparable = is_alike or (wavelengths is not None and slave_wavelengths is not None)
 
-        calibration = Calibration.prepare(X, y[:, None], group_of_row(groups, len(X)), axis)
+        calibration, _rows = Calibration.prepare(X, y[:, None], groups, axis)
         twins, standards = self._label_standards(calibration, binned(master))
         whole = Pairs(calibration, standards.X, replace(standards, X=binned(slave), wavelengths=binned(slave_axis)))
         common = self._on_common_axis(whole) if is_comparable else None
         self.common_ = self.common_ if common else None
 
         self.bridges_ = Bridges(self.random_state)
-        with progress.stage(0.3 if self.master_intervals_ else 0, 1):
+        with progress.stage(0.3 if self.master_error_ else 0, 1):
             held_out = self.bridges_.fit_held_out(whole, common, twins)
         judged = whole.slave.take(self.bridges_.judged_)
-        self.inner_error_ = error_of(held_out, judged.Y)
+        self.inner_error_ = float(np.hypot(error_of(held_out, judged.Y), self.master_error_))
         self.intervals_ = PredictionIntervals().fit(judged.Y[:, 0], held_out[:, 0], judged.group)
         self.examples_ = examples(whole.slave.X)
         self.domain_ = Domain().fit(whole.slave.X, groups=whole.slave.group)
@@ -86,9 +87,7 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
     def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """Bounds from the errors on left-out standards, and from the master's own where it supplied their values."""
         predictions = self.predict(X)
-        width = self.intervals_.half_width(level)
-        if self.master_intervals_:
-            width = np.hypot(width, np.sqrt(self.predicted_share_) * self.master_intervals_.half_width(level))
+        width = np.hypot(self.intervals_.half_width(level), norm.ppf((1 + level) / 2) * self.master_error_)
         return predictions - width, predictions + width
 
     def in_domain(self, X: ArrayLike) -> np.ndarray:
@@ -118,13 +117,14 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
         twins = squared_distances(master - centre, calibration.X - centre).argmin(axis=1)
         is_twin = np.isclose(master, calibration.X[twins], rtol=1e-7, atol=0).all(axis=1)
         Y = calibration.Y[twins]
-        self.n_standards_, self.predicted_share_ = len(master), float(1 - is_twin.mean())
-        self.master_intervals_: PredictionIntervals | None = None
+        self.n_standards_ = len(master)
+        self.master_error_ = 0.0
         if not is_twin.all():
             with progress.stage(0, 0.3):
                 model = AutoRegressor(self.random_state)
                 model.fit(calibration.X, calibration.Y[:, 0], calibration.group, calibration.wavelengths)
-            Y[~is_twin, 0], self.master_intervals_ = model.predict(master[~is_twin]), model.intervals_
+            Y[~is_twin, 0] = model.predict(master[~is_twin])
+            self.master_error_ = model.inner_error_ * float(np.sqrt(1 - is_twin.mean()))
         specimens = np.where(is_twin, calibration.replicate[twins], -1 - np.arange(len(master)))
         if len(np.unique(specimens)) < FEWEST_STANDARDS:
             raise _too_few_standards()

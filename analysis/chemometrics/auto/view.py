@@ -17,6 +17,8 @@ class Treatment(NamedTuple):
     normalise_first: bool
     derivative: int
     normalise_last: bool
+    # Widens the derivative's window, for noisy instruments.
+    smoothing: float = 1.0
 
 
 TREATMENTS = {
@@ -28,6 +30,8 @@ TREATMENTS = {
     "snv_d2": Treatment(True, 2, False),
     "d1_snv": Treatment(False, 1, True),
     "d2_snv": Treatment(False, 2, True),
+    "smooth_d1": Treatment(False, 1, False, 2.5),
+    "smooth_d1_snv": Treatment(False, 1, True, 2.5),
 }
 # A first derivative spans this share of the axis, and a second, being noisier, twice as much.
 WINDOW_SHARE = 1 / 60
@@ -63,8 +67,8 @@ class View(BaseEstimator):
         columns = data.X.shape[1]
         self.start_, self.stop_ = (round(share * columns) for share in self.part)
         self.range_nm_ = data.wavelengths[[self.start_, self.stop_ - 1]].tolist()
-        order = TREATMENTS[self.treatment].derivative
-        window = int(max(NARROWEST_WINDOW, columns * WINDOW_SHARE) * order) | 1
+        order, smoothing = TREATMENTS[self.treatment].derivative, TREATMENTS[self.treatment].smoothing
+        window = int(max(NARROWEST_WINDOW, columns * WINDOW_SHARE) * order * smoothing) | 1
         self.filter_ = SavitzkyGolay(window, 2, order).fit(data.X, wavelengths=data.wavelengths) if order else None
 
         treated = self._treat(data.X)

@@ -23,12 +23,18 @@ class PredictionIntervals(BaseEstimator):
     alike within a group count for less than their number.
     """
 
-    def fit(self, y: ArrayLike, predictions: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn from `predictions` of `y` made by models that had not seen the row's group."""
+    def fit(
+        self, y: ArrayLike, predictions: ArrayLike, groups: ArrayLike | None = None, scales: np.ndarray | float = 1.0
+    ) -> Self:
+        """Learn from `predictions` of `y` made by models that had not seen the row's group.
+
+        A model that can tell harder spectra from easier ones gives positive `scales`, here and to `bounds`.
+        """
         rows = np.size(predictions)
         if rows < 2:
             raise InputError(_("Prediction intervals need the held-out errors of at least 2 samples."))
         errors = as_target(predictions, rows, allow_constant=True) - as_target(y, rows, allow_constant=True)
+        errors /= scales
         self.absolute_errors_ = np.sort(np.abs(errors))
         self.effective_count_ = effective_count(errors, group_of_row(groups, rows))
         return self
@@ -42,6 +48,8 @@ class PredictionIntervals(BaseEstimator):
             return max(width, float(np.sqrt(np.mean(errors**2))) * student_factor((1 + level) / 2, count))
         return width
 
-    def bounds(self, predictions: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
-        centre, width = np.asarray(predictions, dtype=np.float64), self.half_width(level)
+    def bounds(
+        self, predictions: ArrayLike, level: float = 0.95, scales: np.ndarray | float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        centre, width = np.asarray(predictions, dtype=np.float64), self.half_width(level) * scales
         return centre - width, centre + width

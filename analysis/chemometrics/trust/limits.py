@@ -24,8 +24,8 @@ def effective_count(values: np.ndarray, group: np.ndarray) -> float:
 
 
 def conformal_limit(values: np.ndarray, level: float, count: float) -> float:
-    """The value of rank level × (count + 1) among `count`, or the largest where there are too few for that."""
-    return float(np.quantile(values, min(level * (count + 1) / count, 1.0), method="interpolated_inverted_cdf"))
+    """The value of rank ⌈level × (count + 1)⌉ among `count`, or the largest where there are too few for that."""
+    return float(np.quantile(values, min(level * (count + 1) / count, 1.0), method="inverted_cdf"))
 
 
 def log_normal_limit(values: np.ndarray, level: float, count: float) -> float:

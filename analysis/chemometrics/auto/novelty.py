@@ -1,0 +1,75 @@
+"""Whether a spectrum belongs to any of the classes that a classifier knows."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import gen_batches
+
+from analysis.chemometrics.folds import fold_of_row, splits
+from analysis.chemometrics.inputs import group_means
+from analysis.chemometrics.trust.limits import conformal_limit, effective_count, log_normal_limit
+from analysis.chemometrics.trust.subspace import spread_sample, squared_distances
+
+from .calibration import Calibration
+from .member import BATCH_ROWS
+from .view import FEWEST_BANDS, View
+
+# With the domain check, about 95 % of the spectra of known classes pass.
+LEVEL = 0.965
+MOST_ROWS = 2000
+N_FOLDS = 10
+TINY = 1e-12
+
+
+class Novelty(BaseEstimator):
+    """Joins two signs of an unknown class: scores that fit no class well, and distance from every known specimen.
+
+    Probabilities cannot show it, since they sum to 1. The first sign finds a species that lies between known ones,
+    the second one that lies beyond them. The limit comes from known specimens held out in turn.
+    """
+
+    def fit(self, data: Calibration, held_out_scores: np.ndarray) -> Self:
+        rows = spread_sample(data.group, MOST_ROWS, np.random.default_rng(0))
+        data = data.take(rows)
+        treatment = "snv" if data.X.shape[1] >= FEWEST_BANDS else "raw"
+        view = View(treatment, "steadied", 50) if data.has_replicates else View(treatment, "whitened", 20)
+        self.view_, self.specimens_ = _specimens(view, data)
+
+        distances = np.empty(len(data))
+        for kept, held in splits(fold_of_row(data.Y.argmax(axis=1), N_FOLDS, data.group)):
+            distances[held] = _nearest(*_specimens(view, data.take(kept)), data.X[held])
+        signs = _signs(held_out_scores[rows], distances)
+        self.centres_ = np.median(signs, axis=0)
+        self.spreads_ = np.maximum(signs.std(axis=0), 1e-3)
+        strangeness = self._joined(signs)
+        values, count = np.exp(strangeness), effective_count(strangeness, data.group)
+        limit = conformal_limit(values, LEVEL, count)
+        if count < LEVEL * (count + 1):
+            limit = max(limit, log_normal_limit(values, LEVEL, count))
+        self.limit_ = float(np.log(limit))
+        return self
+
+    def excess(self, X: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Above 0 for a binned spectrum that is stranger than those of known classes."""
+        return self._joined(_signs(scores, _nearest(self.view_, self.specimens_, X))) - self.limit_
+
+    def _joined(self, signs: np.ndarray) -> np.ndarray:
+        return np.sum((signs - self.centres_) / self.spreads_, axis=1)
+
+
+def _specimens(view: View, data: Calibration) -> tuple[View, np.ndarray]:
+    fitted = clone(view).fit(data)
+    return fitted, group_means(fitted.transform(data.X), data.replicate)
+
+
+def _nearest(view: View, specimens: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """In units of the specimens' own spread, since each fold scales its view a little differently."""
+    batches = gen_batches(len(X), BATCH_ROWS)
+    squares = np.concatenate([squared_distances(view.transform(X[batch]), specimens).min(axis=1) for batch in batches])
+    return np.sqrt(squares / (specimens.var(axis=0).sum() or 1.0))
+
+
+def _signs(scores: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    misfit = np.linalg.norm(scores - np.eye(scores.shape[1])[scores.argmax(axis=1)], axis=1)
+    return np.column_stack([misfit, np.log(distances + TINY)])

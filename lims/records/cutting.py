@@ -1,4 +1,4 @@
-"""Making specimens: a whole batch from a cutting plan, or one by hand."""
+"""Making a whole batch of specimens from a cutting plan."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -76,9 +76,7 @@ def cut_batch(user: User, project: Project, plan: CuttingPlan) -> Batch:
         finder = Finder(project)
         if taken := next(filter(None, (finder.find(Specimen, piece.code) for piece in pieces)), None):
             raise InputError(
-                _(
-                    "The project already has a specimen “%(code)s”. Use other strips, or add {batch} to the code pattern."
-                )
+                _("The project has a specimen “%(code)s” already. Use other strips, or add {batch} to the pattern.")
                 % {"code": taken}
             )
         specimens = [_specimen(piece, plan, batch, finder) for piece in pieces]
@@ -125,12 +123,6 @@ def store_specimens(specimens: Iterable[Specimen]) -> None:
     """New specimens, each with its first state."""
     stored = Specimen.objects.bulk_create(specimens)
     State.objects.bulk_create(State(project_id=each.project_id, specimen_id=each.pk) for each in stored)
-
-
-def add_specimen(user: User, specimen: Specimen) -> None:
-    with acting(user):
-        save_record(user, specimen)
-        State(specimen=specimen).save()
 
 
 def discard_batch(user: User, batch: Batch) -> None:

@@ -55,6 +55,7 @@ class Assessment:
     evaluation: Evaluation | None = None
     measurements: dict[str, str] = field(default_factory=dict)
     moisture_source: Result | None = None
+    changes: dict[str, tuple[object, object]] = field(default_factory=dict)  # Before and after.
     problems: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -158,16 +159,18 @@ def _compare(assessment: Assessment) -> None:
     entry, stored = assessment.entry, assessment.stored
     if stored is None:
         return
-    before = {**stored.measurements, "method": stored.method_id, "tested_on": stored.tested_on}
-    after = {**assessment.measurements, "method": entry.method.pk, "tested_on": entry.tested_on}
-    changed = [key for key in before | after if not _same(before.get(key), after.get(key))]
-    changed += [name for name in ("invalid_reason", "notes") if getattr(stored, name) != getattr(entry, name)]
-    if not changed:
+    stated = ("method", "tested_on", "invalid_reason", "notes")
+    before = stored.measurements | {name: getattr(stored, name) for name in stated}
+    after = assessment.measurements | {name: getattr(entry, name) for name in stated}
+    for key in before | after:
+        old, new = before.get(key), after.get(key)
+        if old != new and not (key not in stated and _same(old, new)):
+            # A moisture content of its own displaces the one that the test has used so far.
+            assessment.changes[key] = (stored.moisture_pct if key == "moisture_pct" else old, new)
+    if not assessment.changes:
         assessment.outcome = Outcome.UNCHANGED
         return
-    # A moisture content of its own would displace the one that the test has used so far.
-    before |= {"invalid_reason": stored.invalid_reason, "notes": stored.notes, "moisture_pct": stored.moisture_pct}
-    only_blanks = all(before.get(key) in (None, "") for key in changed)
+    only_blanks = all(old in (None, "") for old, _new in assessment.changes.values())
     assessment.outcome = Outcome.COMPLETED if only_blanks else Outcome.CORRECTED
     if entry.revision != stored.revision:
         assessment.problems["revision"] = _(

@@ -52,8 +52,8 @@ class OutsideValue:
         return result
 
     def repeats(self, stored: Result) -> bool:
-        at_12 = None if self.value_at_12 is None else float(self.value_at_12)
-        return (stored.value, stored.value_at_12) == (float(self.value), at_12)
+        """A value at 12 % moisture that is left out stays as it is."""
+        return stored.decimal == self.value and self.value_at_12 in (None, stored.decimal_at_12)
 
 
 def current_results(state_ids: set[int]) -> dict[tuple[int, int], list[Result]]:

@@ -43,6 +43,9 @@ class Input(Quantity):
     may_be_zero: bool = False
     for_batch: bool = False  # Usually the same for a whole batch.
 
+    def shown(self, stored: str) -> str:
+        return next((choice.label for choice in self.choices if choice.key == stored), stored)
+
 
 @dataclass(frozen=True)
 class Property(Quantity):
@@ -125,3 +128,15 @@ class Procedure(Named):
     def symbols(self) -> dict[str, str]:
         named: list[Quantity | Coefficient] = [*(step.quantity for step in self.steps), *self.inputs]
         return {each.key: each.symbol for each in [*named, *self.coefficients]}
+
+    def formulas(self) -> list[tuple[str, str]]:
+        """Each formula in symbols, with the choices under which it applies."""
+        found: dict[str, list[str]] = {}
+        for step in self.steps:
+            symbol = step.quantity.symbol
+            written = [(symbol, step.formula, step.when), *((f"{symbol}₁₂", c.formula, c.when) for c in step.at_12)]
+            for name, formula, when in written:
+                conditions = found.setdefault(f"{name} = {formula.written_with({**self.symbols, 'value': symbol})}", [])
+                conditions += [self.input_by_key[key].shown(choice) for key, choice in when.items()]
+        last = sorted(found, key=lambda formula: "₁₂ = " in formula)
+        return [(formula, ", ".join(dict.fromkeys(found[formula]))) for formula in last]

@@ -137,6 +137,13 @@ class Result(Reviewed, Importable):
 
     class Meta:
         ordering = ["-id"]
+        indexes = [
+            models.Index(
+                fields=["id"],
+                condition=models.Q(is_superseded=True) | ~models.Q(invalid_reason=""),
+                name="unusable_results",
+            )
+        ]
         verbose_name = _("result")
         verbose_name_plural = _("results")
 

@@ -1,0 +1,97 @@
+from typing import Any
+
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from lims.core.editing import ConflictError
+from lims.records import filtersets
+from lims.records.entry import Assessment, Entry, EntryError, Outcome, assess, record_tests
+from lims.records.grid import described
+from lims.records.models import MethodVersion, Status, Test
+
+from .base import OfSpecimenSerializer, WithPublished, WithSheets, each_of, refuse, resolve_states
+
+
+class TestSerializer(serializers.ModelSerializer):
+    specimen = serializers.IntegerField(source="state.specimen_id")
+    status = serializers.ChoiceField(Status.choices)
+    revision = serializers.CharField(help_text="Send it back with a correction.")
+    results = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    values = serializers.SerializerMethodField()
+    working = serializers.ListField(source="evaluation.working", child=serializers.CharField())
+
+    class Meta:
+        model = Test
+        fields = "__all__"
+
+    def get_values(self, test: Test) -> dict[str, dict[str, str | None]]:
+        return described(test.evaluation)
+
+
+class EntrySerializer(OfSpecimenSerializer):
+    method = serializers.CharField(help_text="Its id, or its code for the newest version.")
+    measurements = serializers.DictField(help_text="By the keys of the method's `inputs`.")
+    tested_on = serializers.DateField(default=None, allow_null=True)
+    invalid_reason, notes = (serializers.CharField(default="", allow_blank=True) for _each in range(2))
+    confirmed = serializers.BooleanField(default=False, help_text="Unusual values are refused without this.")
+    revision = serializers.CharField(default="", allow_blank=True, help_text="Of the stored test that this replaces.")
+    reason = serializers.CharField(default="", allow_blank=True, help_text="Why the stored test is corrected.")
+
+
+class QuerySerializer(serializers.Serializer):
+    key, message = serializers.CharField(), serializers.CharField()
+
+
+class AssessmentSerializer(serializers.Serializer):
+    outcome = serializers.ChoiceField([outcome.value for outcome in Outcome])
+    values = serializers.SerializerMethodField()
+    queries = QuerySerializer(many=True)
+    problems = serializers.DictField(child=serializers.CharField())
+
+    def get_values(self, assessment: Assessment) -> dict[str, dict[str, str | None]]:
+        return described(assessment.evaluation)
+
+
+def _entries(request: Request) -> list[Entry]:
+    rows = each_of(EntrySerializer, request)
+    resolve_states(request, rows)
+    versions = MethodVersion.objects.order_by("version")
+    methods = {name: version for version in versions for name in (version.code, str(version.pk))}
+    unknown = {"method": _("There is no such test method.")}
+    if faults := {index: unknown for index, row in enumerate(rows) if row["method"] not in methods}:
+        refuse(request, faults)
+    return [Entry(**row | {"method": methods[row["method"]]}) for row in rows]
+
+
+class TestViewSet(WithPublished, WithSheets):
+    """Raw measurements, and the results computed from them. A test is never edited: a correction supersedes it."""
+
+    queryset = Test.objects.select_related("state").prefetch_related("method", "results")
+    serializer_class, filterset_class = TestSerializer, filtersets.TestFilterSet
+
+    def _answer(self, answers: list[Any]) -> Any:
+        return answers if isinstance(self.request.data, list) else answers[0]
+
+    @extend_schema(request=EntrySerializer, responses={201: TestSerializer})
+    def create(self, request: Request) -> Response:
+        """Record one test or a list of them, all or none. Repeating a stored test changes nothing."""
+        try:
+            ids = [test.pk for test in record_tests(self.user, _entries(request))]
+        except EntryError as error:
+            if isinstance(error, ConflictError):
+                raise
+            refuse(request, error.problems)
+        tests = self.get_queryset().in_bulk(ids)
+        return Response(
+            self._answer(TestSerializer([tests[pk] for pk in ids], many=True).data), status.HTTP_201_CREATED
+        )
+
+    @extend_schema(request=EntrySerializer, responses=AssessmentSerializer)
+    @action(detail=False, methods=["post"])
+    def preview(self, request: Request) -> Response:
+        """Compute and check one test or a list of them, and store nothing."""
+        return Response(self._answer(AssessmentSerializer(assess(_entries(request)), many=True).data))

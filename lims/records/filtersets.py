@@ -1,0 +1,174 @@
+import django_filters
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.filtersets import RecordFilterSet
+
+from .models import (
+    Batch,
+    LoadCurve,
+    Log,
+    MethodVersion,
+    Property,
+    Result,
+    ScanPoint,
+    Site,
+    Species,
+    Specimen,
+    State,
+    Status,
+    Strip,
+    Test,
+    Tree,
+)
+from .models.methods import kinds
+from .models.samples import purposes
+
+CURRENT = "current"
+_VALID = Q(is_superseded=False, invalid_reason="")
+_STATUS_CONDITIONS = {
+    CURRENT: Q(is_superseded=False),
+    Status.UNVERIFIED: _VALID & Q(verified_at=None),
+    Status.VERIFIED: _VALID & ~Q(verified_at=None),
+    Status.INVALID: Q(is_superseded=False) & ~Q(invalid_reason=""),
+    Status.SUPERSEDED: Q(is_superseded=True),
+}
+
+
+def _id(path: str, distinct: bool = False) -> django_filters.NumberFilter:
+    return django_filters.NumberFilter(path, distinct=distinct, min_value=1, max_value=10**18, decimal_places=0)
+
+
+class SpeciesFilterSet(RecordFilterSet):
+    shown = ("wood_type",)
+
+    class Meta:
+        model = Species
+        fields = ["name", "wood_type"]
+
+
+class SiteFilterSet(RecordFilterSet):
+    class Meta:
+        model = Site
+        fields = ["project", "code"]
+
+
+class TreeFilterSet(RecordFilterSet):
+    shown = ("project", "species", "site")
+
+    dataset = _id("specimen__datasets", distinct=True)
+
+    class Meta:
+        model = Tree
+        fields = ["project", "species", "site", "code"]
+
+
+class LogFilterSet(RecordFilterSet):
+    class Meta:
+        model = Log
+        fields = ["project", "tree", "code"]
+
+
+class StripFilterSet(RecordFilterSet):
+    class Meta:
+        model = Strip
+        fields = ["project", "log", "code"]
+
+
+class BatchFilterSet(RecordFilterSet):
+    class Meta:
+        model = Batch
+        fields = ["project", "code"]
+
+
+class SpecimenFilterSet(RecordFilterSet):
+    shown = ("project", "batch", "species", "purpose", "is_intact")
+
+    specimen = _id("pk")
+    dataset = _id("datasets")
+    purpose = django_filters.ChoiceFilter(choices=purposes, label=_("Purpose"))
+    is_intact = django_filters.TypedChoiceFilter(
+        label=_("Intact"), choices=[("", _("Any")), ("true", _("Yes")), ("false", _("No"))], coerce="true".__eq__
+    )
+
+    class Meta:
+        model = Specimen
+        fields = ["project", "batch", "species", "tree", "log", "strip", "purpose", "is_intact", "code"]
+
+
+class StateFilterSet(RecordFilterSet):
+    class Meta:
+        model = State
+        fields = ["project", "specimen", "code"]
+
+
+class ScanPointFilterSet(RecordFilterSet):
+    class Meta:
+        model = ScanPoint
+        fields = ["project", "specimen", "face", "code"]
+
+
+class PropertyFilterSet(RecordFilterSet):
+    class Meta:
+        model = Property
+        fields = ["key"]
+
+
+class MethodFilterSet(RecordFilterSet):
+    shown = ("kind",)
+
+    kind = django_filters.ChoiceFilter(choices=kinds, label=_("Test"))
+
+    class Meta:
+        model = MethodVersion
+        fields = ["kind", "code", "version"]
+
+
+class OfSpecimenFilterSet(RecordFilterSet):
+    """For the records of a specimen's state."""
+
+    batch = django_filters.ModelChoiceFilter("state__specimen__batch", queryset=Batch.objects.all(), label=_("Batch"))
+    species = django_filters.ModelChoiceFilter("state__specimen__species", queryset=Species.objects.all())
+    tree = django_filters.ModelChoiceFilter("state__specimen__tree", queryset=Tree.objects.all())
+    specimen = django_filters.ModelChoiceFilter("state__specimen", queryset=Specimen.objects.all())
+
+    def searched_fields(self) -> tuple[str, ...]:
+        return ("state__specimen__code", *super().searched_fields())
+
+
+class ReviewedFilterSet(OfSpecimenFilterSet):
+    status = django_filters.ChoiceFilter(
+        choices=[*Status.choices, (CURRENT, _("Not superseded"))], method="with_status", label=_("Status")
+    )
+
+    def with_status(self, records: QuerySet, name: str, status: str) -> QuerySet:
+        return records.filter(_STATUS_CONDITIONS[status])
+
+
+class TestFilterSet(ReviewedFilterSet):
+    shown = ("project", "batch", "kind", "status")
+
+    kind = django_filters.ChoiceFilter(choices=kinds, label=_("Test"))
+
+    class Meta:
+        model = Test
+        fields = ["project", "batch", "kind", "status", "method", "state", "curve"]
+
+
+class ResultFilterSet(ReviewedFilterSet):
+    shown = ("project", "batch", "property", "status")
+
+    result = _id("pk")
+    dataset = _id("datasets")
+
+    class Meta:
+        model = Result
+        fields = ["project", "batch", "property", "status", "state", "test"]
+
+
+class LoadCurveFilterSet(OfSpecimenFilterSet):
+    shown = ("project", "batch")
+
+    class Meta:
+        model = LoadCurve
+        fields = ["project", "batch", "kind", "state"]

@@ -1,0 +1,224 @@
+from base64 import b64decode
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.forms import ReasonForm, RecordForm, ScopedForm
+from lims.core.models import Project, Role
+from lims.core.uploads import FilesField
+from lims.records.importing import Upload, sheets
+from lims.records.models import Batch, LoadCurve, MethodVersion, Property, State
+from lims.records.models.curves import kinds_with_curves
+from lims.records.reports import GROUPINGS
+from lims.standards import PROCEDURES, Method
+
+
+class MethodField(forms.ModelChoiceField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(MethodVersion.objects.newest(), label=_("Method"), **kwargs)
+
+    def label_from_instance(self, version: Any) -> str:
+        return f"{PROCEDURES[version.kind].label} · {version}"
+
+
+class PropertyForm(RecordForm):
+    class Meta:
+        model = Property
+        fields = ["name", "unit", "key"]
+
+
+class ValueForm(ScopedForm):
+    value = forms.DecimalField(label=_("Value"))
+    value_at_12 = forms.DecimalField(label=_("Value at 12 per cent moisture"), required=False)
+    source = forms.CharField(
+        label=_("Source"), required=False, max_length=200, help_text=_("Where or how it was measured.")
+    )
+
+
+class OutsideValueForm(ValueForm):
+    field_order = ["state", "property"]
+
+    state = forms.ModelChoiceField(State.objects.all(), label=_("State"), empty_label=None)
+    property = forms.ModelChoiceField(Property.objects.all(), label=_("Property"))
+
+    def __init__(self, *args: Any, states: QuerySet[State], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["property"].label_from_instance = lambda each: each.heading  # type: ignore[attr-defined]
+        offer_states(self, states)
+
+
+def offer_states(form: forms.Form, states: QuerySet[State]) -> None:
+    """Most specimens have one state, which the screens do not mention."""
+    form.fields["state"].queryset = states  # type: ignore[attr-defined]
+    if len(states) == 1:
+        form.fields["state"].widget, form.initial["state"] = forms.HiddenInput(), states[0].pk
+
+
+class CorrectionForm(ReasonForm, ValueForm):
+    pass
+
+
+class SignOffForm(ScopedForm):
+    checked_against = forms.CharField(
+        label=_("Checked against"), max_length=500, help_text=_("Name the lab's copy of the standard, and the clauses.")
+    )
+
+
+class RecomputeForm(ReasonForm):
+    project_role = Role.APPROVER
+    field_order = ["project"]
+
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
+
+
+class VersionForm(ReasonForm):
+    """One field for each number of the method. A field's name is its path in the method's data."""
+
+    def __init__(self, *args: Any, method: Method, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        procedure, reason = method.procedure, self.fields.pop("reason")
+        self.fields["code"] = forms.CharField(
+            label=_("Code"), max_length=60, initial=method.code, help_text=_("Change it to make a method of your own.")
+        )
+        for each in procedure.coefficients:
+            self.fields[f"coefficients.{each.key}"] = forms.CharField(
+                label=f"{each.label} {each.symbol}", initial=method.coefficients[each.key]
+            )
+        if method.moisture_range_pct:
+            self._add_range("moisture_range_pct", _("Moisture range of the correction (%)"), method.moisture_range_pct)
+        for key, each_property in procedure.properties.items():
+            self.fields[f"intervals.{key}"] = forms.DecimalField(
+                label=gettext("Round %(property)s to") % {"property": each_property.heading},
+                initial=method.intervals[key],
+            )
+        self.fields["reason"] = reason
+        quantities = {**procedure.input_by_key, **procedure.properties}
+        for key, usual in method.plausible.items():
+            self._add_range(
+                f"plausible.{key}", gettext("Usual range: %(name)s") % {"name": quantities[key].heading}, usual
+            )
+        self.expert_fields = tuple(name for name in self.fields if name.startswith("plausible."))  # type: ignore[misc]
+
+    def _add_range(self, name: str, label: Any, ends: tuple[Decimal, Decimal]) -> None:
+        self.fields[name] = RangeField(label=label, initial=list(ends))
+
+    def changes(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, value in self.cleaned_data.items():
+            group, _dot, key = name.rpartition(".")
+            (found.setdefault(group, {}) if group else found)[key] = value
+        del found["reason"]
+        return found
+
+
+class RangeWidget(forms.MultiWidget):
+    template_name = "records/range_widget.html"
+
+    def __init__(self) -> None:
+        super().__init__([forms.NumberInput({"step": "any", "aria-label": end}) for end in (_("From"), _("To"))])
+
+    def decompress(self, value: Any) -> list[Any]:
+        return value or [None, None]
+
+
+class RangeField(forms.MultiValueField):
+    widget = RangeWidget
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__([forms.DecimalField(), forms.DecimalField()], **kwargs)
+
+    def compress(self, ends: list[Decimal]) -> list[Decimal]:
+        return ends
+
+
+_COLUMN_HELP = _("Its header or letter, with the unit if the file has none: B (kN). Leave it empty to have it found.")
+
+
+class CurveImportForm(ScopedForm):
+    expert_fields = ("load_column", "deflection_column")
+
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
+    state = forms.ModelChoiceField(State.objects.all(), label=_("State"), empty_label=None)
+    kind = forms.ChoiceField(label=_("Test"), choices=kinds_with_curves, initial="bending_strength")
+    files = FilesField(label=_("Exports of the testing machine"))
+    load_column = forms.CharField(label=_("Load column"), required=False, max_length=100, help_text=_COLUMN_HELP)
+    deflection_column = forms.CharField(label=_("Deflection column"), required=False, max_length=100)
+
+    def __init__(self, *args: Any, states: QuerySet[State] | None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if states is None:
+            del self.fields["state"]
+            self.fields["files"].help_text = _("Choose any number. Each file's name holds its specimen's code.")
+        else:
+            del self.fields["project"]
+            offer_states(self, states)
+
+
+class CurveForm(RecordForm):
+    class Meta:
+        model = LoadCurve
+        fields = ["kind", "lower_load_n", "upper_load_n", "load_column", "deflection_column"]
+        help_texts = {
+            "upper_load_n": _("Leave both empty to have the straight part found."),
+            "load_column": _COLUMN_HELP,
+        }
+
+
+class GridForm(ScopedForm):
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"), required=False, empty_label=_("Any"))
+    batch = forms.ModelChoiceField(Batch.objects.all(), label=_("Batch"), required=False, empty_label=_("Any"))
+    method = MethodField(empty_label=None)
+
+
+class ReportForm(ScopedForm):
+    by = forms.ChoiceField(
+        label=_("Group by"), choices=[(key, each.label) for key, each in GROUPINGS.items()], required=False
+    )
+
+
+class ImportForm(ScopedForm):
+    """The file travels with the preview, so nothing is stored until the user agrees."""
+
+    sheet = forms.ChoiceField(label=_("The sheet holds"), initial="specimens")
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
+    method = MethodField(required=False, help_text=_("For the rows that name none."))
+    file = forms.FileField(label=_("CSV or Excel file"), required=False)
+    reason = forms.CharField(label=_("Reason for the correction"), required=False, max_length=300)
+    confirmed = forms.BooleanField(label=_("I have checked these values, and they are right"), required=False)
+    name, content, digest = (forms.CharField(required=False, widget=forms.HiddenInput) for _each in range(3))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        known = sheets()
+        self.chosen = known.get(self["sheet"].value(), known["specimens"])
+        listed = [(key, sheet.title) for key, sheet in known.items()]
+        self.fields["sheet"].choices = [  # type: ignore[attr-defined]
+            (_("Records"), [pair for pair in listed if not pair[0].startswith("tests-")]),
+            (_("Raw measurements"), [pair for pair in listed if pair[0].startswith("tests-")]),
+        ]
+        if not self.chosen.has_project:
+            del self.fields["project"]
+        method: Any = self.fields["method"]
+        method.queryset = method.queryset.filter(kind=self.chosen.key.removeprefix("tests-"))
+        if not self.chosen.key.startswith("tests-"):
+            del self.fields["method"]
+
+    def clean(self) -> None:
+        values = self.cleaned_data
+        if file := values.get("file"):
+            values["name"], values["content"] = file.name, file.read()
+            return
+        try:
+            values["content"] = b64decode(values.get("content", ""))
+        except ValueError:
+            values["content"] = b""
+        if not values["content"] and "file" not in self.errors:
+            self.add_error("file", _("Choose a file."))
+
+    def upload(self) -> Upload:
+        names = ("name", "content", "project", "method", "reason", "confirmed")
+        return Upload(**{name: self.cleaned_data[name] for name in names if name in self.fields})

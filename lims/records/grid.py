@@ -1,0 +1,148 @@
+"""What the entry grid starts from. Its results come from `entry.assess`, through the API."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from lims.core.models import User
+from lims.sheets import header_key
+from lims.standards import PROCEDURES, Evaluation, Procedure, plain
+
+from .catalogue import install_published
+from .entry import current_tests, moisture_results
+from .importing.headers import ALIASES
+from .importing.results import input_columns
+from .life import purposes_for
+from .models import LoadCurve, MethodVersion, Specimen, State, Test
+from .models.results import as_reported
+from .tables import BADGES
+
+
+def described(evaluation: Evaluation | None) -> dict[str, dict[str, str | None]]:
+    """By property key. Numbers are text, which keeps their last zero."""
+    return {
+        key: {
+            "value": plain(each.value),
+            "value_at_12": None if each.value_at_12 is None else plain(each.value_at_12),
+            "withheld": each.withheld,
+        }
+        for key, each in (evaluation.values.items() if evaluation else ())
+    }
+
+
+def usual_method(user: User, kind: str) -> MethodVersion:
+    """The newest version of the method last used for this test."""
+    install_published()
+    newest = MethodVersion.objects.newest().filter(kind=kind)
+    last = Test.objects.readable_by(user).filter(kind=kind).values_list("method__code", flat=True).first()
+    return newest.filter(code=last).first() or newest[0]
+
+
+def states_to_test(specimens: QuerySet[Specimen], procedure: Procedure) -> QuerySet[State]:
+    """Those of specimens cut for this test, or for no stated purpose. Where there are none, all of them."""
+    states = State.objects.filter(State.published, specimen__in=specimens.values("pk"))
+    tested = Test.objects.filter(kind=procedure.key).values("state")
+    meant = states.filter(Q(specimen__purpose__in=["", *purposes_for(procedure)]) | Q(pk__in=tested))
+    return (meant if meant.exists() else states).select_related("specimen__species").order_by("specimen", "id")
+
+
+def grid_columns(procedure: Procedure) -> list[dict[str, Any]]:
+    """What changes from specimen to specimen comes first, so that a block from a spreadsheet pastes in one piece."""
+    pairs = sorted(zip(procedure.inputs, input_columns(procedure), strict=True), key=lambda pair: pair[0].for_batch)
+    inputs = [
+        {
+            "key": each.key,
+            "label": each.label,
+            "symbol": each.symbol,
+            "unit": each.unit,
+            "choices": [{"key": choice.key, "label": choice.label} for choice in each.choices],
+            "for_batch": each.for_batch,
+            "names": sorted({header_key(name) for name in (each.key, *column.aliases)}),
+        }
+        for each, column in pairs
+    ]
+    texts = [
+        {"key": key, "label": label, "names": [header_key(name) for name in (key, label, *ALIASES[key])]}
+        for key, label in [("invalid_reason", _("Invalid because")), ("notes", _("Notes"))]
+    ]
+    return [*inputs, *texts]
+
+
+def grid_texts() -> dict[str, str]:
+    """What the grid's script says."""
+    return {
+        "new": _("New"),
+        "unchanged": _("Unchanged"),
+        "completed": _("Added to"),
+        "corrected": _("Corrected"),
+        "incomplete": _("Incomplete"),
+        "wrong": _("Wrong"),
+        "unusual": _("Unusual"),
+        "confirm": _("It is right"),
+        "conflict": _("Conflict"),
+        "discard": _("Discard my entry"),
+        "tally": _("Ready to save: %(ready)s. Not ready: %(waiting)s."),
+        "saved": _("Tests saved: %(count)s."),
+        "offline": _("The server did not answer. Your entries are kept in this browser."),
+        "not_here": _("“%(detail)s” is not in this grid."),
+        "ignored": _("These columns are not understood, and were left out: %(detail)s"),
+        "unknown_codes": _("Nothing was pasted. These do not each name one row of this grid: %(detail)s"),
+        "repeated_codes": _("Nothing was pasted, because a specimen appears twice in the block."),
+        "too_large": _("Nothing was pasted, because the block does not fit below and to the right of this cell."),
+        "other_unit": _("Nothing was pasted: “%(detail)s” is in another unit. Import the sheet to have it converted."),
+    }
+
+
+def grid_rows(states: Sequence[State], procedure: Procedure) -> list[dict[str, Any]]:
+    ids = [state.pk for state in states]
+    sharing = [key for key, other in PROCEDURES.items() if other.purpose == procedure.purpose]
+    tests, moisture = current_tests(ids, sharing), moisture_results(ids)
+    from_curves: dict[int, dict[str, str]] = {}
+    for curve in LoadCurve.objects.filter(state__in=ids).order_by("id"):
+        from_curves.setdefault(curve.state_id, {}).update(curve.measurements_for(procedure))
+    repeated = set(State.objects.filter(specimen__states__in=ids).exclude(code="1").values_list("specimen", flat=True))
+    rows = []
+    for state in states:
+        test, specimen = tests.get((state.pk, procedure.key)), state.specimen
+        row: dict[str, Any] = {
+            "specimen": specimen.pk,
+            "state": state.pk,
+            "code": specimen.code,
+            "state_code": state.code if specimen.pk in repeated else "",
+            "url": (test or specimen).get_absolute_url(),
+            "placeholders": {},
+        }
+        if source := moisture.get(state.pk):
+            row["placeholders"]["moisture_pct"] = plain(as_reported(source.value, source.decimal_places))
+        if specimen.species:
+            row["placeholders"]["wood_type"] = specimen.species.get_wood_type_display()
+        if test:
+            row |= _stored(test, procedure)
+        else:
+            siblings = filter(None, (tests.get((state.pk, kind)) for kind in sharing))
+            row["suggested"] = _shared_sizes(list(siblings), procedure) | from_curves.get(state.pk, {})
+            row["from_curve"] = bool(from_curves.get(state.pk))
+        rows.append(row)
+    return rows
+
+
+def _stored(test: Test, procedure: Procedure) -> dict[str, Any]:
+    cells = {key: procedure.input_by_key[key].shown(text) for key, text in test.measurements.items()}
+    return {
+        "cells": cells | {"invalid_reason": test.invalid_reason, "notes": test.notes},
+        "values": described(test.evaluation),
+        "method": test.method_id,
+        "tested_on": test.tested_on,
+        "revision": test.revision,
+        "status": test.status,
+        "badge": BADGES[test.status],
+        "status_label": test.status.label,
+    }
+
+
+def _shared_sizes(siblings: list[Test], procedure: Procedure) -> dict[str, str]:
+    """A beam is measured once for its modulus and its strength."""
+    sizes = [each.key for each in procedure.inputs if each.unit == "mm" and not each.for_batch]
+    return {key: test.measurements[key] for test in siblings for key in sizes if key in test.measurements}

@@ -1,0 +1,309 @@
+"""Sheets of raw measurements, one for each kind of test, and of results measured elsewhere."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from lims.core.models import Record, User
+from lims.errors import InputError
+from lims.records.catalogue import install_published
+from lims.records.entry import Assessment, Entry, Outcome, assess, current_tests, record_tests
+from lims.records.lookup import Finder, Index
+from lims.records.models import MethodVersion, Property, Result, Specimen, State, Test
+from lims.records.values import OutsideValue, current_results, record_values
+from lims.sheets import header_key
+from lims.standards import PROPERTIES, Input, Procedure
+from lims.standards.procedure import Named
+
+from .columns import Column, Kind, Row, in_each_language, unit_factor
+from .headers import ALIASES, CHOICES, CODE
+from .sheet import Change, Preview, Sheet, Upload
+
+
+def _column(key: str, label: Callable[[], str], kind: Kind = "text", **options: Any) -> Column:
+    return Column(key, label(), [*in_each_language(label), *ALIASES.get(key, ())], kind, **options)
+
+
+def specimen_columns() -> list[Column]:
+    specimen = _column("specimen", lambda: _("Specimen"), required=True)
+    return [
+        replace(specimen, aliases=[*specimen.aliases, "code", *CODE]),
+        _column("state", lambda: _("State"), "name", hint=_("Only for a specimen that has several states.")),
+    ]
+
+
+def _names_of(named: Named) -> list[str]:
+    return [*in_each_language(lambda: named.label), named.chinese]
+
+
+def _input_column(each: Input, symbol_is_unique: bool) -> Column:
+    aliases = [*_names_of(each), *ALIASES.get(each.key, ())]
+    aliases += [each.key.rpartition("_")[0]] if each.unit else []
+    if symbol_is_unique and each.symbol:
+        aliases += [each.symbol, *(f"{name} {each.symbol}" for name in aliases)]
+    choices = {choice.key: [*_names_of(choice), *CHOICES.get(choice.key, ())] for choice in each.choices}
+    return Column(each.key, each.label, aliases, "name" if choices else "number", each.unit, choices=choices)
+
+
+def input_columns(procedure: Procedure) -> list[Column]:
+    symbols = Counter(header_key(each.symbol) for each in procedure.inputs)
+    return [_input_column(each, symbols[header_key(each.symbol)] == 1) for each in procedure.inputs]
+
+
+def _states(preview: Preview, finder: Finder) -> list[tuple[Row, State]]:
+    found = []
+    for row in preview.reading.rows:
+        if "specimen" in row.values:
+            with preview.checking(row, "specimen"):
+                specimen = finder.require(Specimen, row.values["specimen"])
+                found.append((row, finder.state(specimen, row.values.get("state", ""))))
+    return found
+
+
+def _place(state: State) -> dict[str, str]:
+    return {"specimen": state.specimen.code, "state": state.code}
+
+
+class MeasurementSheet(Sheet):
+    """A row adds to the stored test, so the oven-dry masses can come in a sheet of their own."""
+
+    model = Test
+
+    def __init__(self, procedure: Procedure) -> None:
+        self.procedure, self.key = procedure, f"tests-{procedure.key}"
+
+    @property
+    def title(self) -> str:
+        return self.procedure.label
+
+    def own_columns(self) -> list[Column]:
+        computed = [_column("moisture_used", lambda: _("Moisture used"), unit="%")] if self.procedure.corrected else []
+        for key, each in self.procedure.properties.items():
+            computed.append(Column(f"result_{key}", each.label, [each.name, each.chinese], "number", each.unit))
+            if key in self.procedure.corrected:
+                label = _("%(property)s at 12 %% moisture") % {"property": each.label}
+                computed.append(Column(f"at_12_{key}", label, (), "number", each.unit))
+        computed.append(_column("status", lambda: _("Status")))
+        return [
+            *specimen_columns(),
+            *input_columns(self.procedure),
+            _column("method", lambda: _("Method"), "name", hint=_("Leave it empty to choose one for the whole sheet.")),
+            _column("tested_on", lambda: _("Tested on"), "date"),
+            _column("invalid_reason", lambda: _("Invalid because"), "name"),
+            _column("notes", lambda: _("Notes")),
+            _column("confirmed", lambda: _("Unusual but right"), "flag", in_template=False),
+            *(replace(column, is_read=False) for column in computed),
+        ]
+
+    def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
+        tests = records.filter(kind=self.procedure.key, is_superseded=False).select_related(None).order_by("state")
+        inputs = self.procedure.input_by_key
+        for test in (
+            tests.select_related("state__specimen").prefetch_related("method", "results__property").iterator(2000)
+        ):
+            values = {key: text if inputs[key].choices else Decimal(text) for key, text in test.measurements.items()}
+            for result in test.results.all():
+                values[f"result_{result.property.key}"] = result.decimal
+                values[f"at_12_{result.property.key}"] = result.decimal_at_12
+            values |= {name: getattr(test, name) for name in ("tested_on", "invalid_reason", "notes")}
+            values |= {"method": f"{test.method.code} v{test.method.version}", "moisture_used": test.moisture_pct}
+            yield (
+                test,
+                values | _place(test.state) | {"confirmed": test.was_queried or None, "status": test.status.label},
+            )
+
+    @cached_property
+    def methods(self) -> dict[str, MethodVersion]:
+        """A bare code means its newest version."""
+        install_published()
+        versions = MethodVersion.objects.filter(kind=self.procedure.key).order_by("version")
+        return {header_key(name): each for each in versions for name in (each.code, f"{each.code} v{each.version}")}
+
+    def _method(self, row: Row, stored: Test | None, upload: Upload) -> MethodVersion:
+        if named := row.values.get("method"):
+            method = self.methods.get(header_key(named))
+            # Naming the code again must not move a stored test to a later version.
+            if method and stored and header_key(named) == header_key(stored.method.code):
+                method = stored.method
+        else:
+            method = stored.method if stored else upload.method
+        if method and method.kind == self.procedure.key:
+            return method
+        codes = dict.fromkeys(each.code for each in self.methods.values())
+        raise InputError(_("Name the method of this test: one of %(codes)s.") % {"codes": ", ".join(codes)})
+
+    def _entry(self, row: Row, state: State, stored: Test | None, upload: Upload) -> Entry:
+        given = {key: value for key, value in row.values.items() if key in self.procedure.input_by_key}
+        kept = {name: getattr(stored, name) for name in ("tested_on", "invalid_reason", "notes") if stored}
+        return Entry(
+            state,
+            self._method(row, stored, upload),
+            {**(stored.measurements if stored else {}), **given},
+            **kept
+            | {name: row.values[name] for name in ("tested_on", "invalid_reason", "notes") if name in row.values},
+            confirmed=upload.confirmed or row.values.get("confirmed", False),
+            revision=stored.revision if stored else "",
+            reason=upload.reason,
+        )
+
+    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
+        assert upload.project
+        placed = _states(preview, Finder(upload.project))
+        stored = current_tests((state.pk for _row, state in placed), [self.procedure.key])
+        rows, entries = [], []
+        for row, state in placed:
+            test = stored.get((state.pk, self.procedure.key))
+            # A template that lists the whole batch has rows for specimens that are not tested yet.
+            if not test and not row.unreadable and not row.values.keys() & self.procedure.input_by_key.keys():
+                preview.reading.skipped_rows.append(row.number)
+                continue
+            with preview.checking(row, "method"):
+                entries.append(self._entry(row, state, test, upload))
+                rows.append(row)
+        for row, assessment in zip(rows, assess(entries), strict=True):
+            self._note(row, assessment, preview)
+        preview.write = lambda: record_tests(user, entries)
+
+    def _note(self, row: Row, assessment: Assessment, preview: Preview) -> None:
+        entry, stored = assessment.entry, assessment.stored
+        for key, message in assessment.problems.items():
+            if key or not row.unreadable:
+                preview.refuse(row, key, message)
+        if row.unreadable:
+            return
+        if not row.values.get("confirmed"):
+            preview.queries += [preview.about(row, query.key, query.message) for query in assessment.queries]
+        if stored is None:
+            preview.added += 1
+        elif assessment.outcome == Outcome.UNCHANGED:
+            preview.unchanged += 1
+        else:
+            preview.changed += 1
+            preview.needs_reason |= assessment.outcome == Outcome.CORRECTED
+            labels = {column.key: column.heading for column in self.columns}
+            preview.changes += [
+                Change(row.number, entry.state.specimen.code, labels[key], str(before or ""), str(after or ""))
+                for key, (before, after) in assessment.changes.items()
+            ]
+
+
+class ResultSheet(Sheet):
+    """One result a row or, as labs often keep them, one specimen a row and one property a column."""
+
+    key, model = "results", Result
+
+    @property
+    def title(self) -> str:
+        return _("Results measured elsewhere")
+
+    @cached_property
+    def properties(self) -> list[Property]:
+        install_published()
+        return list(Property.objects.all())
+
+    def _names(self, each: Property) -> list[str]:
+        chinese = [PROPERTIES[each.key].chinese] if each.key in PROPERTIES else []
+        return [each.key, each.name, str(each), *chinese]
+
+    def own_columns(self) -> list[Column]:
+        return [
+            *specimen_columns(),
+            _column("property", lambda: _("Property"), "name", hint=_("Its key or its name.")),
+            _column("value", lambda: _("Value"), "number"),
+            _column("value_at_12", lambda: _("Value at 12 per cent moisture"), "number"),
+            _column("unit", lambda: _("Unit"), "name"),
+            _column("source", lambda: _("Source")),
+            _column("invalid_reason", lambda: _("Invalid because"), "name"),
+            _column("status", lambda: _("Status"), is_read=False),
+            *(
+                Column(f"property:{each.pk}", each.name, self._names(each), "number", each.unit, in_template=False)
+                for each in self.properties
+            ),
+        ]
+
+    def export_columns(self) -> list[Column]:
+        return [column for column in self.columns if not column.key.startswith("property:")]
+
+    def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
+        results = records.filter(is_superseded=False).select_related(None).select_related("state__specimen", "property")
+        for result in results.order_by("id").iterator(2000):
+            values = {"value": result.decimal, "value_at_12": result.decimal_at_12, "status": result.status.label}
+            values |= {"property": result.property.key, "unit": result.property.unit}
+            yield (
+                result,
+                values | _place(result.state) | {"source": result.source, "invalid_reason": result.invalid_reason},
+            )
+
+    def _given(self, row: Row, state: State, preview: Preview, named: Index[Property]) -> dict[str, OutsideValue]:
+        """By the key of the cell that holds each value."""
+        texts = {name: row.values.get(name, "") for name in ("source", "invalid_reason")}
+        given = {
+            key: OutsideValue(state, each, row.values[key], **texts)
+            for each in self.properties
+            if (key := f"property:{each.pk}") in row.values
+        }
+        if "value" in row.values:
+            measured = named.get(row.values.get("property", ""))
+            if measured is None:
+                preview.refuse(
+                    row, "property", _("The lab has no such property. Correct it, or add the property first.")
+                )
+                return given
+            with preview.checking(row, "unit"):
+                factor = unit_factor(row.values.get("unit", ""), measured.unit)
+                at_12 = row.values["value_at_12"] * factor if "value_at_12" in row.values else None
+                given["value"] = OutsideValue(state, measured, row.values["value"] * factor, at_12, **texts)
+        return given
+
+    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
+        assert upload.project
+        placed = _states(preview, Finder(upload.project))
+        named = Index((name, each) for each in self.properties for name in self._names(each))
+        current = current_results({state.pk for _row, state in placed})
+        values: list[OutsideValue] = []
+        first_row: dict[tuple[int, int], int] = {}
+        for row, state in placed:
+            with preview.checking(row, "property"):
+                given = self._given(row, state, preview, named)
+                if not given and not row.unreadable:
+                    preview.reading.skipped_rows.append(row.number)
+                for key, value in given.items():
+                    with preview.checking(row, key):
+                        stored = current.get((state.pk, value.property.pk), [])
+                        values += self._change(row, replace(value, reason=upload.reason), stored, first_row, preview)
+        preview.write = lambda: record_values(user, values)
+
+    def _change(
+        self,
+        row: Row,
+        value: OutsideValue,
+        stored: list[Result],
+        first_row: dict[tuple[int, int], int],
+        preview: Preview,
+    ) -> list[OutsideValue]:
+        if any(map(value.repeats, stored)):
+            preview.unchanged += 1
+            return []
+        if not value.invalid_reason:
+            first = first_row.setdefault((value.state.pk, value.property.pk), row.number)
+            if first != row.number:
+                raise InputError(
+                    _("Row %(row)s already gives this specimen a value of this property.") % {"row": first}
+                )
+            value = replace(value, supersedes=next((each for each in stored if not each.invalid_reason), None))
+        # The reason is asked for once, after the preview.
+        replace(value, reason="preview").result()
+        if value.supersedes:
+            preview.changed += 1
+            preview.needs_reason = True
+            before, after = str(value.supersedes.decimal), str(value.value)
+            preview.changes.append(Change(row.number, value.state.specimen.code, value.property.heading, before, after))
+        else:
+            preview.added += 1
+        return [value]

@@ -1,0 +1,269 @@
+"""Sheets whose columns are a model's fields, and whose rows are known by their code."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, ClassVar
+
+from django.db import models
+from django.db.models import QuerySet
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from lims.core.models import Record, User
+from lims.errors import InputError
+from lims.records.catalogue import install_published
+from lims.records.cutting import store_specimens
+from lims.records.lookup import Finder, Index, check_in_memory
+from lims.records.models import Batch, Log, Property, ScanPoint, Site, Species, Specimen, State, Strip, Tree
+from lims.sheets import split_unit
+from lims.standards import PURPOSES
+
+from .columns import Column, Kind, Row, in_each_language
+from .headers import ALIASES, CHOICES, CODE
+from .sheet import Change, Preview, Sheet, Upload
+
+_KINDS: dict[type, Kind] = {
+    models.FloatField: "number",
+    models.PositiveSmallIntegerField: "whole",
+    models.DateField: "date",
+    models.DateTimeField: "moment",
+    models.BooleanField: "flag",
+    models.ForeignKey: "name",
+}
+# A sheet may add these by naming them, under the link above that the same row gives.
+_ADDED_UNDER: dict[type, str] = {Site: "", Batch: "", Tree: "species", Log: "tree", Strip: "log"}
+# Log 2 or strip N1 is a name within its tree or log, and becomes T1-2 or T1-2-N1.
+_LOCAL_NAME = re.compile(r"[A-Za-z东南西北]?\d{0,2}")
+
+
+def column_for(model: type[models.Model], name: str, **options: Any) -> Column:
+    field: Any = model._meta.get_field(name)
+    label, unit = split_unit(capfirst(str(field.verbose_name)))
+    kind = str(model._meta.model_name)
+    aliases = [split_unit(text)[0] for text in in_each_language(lambda: field.verbose_name)]
+    aliases += ALIASES.get(f"{kind}.{name}") or ALIASES.get(name, ())
+    if name == "code" and f"{kind}.code" not in ALIASES:
+        aliases += [kind, *ALIASES.get(kind, ()), *CODE]
+    choices = {
+        value: [
+            *in_each_language(lambda value=value: dict(field.flatchoices)[value]),  # type: ignore[misc]
+            *([PURPOSES[value].chinese] if name == "purpose" else CHOICES.get(value, ())),
+        ]
+        for value, _label in field.flatchoices
+    }
+    column_kind = "name" if choices else _KINDS.get(type(field), "text")
+    return Column(name, label, aliases, column_kind, unit, choices=choices, hint=str(field.help_text), **options)
+
+
+def species_index() -> Index[Species]:
+    names = ("name", "chinese_name", "both_names")
+    return Index((getattr(species, name), species) for species in Species.objects.all() for name in names)
+
+
+def _same(stored: Any, given: Any) -> bool:
+    """To the digits, seconds and line ends that a sheet keeps."""
+    if isinstance(stored, float):
+        return f"{stored:.15g}" == f"{given:.15g}"
+    if isinstance(stored, datetime):
+        return abs((stored - given).total_seconds()) < 1
+    return stored.split() == given.split() if isinstance(stored, str) else stored == given
+
+
+class ModelSheet(Sheet):
+    fields: ClassVar[tuple[str, ...]]  # Links come in the order of the chain, from the top.
+    identity: ClassVar[tuple[str, ...]] = ("code",)
+
+    @property
+    def title(self) -> str:
+        return capfirst(str(self.model._meta.verbose_name_plural))
+
+    def own_columns(self) -> list[Column]:
+        return [column_for(self.model, name, required=name in self.identity) for name in self.fields]
+
+    @cached_property
+    def links(self) -> dict[str, Any]:
+        return {name: model for name in self.fields if (model := self.model._meta.get_field(name).related_model)}
+
+    def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
+        records = records.select_related(None).select_related(*self.links) if self.links else records
+        for record in records.order_by("id").iterator(2000):
+            values = {name: getattr(record, name) for name in self.fields}
+            yield record, values | {name: values[name] and str(values[name]) for name in self.links}
+
+    def stored(self, finder: Finder | None) -> Index[Any]:
+        assert finder
+        return finder.index(self.model)  # type: ignore[type-var]
+
+    def name_of(self, values: Mapping[str, Any]) -> str:
+        return " / ".join(str(values[name]) for name in self.identity)
+
+    def store(self, records: list[Any]) -> None:
+        self.model.objects.bulk_create(records)
+
+    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
+        finder = Finder(upload.project) if upload.project and self.has_project else None
+        known, species = self.stored(finder), species_index()
+        added: list[Record] = []
+        changed: list[Record] = []
+        first_row: dict[int, int] = {}
+        for row in preview.reading.rows:
+            values = self._values(row, preview, finder, species)
+            if row.unreadable & set(self.identity):
+                continue
+            with preview.checking(row):
+                name = self.name_of(values)
+                record = known.get(name)
+                if record is None:
+                    record = self.model(**values, **({"project": upload.project} if finder else {}))
+                    known.add(name, record)
+                    first_row[id(record)] = row.number
+                    added.append(record)
+                    check_in_memory(record)
+                elif self._update(record, values, row, first_row.setdefault(id(record), row.number), preview):
+                    changed.append(record)
+                    check_in_memory(record)
+                else:
+                    preview.unchanged += 1
+        preview.added, preview.changed = len(added), len(changed)
+        for model, records in finder.added.items() if finder else ():
+            if records:
+                preview.also_added[capfirst(str(model._meta.verbose_name_plural))] = list(map(str, records))
+
+        def write() -> None:
+            if finder:
+                finder.store_added()
+            self.store(added)
+            for record in changed:
+                record.save()
+
+        preview.write = write
+
+    def _update(self, record: Record, values: dict[str, Any], row: Row, first_row: int, preview: Preview) -> bool:
+        differing = [
+            name for name in values if name not in self.identity and not _same(getattr(record, name), values[name])
+        ]
+        for name in differing:
+            if first_row != row.number:
+                message = _("Row %(row)s has the same code and another value here. Keep one of the two rows.")
+                preview.refuse(row, name, message % {"row": first_row})
+                continue
+            before = getattr(record, name)
+            shown = "" if before is None else str(before)
+            preview.changes.append(
+                Change(row.number, self.name_of(values), preview.reading.headers[name], shown, str(values[name]))
+            )
+            setattr(record, name, values[name])
+        return bool(differing) and first_row == row.number
+
+    def _values(self, row: Row, preview: Preview, finder: Finder | None, species: Index[Species]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for name in self.fields:
+            if (value := row.values.get(name)) is None:
+                continue
+            if name not in self.links:
+                values[name] = float(value) if isinstance(value, Decimal) else value
+                continue
+            with preview.checking(row, name):
+                model = self.links[name]
+                values[name] = _species(species, value) if model is Species else _link(model, value, values, finder)
+        return values
+
+
+def _species(species: Index[Species], name: str) -> Species:
+    if found := species.get(name):
+        return found
+    raise InputError(
+        _("The lab has no species “%(name)s”. Correct the name, or add the species first.") % {"name": name}
+    )
+
+
+def _link(model: Any, code: str, values: dict[str, Any], finder: Finder | None) -> Record:
+    assert finder
+    if model not in _ADDED_UNDER:
+        return finder.require(model, code)
+    link = _ADDED_UNDER[model]
+    above = {link: values[link]} if link in values else {}
+    within = model in (Log, Strip) and (values.get(link) or values.get("tree"))
+    if within and _LOCAL_NAME.fullmatch(code):
+        found = finder.find(model, code)
+        if not found or getattr(found, link) not in (None, within):
+            above |= {"position": code} if model is Strip else {}
+            code = f"{within}-{code}"
+    return finder.find_or_add(model, code, **above)
+
+
+class SpeciesSheet(ModelSheet):
+    key, model, identity = "species", Species, ("name",)
+    fields = ("name", "chinese_name", "wood_type")
+
+    def stored(self, finder: Finder | None) -> Index[Any]:
+        return Index((species.name, species) for species in Species.objects.all())
+
+
+class PropertySheet(ModelSheet):
+    key, model, identity = "properties", Property, ("key",)
+    fields = ("key", "name", "unit")
+
+    def stored(self, finder: Finder | None) -> Index[Any]:
+        install_published()
+        return Index((each.key, each) for each in Property.objects.all())
+
+
+class SiteSheet(ModelSheet):
+    key, model = "sites", Site
+    fields = ("code", "place", "latitude", "longitude", "altitude_m", "notes")
+
+
+class TreeSheet(ModelSheet):
+    key, model = "trees", Tree
+    fields = ("code", "species", "site", "age_years", "diameter_cm", "height_m", "felled_on", "notes")
+
+
+class LogSheet(ModelSheet):
+    key, model = "logs", Log
+    fields = ("code", "tree", "height_m", "length_m", "diameter_cm", "notes")
+
+
+class StripSheet(ModelSheet):
+    key, model = "strips", Strip
+    fields = ("code", "log", "position", "notes")
+
+
+class BatchSheet(ModelSheet):
+    key, model = "batches", Batch
+    fields = ("code", "cut_on", "notes")
+
+
+class SpecimenSheet(ModelSheet):
+    key, model = "specimens", Specimen
+    fields = (
+        *("code", "species", "tree", "log", "strip", "batch", "purpose", "height_m", "position"),
+        *("length_mm", "width_mm", "thickness_mm", "defects", "conditioning", "storage_place", "is_intact", "notes"),
+    )
+
+    def store(self, records: list[Any]) -> None:
+        store_specimens(records)
+
+
+class PartSheet(ModelSheet):
+    """Records whose code is unique only within their specimen."""
+
+    identity = ("specimen", "code")
+
+    def stored(self, finder: Finder | None) -> Index[Any]:
+        assert finder
+        parts: Any = self.model.objects.filter(self.model.published, project=finder.project).select_related("specimen")
+        return Index((self.name_of({"specimen": part.specimen, "code": part.code}), part) for part in parts)
+
+
+class StateSheet(PartSheet):
+    key, model = "states", State
+    fields = ("specimen", "code", "at", "moisture_pct", "temperature_c")
+
+
+class ScanPointSheet(PartSheet):
+    key, model = "scan-points", ScanPoint
+    fields = ("specimen", "code", "face", "along_pct", "across_pct")

@@ -1,0 +1,220 @@
+"""What every record type's sheet does: a template, an export, and an import that is previewed and all or nothing."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from lims.core.editing import ConflictError
+from lims.core.history import acting
+from lims.core.models import Project, ProjectRecord, Record, User
+from lims.errors import InputError
+from lims.records.models import MethodVersion
+from lims.sheets import Worksheet, write_csv, write_xlsx
+
+from .columns import Column, Problem, Reading, Row, in_each_language, read_rows
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes = field(repr=False)
+    project: Project | None = None  # Lab-wide records have none.
+    method: MethodVersion | None = None  # For the rows of a test sheet that name none.
+    reason: str = ""  # For what the sheet corrects.
+    confirmed: bool = False  # The queried values are right.
+
+
+@dataclass(frozen=True)
+class Change:
+    row: int
+    record: str
+    column: str
+    before: str
+    after: str
+
+
+@dataclass
+class Preview:
+    """What an import would do, or did."""
+
+    reading: Reading
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    other_projects: int = 0
+    also_added: dict[str, list[str]] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    queries: list[Problem] = field(default_factory=list)
+    needs_reason: bool = False
+    write: Callable[[], object] = lambda: None
+
+    @property
+    def problems(self) -> list[Problem]:
+        return sorted(self.reading.problems, key=lambda problem: problem.row or 0)
+
+    @property
+    def digest(self) -> str:
+        """Changes when someone else's edit alters what the import would do."""
+        return hashlib.sha256(repr((self.added, self.changed, self.changes)).encode()).hexdigest()[:16]
+
+    def about(self, row: Row, key: str, message: str) -> Problem:
+        return Problem(row.number, self.reading.headers.get(key, ""), row.cells.get(key, ""), message)
+
+    def refuse(self, row: Row, key: str, message: str) -> None:
+        """An unreadable cell has had its message."""
+        if key not in row.unreadable:
+            row.unreadable.add(key)
+            self.reading.problems.append(self.about(row, key, message))
+
+    @contextmanager
+    def checking(self, row: Row, key: str = "") -> Iterator[None]:
+        """Note a fault against its cell, and go on."""
+        try:
+            yield
+        except InputError as error:
+            self.refuse(row, key, str(error))
+        except ValidationError as error:
+            for name, faults in error.update_error_dict({}).items():
+                self.refuse(row, key or name, " ".join(ValidationError(faults).messages))
+
+
+class SheetError(InputError):
+    def __init__(self, name: str, preview: Preview) -> None:
+        self.preview = preview
+        first = preview.problems[0]
+        super().__init__(
+            _("Nothing was imported from %(file)s. The first fault is in row %(row)s, “%(column)s”: %(message)s")
+            % {"file": name, "row": first.row or 1, "column": first.column, "message": first.message}
+        )
+
+
+def project_heading(project: Project) -> str:
+    return f"{project.name} (simulated)" if project.simulated else project.name
+
+
+class Sheet(ABC):
+    """An empty cell leaves a stored value as it is, so a sheet never erases anything."""
+
+    key: str
+    model: type[Record]
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def own_columns(self) -> list[Column]: ...
+
+    @abstractmethod
+    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
+        """Go through `preview.reading.rows`, and fill in the preview and its `write`."""
+
+    @abstractmethod
+    def exported(self, records: QuerySet) -> Iterable[tuple[Record, Mapping[str, Any]]]: ...
+
+    @property
+    def has_project(self) -> bool:
+        return issubclass(self.model, ProjectRecord)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        project = Column("project", _("Project"), [*in_each_language(lambda: _("Project")), "项目"], in_template=False)
+        return [*self.own_columns(), project] if self.has_project else self.own_columns()
+
+    def export_columns(self) -> list[Column]:
+        return self.columns
+
+    def preview(self, user: User, upload: Upload) -> Preview:
+        if self.has_project and upload.project is None:
+            raise InputError(_("Choose the project to import into."))
+        user.require_role(self.model.write_role, upload.project.pk if self.has_project and upload.project else None)
+        preview = Preview(read_rows(upload.content, upload.name, self.columns))
+        if upload.project:
+            _keep_own_rows(preview, upload.project)
+        self.plan(user, upload, preview)
+        return preview
+
+    def commit(self, user: User, upload: Upload, digest: str = "") -> Preview:
+        """`digest` is that of the preview that the user agreed to."""
+        reason = " ".join([_("Imported from %(file)s.") % {"file": upload.name}, upload.reason]).strip()
+        with acting(user, reason):
+            preview = self.preview(user, upload)
+            if preview.problems:
+                raise SheetError(upload.name, preview)
+            if digest and digest != preview.digest:
+                raise ConflictError(_("Someone changed these records after the preview. Check it again."))
+            if preview.needs_reason and not upload.reason.strip():
+                raise InputError(_("This sheet changes stored results. Give the reason for the correction."))
+            if preview.queries and not upload.confirmed:
+                raise InputError(_("This sheet has unusual values. Correct them, or confirm that they are right."))
+            try:
+                preview.write()
+            except IntegrityError as error:
+                raise ConflictError(_("Another import is adding some of these codes. Wait for it to end.")) from error
+        return preview
+
+    @property
+    def template_columns(self) -> list[Column]:
+        return [column for column in self.columns if column.in_template and column.is_read]
+
+    def template(self, file_format: str) -> tuple[bytes, str]:
+        return as_file([self._worksheet(self.template_columns, [])], f"{self.key}-template", file_format)
+
+    def worksheet(self, records: QuerySet) -> Worksheet:
+        return self._worksheet(self.export_columns(), self._rows(records))
+
+    def _rows(self, records: QuerySet) -> Iterator[list[Any]]:
+        keys = [column.key for column in self.export_columns()]
+        projects = {project.pk: project_heading(project) for project in Project.objects.all()}
+        for record, values in self.exported(records):
+            cells = {**values, "project": projects.get(record.owner_id)}
+            yield [_as_cell(cells.get(key)) for key in keys]
+
+    def _worksheet(self, columns: list[Column], rows: Iterable[list[Any]]) -> Worksheet:
+        return Worksheet(
+            self.title,
+            [column.heading for column in columns],
+            rows,
+            text_columns=[index for index, column in enumerate(columns) if column.kind in ("text", "name")],
+            choices={index: list(column.choices) for index, column in enumerate(columns) if column.choices},
+            hints={index: column.hint for index, column in enumerate(columns) if column.hint},
+        )
+
+
+def as_file(worksheets: list[Worksheet], name: str, file_format: str) -> tuple[bytes, str]:
+    if file_format != "csv":
+        return write_xlsx(*worksheets), f"{name}.xlsx"
+    if len(worksheets) > 1:
+        raise InputError(_("A CSV file holds one kind of test. Filter by test, or export to Excel."))
+    return write_csv(worksheets[0].headers, worksheets[0].rows), f"{name}.csv"
+
+
+def _as_cell(value: Any) -> Any:
+    """A sheet keeps 15 digits, whole seconds and no time zone."""
+    if isinstance(value, float):
+        return float(f"{value:.15g}")
+    return timezone.localtime(value).replace(tzinfo=None, microsecond=0) if isinstance(value, datetime) else value
+
+
+def _keep_own_rows(preview: Preview, project: Project) -> None:
+    """An export of several projects goes back one project at a time. That of one project may be copied to another."""
+    rows = preview.reading.rows
+    named = Counter(row.values.get("project") for row in rows if "project" in row.values)
+    if len(named) < 2:
+        return
+    own = [row for row in rows if row.values.get("project") in (None, project.name, project_heading(project))]
+    if not own:
+        raise InputError(_("This sheet holds several projects, and none is “%(project)s”.") % {"project": project})
+    preview.reading.rows, preview.other_projects = own, len(rows) - len(own)

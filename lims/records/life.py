@@ -1,0 +1,102 @@
+"""A specimen's whole life, and a batch's progress through its tests."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from django.db.models import Count, Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from lims.core.models import Action, Event, Record
+from lims.standards import PROCEDURES, Procedure
+from lims.standards.layouts import LayoutPoint
+
+from .models import Batch, Face, LoadCurve, ScanPoint, Specimen, Test
+
+
+@dataclass(frozen=True)
+class Moment:
+    day: date
+    text: str
+    record: Record | None = None
+    detail: str = ""
+
+
+def life_of(specimen: Specimen) -> list[Moment]:
+    """From the felling of its tree to the last verification. Moments of one day keep the order of the work."""
+    moments = []
+    if (tree := specimen.tree) and tree.felled_on:
+        moments.append(Moment(tree.felled_on, _("Tree felled"), tree))
+    if (batch := specimen.batch) and batch.cut_on:
+        moments.append(Moment(batch.cut_on, _("Cut"), batch))
+    elif event := Event.objects.filter(
+        record_type="records.specimen", record_id=specimen.pk, action=Action.CREATED
+    ).first():
+        moments.append(Moment(timezone.localdate(event.at), _("Registered"), batch, event.actor_name))
+    timed: list[tuple[datetime, Moment]] = []
+
+    def add(at: datetime, text: str, record: Record | None = None, detail: str = "", day: date | None = None) -> None:
+        timed.append((at, Moment(day or timezone.localdate(at), text, record, detail)))
+
+    for state in specimen.states.exclude(at=None):
+        add(state.at, _("Reached the state “%(state)s”") % {"state": state})
+    for curve in LoadCurve.objects.filter(state__specimen=specimen):
+        add(curve.created_at, _("Load curve imported"), curve)
+    for test in Test.objects.filter(state__specimen=specimen).select_related("recorded_by", "verified_by"):
+        if test.supersedes_id:
+            add(test.recorded_at, _("Corrected"), test, f"{test.recorded_by}: {test.correction_reason}")
+        else:
+            add(test.recorded_at, _("Tested"), test, str(test.recorded_by), test.tested_on)
+        if test.verified_at:
+            add(test.verified_at, _("Verified"), test, str(test.verified_by))
+    moments += [moment for _at, moment in sorted(timed, key=lambda pair: pair[0])]
+    return sorted(moments, key=lambda moment: moment.day)
+
+
+@dataclass(frozen=True)
+class Progress:
+    procedure: Procedure
+    specimens: int
+    entered: int = 0
+    invalid: int = 0
+    verified: int = 0
+
+
+def progress_of(batch: Batch) -> list[Progress]:
+    """For each test that the batch was cut for, or has had."""
+    purposes = Counter(batch.specimen_set.values_list("purpose", flat=True))
+    counts = (
+        Test.objects.current()
+        .filter(state__specimen__batch=batch)
+        .values("kind")
+        .annotate(
+            entered=Count("state__specimen", distinct=True),
+            invalid=Count("id", filter=~Q(invalid_reason="")),
+            verified=Count("verified_at"),
+        )
+    )
+    done = {row.pop("kind"): row for row in counts}
+    found = []
+    for key, procedure in PROCEDURES.items():
+        expected = sum(count for purpose, count in purposes.items() if purpose and purpose in purposes_for(procedure))
+        if expected or key in done:
+            found.append(Progress(procedure, max(expected, done.get(key, {}).get("entered", 0)), **done.get(key, {})))
+    return found
+
+
+def purposes_for(procedure: Procedure) -> set[str]:
+    """Which specimens get this test. A strength needs its specimen's moisture; density finds its own."""
+    if procedure.key != "moisture":
+        return {procedure.purpose.key}
+    needing = (each for each in PROCEDURES.values() if each.corrected and "dry_mass_g" not in each.input_by_key)
+    return {procedure.purpose.key, *(each.purpose.key for each in needing)}
+
+
+def by_face(points: Iterable[ScanPoint | LayoutPoint]) -> list[tuple[str, list[ScanPoint | LayoutPoint]]]:
+    """For drawing them, under each face's name."""
+    faces: dict[str, list[ScanPoint | LayoutPoint]] = {}
+    for point in points:
+        faces.setdefault(str(Face(point.face).label) if point.face else "", []).append(point)
+    return list(faces.items())

@@ -1,0 +1,32 @@
+from dataclasses import replace
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from lims.records.importing import sheets
+from lims.records.models import Result, Test
+from lims.sheets import Worksheet, write_xlsx
+
+from .document import closing_notes, facts, method_notice, section_notes
+from .statistics import Report, line_headers
+
+
+def report_workbook(report: Report, results: QuerySet[Result]) -> bytes:
+    """The statistics, then every result, then each kind of test with its raw measurements."""
+    rows = [
+        [section.property.heading, series.title, *line.cells()]
+        for section in report.sections
+        for series in section.series
+        for line in series.lines
+    ]
+    title = _("Test report (simulated data)") if report.is_simulated else _("Test report")
+    headers = [_("Property"), _("Basis"), *line_headers(report.grouping)]
+    notes = [[str(section.property), note] for section in report.sections for note in section_notes(section)]
+    notes += [["", note] for note in (method_notice(report), *closing_notes(report)) if note]
+    tests, sheet = Test.objects.filter(pk__in=results.values("test")), sheets()
+    return write_xlsx(
+        Worksheet(_("Statistics"), headers, rows, preamble=[[title], *facts(report)]),
+        Worksheet(_("Notes"), [_("Property"), _("Note")], notes),
+        replace(sheet["results"].worksheet(results), title=_("Results")),
+        *(sheet[f"tests-{kind}"].worksheet(tests) for kind in dict.fromkeys(test.kind for test in report.tests)),
+    )

@@ -1,0 +1,50 @@
+from typing import Any, ClassVar
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from lims.core.filtersets import RecordFilterSet
+from lims.core.views import RecordList, SignedIn, download
+from lims.errors import InputError
+from lims.records.catalogue import install_published
+from lims.records.importing import export_file
+
+
+class SheetList(RecordList):
+    """A list that also exports what its filters select, and leads to the import of its sheet."""
+
+    template_name = "records/list.html"
+    sheet: ClassVar[str]
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        if (file_format := request.GET.get("export")) in ("csv", "xlsx"):
+            try:
+                return download(*export_file(self.filtered(), file_format))
+            except InputError as error:
+                messages.error(request, str(error))
+        return super().get(request, *args, **kwargs)
+
+    def sheet_key(self) -> str:
+        return self.sheet
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        context = super().get_context_data(**kwargs)
+        query = {"sheet": self.sheet_key(), "project": context["filters"].get("project", "")}
+        may_import = self.user.has_role(self.queryset.model.write_role, None)
+        return context | {"import_url": may_import and reverse("records:import", query=query)}
+
+
+class WithPublished(SignedIn):
+    """For pages that offer methods or properties."""
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        install_published()
+        return super().dispatch(request, *args, **kwargs)  # type: ignore[return-value]
+
+
+def selected(view: SignedIn, filterset_class: type[RecordFilterSet], query: Any = None) -> QuerySet:
+    """The readable records that the filters in the URL select; none, if a filter names what the user cannot see."""
+    filterset = filterset_class(view.request.GET if query is None else query, view.readable(), request=view.request)
+    return filterset.qs if filterset.is_valid() else view.queryset.none()

@@ -1,0 +1,51 @@
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from django.views.generic import TemplateView
+
+from lims.core import display
+from lims.core.models import Role
+from lims.core.views import SignedIn, download
+from lims.errors import InputError
+from lims.printing import Table
+from lims.records import filtersets
+from lims.records.forms.bench import ReportForm
+from lims.records.models import Result
+from lims.records.reports import blocks, build_report, report_file
+
+
+def _for_page(block: Any) -> tuple[str, Any]:
+    if isinstance(block, Table):
+        shown = [[display.number(c) if isinstance(c, Decimal) else display.value(c) for c in row] for row in block.rows]
+        block = replace(block, rows=shown)
+    return type(block).__name__, block
+
+
+class TestReport(SignedIn, TemplateView):
+    """Of the results that the filters in the URL select."""
+
+    template_name = "records/report.html"
+    queryset = Result.objects.all()
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        query = request.GET.copy()
+        if not query and (latest := self.readable().values("project", "state__specimen__batch").first()):
+            batch = latest["state__specimen__batch"]
+            query.update({"batch": batch} if batch else {"project": latest["project"]})
+        filterset = filtersets.ResultFilterSet(query, self.readable(), request=request)
+        results = filterset.qs if filterset.is_valid() else self.queryset.none()
+        form = ReportForm(query, user=self.user)
+        by = (form.is_valid() and form.cleaned_data["by"]) or "tree"
+        context = {"title": _("Test report"), "filter_form": filterset.form, "form": form, "query": query}
+        try:
+            if query.get("export") in ("pdf", "xlsx"):
+                return download(*report_file(results, by, str(query["export"])))
+            report = build_report(results, by)
+        except InputError as error:
+            return super().get(request, error=error, **context)
+        may_verify = all(self.user.has_role(Role.APPROVER, project.pk) for project in report.projects)
+        shown = [_for_page(block) for block in blocks(report)] if report.sections else []
+        return super().get(request, report=report, blocks=shown, may_verify=may_verify, **context)

@@ -1,0 +1,204 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext_lazy as _
+from django.views.generic import TemplateView
+
+from lims.core import display
+from lims.core.forms import ReasonForm
+from lims.core.models import Role
+from lims.core.views import Button, Panel, RecordAction, RecordDetail, SignedIn
+from lims.errors import InputError
+from lims.records import filtersets, tables
+from lims.records.forms.bench import CorrectionForm, OutsideValueForm
+from lims.records.models import Result, Specimen, Status, Test
+from lims.records.review import set_validity, verify
+from lims.records.values import OutsideValue, record_values
+from lims.standards import PROCEDURES
+
+from .base import SheetList, WithPublished, selected
+
+MOST_TO_VERIFY = 2000
+
+
+class ReviewedList(SheetList):
+    def filtered(self) -> QuerySet:
+        """Superseded values show when they are asked for, and among those of one specimen or dataset."""
+        records, asked = super().filtered(), self.request.GET
+        if any(asked.get(name) for name in ("status", "specimen", "test", "dataset")):
+            return records
+        return records.filter(is_superseded=False)
+
+
+class TestList(WithPublished, ReviewedList):
+    queryset = Test.objects.select_related("project", "state__specimen").prefetch_related("method", "results__property")
+    table_class, filterset_class = tables.TestTable, filtersets.TestFilterSet
+    buttons = [Button(_("Entry grid"), "records:grid", "table", primary=True)]
+    empty_text = _("Type or paste raw measurements into the entry grid, or import a sheet of them.")
+
+    def sheet_key(self) -> str:
+        kind = self.request.GET.get("kind")
+        return f"tests-{kind if kind in PROCEDURES else 'bending_strength'}"
+
+
+class ResultList(ReviewedList):
+    queryset, sheet = Result.objects.select_related("project", "state__specimen", "property"), "results"
+    table_class, filterset_class = tables.ResultTable, filtersets.ResultFilterSet
+    buttons = [
+        Button(_("Verify"), "records:verify", "checks", Role.APPROVER),
+        Button(_("Test report"), "records:report", "file-text", Role.VIEWER),
+        Button(_("Entry grid"), "records:grid", "table", primary=True),
+    ]
+    empty_text = _("Results come from the entry grid, or from a sheet of values measured elsewhere.")
+
+
+class ReviewedDetail(RecordDetail):
+    """A test, or one of its results: both show the measurements and the working."""
+
+    template_name = "records/result.html"
+
+    def test(self) -> Test | None:
+        return self.record if isinstance(self.record, Test) else self.record.test
+
+    def get_buttons(self) -> list[Button]:
+        record, test = self.record, self.test()
+        if record.is_superseded:
+            return []
+        validity = (_("Reinstate"), "arrow-back-up") if record.invalid_reason else (_("Mark invalid"), "ban")
+        buttons = [Button(validity[0], record.url_name("validity"), validity[1])]
+        if test is None:
+            buttons.append(Button(_("Correct"), "records:result-correct", "pencil"))
+        if record.status == Status.UNVERIFIED:
+            parameter = "test" if test is record else "result"
+            buttons.append(Button(_("Verify"), "records:verify", "check", Role.APPROVER, parameter, primary=True))
+        return buttons
+
+    def get_facts(self) -> list[tuple[str, Any]]:
+        record, test = self.record, self.test()
+        facts = [(gettext("Specimen"), display.link(record.state.specimen))]
+        if record.state.specimen.states.count() > 1:
+            facts.append((gettext("State"), record.state.code))
+        if test:
+            names = ("method", "tested_on", "recorded_by", "recorded_at", "moisture_source", "curve", "notes")
+            facts += display.facts(test, names)
+        return [*facts, *display.facts(record, [*(() if test else self.fields), "verified_by", "verified_at"])]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        record, test = self.record, self.test()
+        context = super().get_context_data(
+            test=test, badge=tables.status_badge(record), successor=getattr(record, "successor", None), **kwargs
+        )
+        if test:
+            inputs = test.evaluation.method.procedure.inputs
+            context["measurements"] = [
+                (each, each.shown(test.measurements[each.key])) for each in inputs if each.key in test.measurements
+            ]
+            context["values"] = test.evaluation.values.values()
+            if not record.is_superseded and self.user.has_role(Role.EDITOR, record.project_id):
+                url = reverse("records:grid", query={"specimen": record.state.specimen_id, "kind": test.kind})
+                context["buttons"].insert(0, (Button(_("Correct"), "", "pencil"), url))
+        return context
+
+
+class TestDetail(ReviewedDetail):
+    queryset = Test.objects.all()
+    panels = [Panel(_("Results"), "records:result-list", "test")]
+
+
+class ResultDetail(ReviewedDetail):
+    queryset = Result.objects.all()
+    fields = ("value_at_12", "source")
+    panels = [Panel(_("What rests on it"), "registry:dependants", "result")]
+
+
+class Validity(RecordAction):
+    """Marks a test or result invalid, or reinstates it."""
+
+    form_class = ReasonForm
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        self.title = self.submit_label = _("Reinstate") if self.record.invalid_reason else _("Mark invalid")
+        self.explanation = _("An invalid test is kept with its reason, and left out of statistics and datasets.")
+        return super().get_context_data(**kwargs)
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        # What the user saw, so that two people marking it at once do not undo each other.
+        form.fields["is_valid"] = forms.BooleanField(
+            required=False, widget=forms.HiddenInput, initial=bool(self.record.invalid_reason)
+        )
+        return form
+
+    def perform(self, form: ReasonForm) -> Any:
+        record = self.record
+        results = record.results.all() if isinstance(record, Test) else [record]
+        set_validity(self.user, [result.pk for result in results], **form.cleaned_data)
+        return record
+
+
+class ValueCreate(WithPublished, RecordAction):
+    queryset = Specimen.objects.all()
+    form_class = OutsideValueForm
+    title = _("Add a result measured elsewhere")
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"states": self.record.states.all()}
+
+    def perform(self, form: OutsideValueForm) -> Result:
+        return record_values(self.user, [OutsideValue(**form.cleaned_data)])[0]
+
+
+class ValueCorrect(RecordAction):
+    queryset = Result.objects.all()
+    form_class = CorrectionForm
+    title = _("Correct the result")
+    explanation = _("The present value stays visible, marked as superseded.")
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"value": self.record.decimal, "value_at_12": self.record.decimal_at_12, "source": self.record.source}
+
+    def perform(self, form: CorrectionForm) -> Result:
+        old = self.record
+        return record_values(self.user, [OutsideValue(old.state, old.property, supersedes=old, **form.cleaned_data)])[0]
+
+
+class Verify(SignedIn, TemplateView):
+    """The approver signs for exactly the results that this page showed."""
+
+    template_name = "records/verify.html"
+    queryset = Result.objects.all()
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        self.user.require_role(Role.APPROVER, None)
+        return super().dispatch(request, *args, **kwargs)
+
+    def readable(self) -> QuerySet:
+        return self.queryset.readable_by(self.user, Role.APPROVER)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        waiting = selected(self, filtersets.ResultFilterSet).filter(
+            is_superseded=False, invalid_reason="", verified_at=None
+        )
+        shown = waiting.select_related("state__specimen", "test").order_by("property", "state")[:MOST_TO_VERIFY]
+        return super().get_context_data(
+            title=_("Verify results"),
+            results=shown.prefetch_related("property", "project"),
+            total=waiting.count(),
+            **kwargs,
+        )
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            count = verify(self.user, [int(pk[:18]) for pk in request.POST.getlist("result") if pk.isdecimal()])
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(request.get_full_path())
+        done = ngettext("%(count)s result was verified.", "%(count)s results were verified.", count)
+        messages.success(request, done % {"count": count})
+        return redirect(reverse("records:result-list", query=request.GET))

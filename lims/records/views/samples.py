@@ -1,0 +1,191 @@
+from typing import Any
+
+from django.contrib import messages
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.editing import save_record
+from lims.core.history import acting
+from lims.core.models import Role
+from lims.core.views import Button, Panel, RecordAction, RecordCreate, RecordDetail
+from lims.records import filtersets, tables
+from lims.records.forms.samples import SpecimenForm
+from lims.records.life import by_face, life_of
+from lims.records.models import LoadCurve, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
+
+from .base import SheetList
+
+
+class SpeciesList(SheetList):
+    queryset, sheet = Species.objects.all(), "species"
+    table_class, filterset_class = tables.SpeciesTable, filtersets.SpeciesFilterSet
+    empty_text = _("Add the species that the lab works on. All projects share them.")
+
+
+class SpeciesDetail(RecordDetail):
+    queryset = Species.objects.all()
+    fields = ("chinese_name", "wood_type")
+    buttons = [Button(_("Test report"), "records:report", "file-text", Role.VIEWER, "species")]
+    panels = [
+        Panel(_("Trees"), "records:tree-list", "species"),
+        Panel(_("Specimens"), "records:specimen-list", "species"),
+    ]
+
+
+class SiteList(SheetList):
+    queryset, sheet = Site.objects.select_related("project"), "sites"
+    table_class, filterset_class = tables.SiteTable, filtersets.SiteFilterSet
+    empty_text = _("Add the places where your trees grew, if you compare them.")
+
+
+class SiteDetail(RecordDetail):
+    queryset = Site.objects.all()
+    fields = ("project", "place", "latitude", "longitude", "altitude_m", "notes")
+    buttons = [Button(_("Add tree"), "records:tree-add", "plus", parameter="site")]
+    panels = [Panel(_("Trees"), "records:tree-list", "site")]
+
+
+class TreeList(SheetList):
+    queryset, sheet = Tree.objects.select_related("project", "species", "site"), "trees"
+    table_class, filterset_class = tables.TreeTable, filtersets.TreeFilterSet
+    empty_text = _("Add the trees that your specimens are cut from. Sawn timber needs none.")
+
+
+class TreeDetail(RecordDetail):
+    queryset = Tree.objects.all()
+    fields = ("project", "species", "site", "age_years", "diameter_cm", "height_m", "felled_on", "notes")
+    buttons = [
+        Button(_("Plan the cutting"), "records:batch-add", "cut", parameter="tree"),
+        Button(_("Add log"), "records:log-add", "plus", parameter="tree"),
+        Button(_("Add specimen"), "records:specimen-add", "plus", parameter="tree"),
+        Button(_("Test report"), "records:report", "file-text", Role.VIEWER, "tree"),
+    ]
+    panels = [
+        Panel(_("Logs"), "records:log-list", "tree"),
+        Panel(_("Specimens"), "records:specimen-list", "tree"),
+        Panel(_("What rests on it"), "registry:dependants", "tree"),
+    ]
+
+
+class LogList(SheetList):
+    queryset, sheet = Log.objects.select_related("project", "tree"), "logs"
+    table_class, filterset_class = tables.LogTable, filtersets.LogFilterSet
+    empty_text = _("No logs yet. A cutting plan adds those that it names.")
+
+
+class LogDetail(RecordDetail):
+    queryset = Log.objects.all()
+    fields = ("project", "tree", "height_m", "length_m", "diameter_cm", "notes")
+    buttons = [Button(_("Add strip"), "records:strip-add", "plus", parameter="log")]
+    panels = [Panel(_("Strips"), "records:strip-list", "log"), Panel(_("Specimens"), "records:specimen-list", "log")]
+
+
+class StripList(SheetList):
+    queryset, sheet = Strip.objects.select_related("project", "log"), "strips"
+    table_class, filterset_class = tables.StripTable, filtersets.StripFilterSet
+    empty_text = _("No strips yet. A cutting plan adds those that it names.")
+
+
+class StripDetail(RecordDetail):
+    queryset = Strip.objects.all()
+    fields = ("project", "log", "position", "notes")
+    buttons = [Button(_("Add specimen"), "records:specimen-add", "plus", parameter="strip")]
+    panels = [Panel(_("Specimens"), "records:specimen-list", "strip")]
+
+
+class SpecimenList(SheetList):
+    queryset, sheet = Specimen.objects.select_related("project", "species", "tree", "batch"), "specimens"
+    table_class, filterset_class = tables.SpecimenTable, filtersets.SpecimenFilterSet
+    buttons = [
+        Button(_("Labels"), "records:labels", "qrcode", Role.VIEWER),
+        Button(_("Cutting plan"), "records:batch-add", "cut", primary=True),
+    ]
+    empty_text = _("Make a batch with a cutting plan, add one specimen, or import a sheet of them.")
+
+
+class SpecimenCreate(RecordCreate):
+    form_class = SpecimenForm
+
+    def perform(self, form: Any) -> Any:
+        with acting(self.user):
+            target = super().perform(form)
+            State(specimen=form.instance).save()
+        return target
+
+
+class SpecimenDetail(RecordDetail):
+    template_name = "records/specimen.html"
+    queryset = Specimen.objects.select_related("project", "species", "tree", "log", "strip", "batch")
+    fields = (
+        "species",
+        "tree",
+        "log",
+        "strip",
+        "batch",
+        "purpose",
+        "height_m",
+        "position",
+        "length_mm",
+        "width_mm",
+        "thickness_mm",
+        "defects",
+        "conditioning",
+        "storage_place",
+        "is_intact",
+        "notes",
+    )
+    buttons = [
+        Button(_("Enter a test"), "records:grid", "table", parameter="specimen", primary=True),
+        Button(_("Label"), "records:labels", "qrcode", Role.VIEWER, "specimen"),
+    ]
+
+    def get_panels(self) -> list[Panel]:
+        specimen = self.record
+        curves = LoadCurve.objects.filter(state__specimen=specimen)
+        panels = {
+            Panel(_("Results"), "records:result-list", "specimen"): True,
+            Panel(_("Load curves"), "records:loadcurve-list", "specimen"): curves.exists(),
+            Panel(_("States"), "records:state-list", "specimen"): specimen.states.count() > 1,
+            Panel(_("Scan points"), "records:scanpoint-list", "specimen"): specimen.scan_points.exists(),
+            Panel(_("Spectra"), "instruments:spectrum-list", "specimen"): True,
+            Panel(_("Predictions"), "registry:prediction-list", "specimen"): True,
+            Panel(_("What rests on it"), "registry:dependants", "specimen"): True,
+        }
+        return [panel for panel, has_any in panels.items() if has_any]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        specimen = self.record
+        neighbours = self.readable().filter(strip=specimen.strip).exclude(pk=specimen.pk)[:40] if specimen.strip else []
+        return super().get_context_data(
+            life=life_of(specimen),
+            faces=by_face(specimen.scan_points.exclude(along_pct=None).exclude(across_pct=None)),
+            neighbours=neighbours,
+            may_edit=self.user.has_role(Role.EDITOR, specimen.project_id),
+            **kwargs,
+        )
+
+
+class PartCreate(RecordAction):
+    """A state or scan point of the specimen that the URL names."""
+
+    queryset = Specimen.objects.all()
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"initial": {"specimen": self.record.pk, "code": ""}}
+
+    def perform(self, form: Any) -> Any:
+        save_record(self.user, form.instance)
+        messages.success(self.request, gettext("“%(record)s” was added.") % {"record": form.instance})
+        return self.record
+
+
+class StateList(SheetList):
+    queryset, sheet = State.objects.select_related("project", "specimen"), "states"
+    table_class, filterset_class = tables.StateTable, filtersets.StateFilterSet
+    empty_text = _("Each specimen comes with its first state.")
+
+
+class ScanPointList(SheetList):
+    queryset, sheet = ScanPoint.objects.select_related("project", "specimen"), "scan-points"
+    table_class, filterset_class = tables.ScanPointTable, filtersets.ScanPointFilterSet
+    empty_text = _("A cutting plan makes scan points. You can also add one on a specimen's page.")

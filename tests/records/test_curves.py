@@ -1,0 +1,53 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from lims.errors import InputError
+from lims.records.curves import import_curves
+from lims.records.grid import grid_rows
+from lims.records.models import LoadCurve
+from lims.standards import PROCEDURES
+from tests.records.conftest import BEAM
+from tests.standards.machines import export
+
+
+def test_files_find_their_specimens_and_a_repeat_adds_nothing(states, editor, project):
+    files = [("t1-1-n-b1.csv", export("sans")), ("2024 bend_T2-1-N-B3 (1).txt", export("zwick"))]
+    curves = import_curves(editor, project, "bending_strength", files)
+    assert [curve.state.specimen.code for curve in curves] == ["T1-1-N-B1", "T2-1-N-B3"]
+    assert import_curves(editor, project, "bending_strength", files) == curves
+
+
+def test_one_bad_file_stores_none(states, editor, project):
+    files = [("T1-1-N-B1.csv", export()), ("T1-1-N-B10.csv", export()), ("T1-1-N-B2.csv", b"a,b\n1,2\n")]
+    with pytest.raises(InputError, match=r"(?s)B10\.csv is not named.*B2\.csv has no column"):
+        import_curves(editor, project, "bending_strength", files)
+    assert not LoadCurve.objects.exists()
+
+
+def test_a_curve_gives_the_modulus_and_the_strength(states, editor, project, record):
+    (curve,) = import_curves(editor, project, "bending_strength", [("a.csv", export(noise=0))], states[0])
+    slope = grid_rows(states, PROCEDURES["bending_modulus"])[0]["suggested"]
+    test = record(states[0], "GB/T 1936.2-2009", {"setup": "three_point", "width_mm": 20, "height_mm": 20, **slope})
+    assert (test.curve, test.results.get().value) == (curve, 600 * 240**3 / (4 * 20**4))
+    peak = grid_rows(states, PROCEDURES["bending_strength"])[0]["suggested"]
+    assert (float(peak["max_load_n"]), peak["width_mm"]) == (pytest.approx(2000, abs=0.1), "20")
+    assert record(states[0], measurements={**BEAM, "max_load_n": 1900}).curve is None
+
+
+def test_a_modulus_curve_offers_no_breaking_load(states, editor, project):
+    import_curves(editor, project, "bending_modulus", [("a.csv", export())], states[0])
+    assert grid_rows(states, PROCEDURES["bending_strength"])[0]["suggested"] == {}
+
+
+def test_a_curve_is_imported_plotted_refitted_and_handed_back(states, editor, project, client_of):
+    client, file = client_of(editor), SimpleUploadedFile("T1-1-N-B1.csv", export("a_and_d"))
+    (made,) = client.post(
+        "/api/curves/import/", {"project": project.pk, "kind": "bending_strength", "files": [file]}
+    ).json()
+    assert "荷重" in client.get(reverse("records:loadcurve-detail", args=[made["id"]])).content.decode()
+    changed = client.patch(
+        f"/api/curves/{made['id']}/", {"lower_load_n": 300, "upper_load_n": 700}, format="json"
+    ).json()
+    assert changed["reading"]["deflection_range_mm"] == pytest.approx(400 / 600, rel=0.002)
+    assert client.get(f"/api/curves/{made['id']}/file/").getvalue() == export("a_and_d")

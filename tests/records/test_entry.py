@@ -1,0 +1,163 @@
+from decimal import Decimal
+
+import pytest
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from lims.core.editing import ConflictError
+from lims.core.history import acting
+from lims.core.models import Event
+from lims.errors import InputError
+from lims.records.catalogue import issue_version, method_named, sign_off
+from lims.records.entry import Entry, EntryError, record_tests
+from lims.records.models import Property, Result, Test
+from lims.records.review import recompute, set_validity, verify
+from lims.records.values import OutsideValue, record_values
+from tests.records.conftest import BEAM, BENDING, MASSES, MOISTURE
+
+
+def strength():
+    return Result.objects.current().get(property__key="bending_strength")
+
+
+def test_a_result_is_computed_from_raw_measurements(states, record):
+    test = record(states[0], measurements={**BEAM, "width_mm": " 20,1", "moisture_pct": "11.4"})
+    assert (strength().decimal, strength().decimal_at_12) == (Decimal("90.5"), Decimal("88.3"))
+    assert test.measurements["span_mm"] == "240"
+    assert not states[0].specimen.stored().is_intact
+    with acting(test.recorded_by), pytest.raises(ValidationError):
+        Result.objects.update(value=1)
+
+
+def test_one_bad_entry_stores_nothing(states, editor):
+    method = method_named(BENDING)
+    entries = [
+        Entry(states[0], method, BEAM),
+        Entry(states[1], method, {**BEAM, "width_mm": "2o"}),
+        Entry(states[0], method, BEAM),
+    ]
+    with pytest.raises(EntryError) as caught:
+        record_tests(editor, entries)
+    assert {index: list(found) for index, found in caught.value.problems.items()} == {1: ["width_mm"], 2: ["specimen"]}
+    assert not Test.objects.exists()
+
+
+def test_an_unusual_value_needs_confirming(states, record):
+    with pytest.raises(EntryError, match="If it was read in kN"):
+        record(states[0], measurements={**BEAM, "max_load_n": 2})
+    assert record(states[0], measurements={**BEAM, "max_load_n": 2}, confirmed=True).was_queried
+
+
+def test_repeating_a_test_changes_nothing(states, record):
+    assert record(states[0]) == record(states[0], measurements={**BEAM, "width_mm": "20.10"})
+
+
+def test_a_correction_needs_a_reason_and_keeps_the_old_value(states, record, approver):
+    first = record(states[0])
+    verify(approver, [strength().pk])
+    with pytest.raises(EntryError, match="reason"):
+        record(states[0], measurements={**BEAM, "max_load_n": 2100}, replacing=first)
+    record(states[0], measurements={**BEAM, "max_load_n": 2100}, replacing=first, reason="Misread dial")
+    new, old = strength(), strength().supersedes
+    assert (new.value, new.status, old.value, old.status) == (95.0, "unverified", 90.5, "superseded")
+    assert Event.objects.filter(record_type="records.result", reason="Misread dial").count() == 2
+
+
+def test_two_people_do_not_overwrite_each_other(states, record, editor):
+    seen = record(states[0])
+    with pytest.raises(ConflictError):
+        record(states[0], measurements={**BEAM, "max_load_n": 2100}, reason="Unaware of the first")
+    set_validity(editor, [strength().pk], False, "Knot")
+    with pytest.raises(ConflictError):
+        record_tests(editor, [Entry(states[0], seen.method, BEAM, revision=seen.revision, reason="Stale page")])
+
+
+def test_filling_in_blanks_needs_no_reason(states, record):
+    air_dry = {"mass_g": 4.512, "volume_cm3": 8.052}
+    first = record(states[0], "GB/T 1933-2009", air_dry)
+    second = record(
+        states[0], "GB/T 1933-2009", {**air_dry, "dry_mass_g": 4.05, "dry_volume_cm3": 7.672}, replacing=first
+    )
+    assert second.results.get(property__key="density_air_dry").decimal_at_12 == Decimal("0.562")
+
+
+def test_values_follow_the_moisture_content_that_they_rest_on(states, record, editor):
+    record(states[0])
+    assert strength().value_at_12 is None
+    moisture = record(states[0], MOISTURE, MASSES)
+    assert strength().value_at_12 == 88.3
+    moisture = record(states[0], MOISTURE, {**MASSES, "mass_g": "4.617"}, replacing=moisture, reason="Typing error")
+    assert (strength().value_at_12, strength().supersedes.value_at_12) == (97.7, 88.3)
+    assert strength().test.stored().evaluation.value_at_12 == Decimal("97.7")
+    set_validity(editor, [moisture.results.get().pk], False, "Oven failed")
+    assert (strength().value, strength().value_at_12) == (90.5, None)
+
+
+def test_a_correction_that_leaves_the_moisture_content_keeps_the_verification(states, record, approver):
+    moisture = record(states[0], MOISTURE, MASSES)
+    record(states[0])
+    verify(approver, [strength().pk])
+    moisture = record(states[0], MOISTURE, {**MASSES, "mass_g": "4.511"}, replacing=moisture, reason="Typing error")
+    assert (strength().status, strength().test.moisture_source) == ("verified", moisture.results.get())
+
+
+def test_a_tests_own_moisture_wins_and_a_neighbours_is_never_used(states, record):
+    record(states[0], MOISTURE, MASSES)
+    assert record(states[0], measurements={**BEAM, "moisture_pct": 12}).results.get().value_at_12 == 90.5
+    assert record(states[1]).results.get().value_at_12 is None
+
+
+def test_the_species_decides_the_correction_of_tension(states, record):
+    test = record(
+        states[0], "GB/T 1938-2009", {"max_load_n": 7800, "width_mm": 15, "thickness_mm": 4.1, "moisture_pct": 10}
+    )
+    assert test.results.get().value_at_12 == 126.8
+
+
+def test_an_invalid_test_is_kept_but_not_usable(states, record, editor):
+    test = record(states[0], invalid_reason="Broke at a knot")
+    assert (Result.objects.count(), Result.objects.usable().count()) == (1, 0)
+    set_validity(editor, [strength().pk], True, "It was the neighbour")
+    assert (test.stored().status, Result.objects.usable().count()) == ("unverified", 1)
+
+
+def test_only_an_approver_verifies_and_only_what_still_stands(states, record, editor, approver, outsider):
+    first = record(states[0])
+    seen = [strength().pk]
+    with pytest.raises(PermissionDenied):
+        verify(editor, seen)
+    with pytest.raises(InputError, match="do not exist"):
+        verify(outsider, seen)
+    record(states[0], measurements={**BEAM, "max_load_n": 2100}, replacing=first, reason="Misread")
+    with pytest.raises(ConflictError):
+        verify(approver, seen)
+    assert [verify(approver, [strength().pk]) for _twice in range(2)] == [1, 0]
+    assert strength().test.verified_by == approver
+
+
+def test_a_new_version_changes_no_result_until_the_lab_recomputes(states, record, editor, approver, project):
+    record(states[0], measurements={**BEAM, "moisture_pct": 14})
+    published = sign_off(approver, method_named(BENDING), "The library's copy")
+    with pytest.raises(PermissionDenied):
+        issue_version(editor, published, {}, "No")
+    own = issue_version(approver, published, {"coefficients": {"alpha": "0.05"}}, "Clause 7.2")
+    assert (method_named(BENDING), own.checked_at, strength().value_at_12) == (own, None, 97.7)
+    with pytest.raises(ConflictError):
+        issue_version(approver, published, {}, "From a stale page")
+    assert recompute(approver, project, own, "New coefficient") == 1
+    assert strength().value_at_12 == 99.5
+
+
+def test_values_measured_elsewhere_are_corrected_with_a_reason(states, editor):
+    with acting(editor):
+        lignin = Property.objects.create(key="lignin", name="Lignin", unit="%")
+    (first,) = record_values(editor, [OutsideValue(states[0], lignin, Decimal("27.10"))])
+    assert record_values(editor, [OutsideValue(states[0], lignin, Decimal("27.1"))]) == [first]
+    with pytest.raises(ConflictError):
+        record_values(editor, [OutsideValue(states[0], lignin, Decimal(28))])
+    with pytest.raises(InputError, match="reason"):
+        record_values(editor, [OutsideValue(states[0], lignin, Decimal(28), supersedes=first)])
+    record_values(editor, [OutsideValue(states[0], lignin, Decimal(28), supersedes=first, reason="Repeated")])
+    assert [(str(each.decimal), each.status) for each in Result.objects.all()] == [
+        ("28", "unverified"),
+        ("27.10", "superseded"),
+    ]

@@ -1,0 +1,173 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from django.utils import timezone
+
+from lims.core.editing import ConflictError, save_record
+from lims.core.history import acting
+from lims.core.models import Event
+from lims.errors import InputError
+from lims.records.catalogue import method_named
+from lims.records.importing import SheetError, Upload, export_file, sheets
+from lims.records.models import Property, Result, Site, Specimen, State, Test, Tree
+from lims.sheets import read_table
+from tests.records.conftest import BEAM, BENDING, MASSES, MOISTURE
+
+
+@pytest.fixture
+def bring(editor, project):
+    def bring(key, text, digest="", into=project, **options):
+        content = text.encode() if isinstance(text, str) else text
+        return sheets()[key].commit(editor, Upload("sheet.csv", content, into, **options), digest)
+
+    return bring
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "code,species,age_years,diameter_cm,felled_on\n007,Larix gmelinii,45,28.5,2024-03-15\n",
+        "Trees of spring\n\nCode ; SPECIES;Age (years);DBH (cm);Felled on\n"
+        " 007 ;larix  gmelinii;45;28,5;15.03.2024\n;;;;\n",
+        "样木编号,树种,树龄/年,胸径（mm）,采伐日期\n007,兴安落叶松,45,285,2024年3月15日\n".encode("gbk"),
+        "felled on\tdiameter\tage\tspecies\ttree id\n15 Mar 2024\t28.50\t45.0\tLarix gmelinii\t007\n".encode("utf-16"),
+    ],
+)
+def test_a_sheet_as_people_save_it_gives_the_same_record(bring, larch, content):
+    bring("trees", content)
+    values = Tree.objects.values_list("code", "species", "age_years", "diameter_cm", "felled_on")
+    assert list(values) == [("007", larch.pk, 45, 28.5, date(2024, 3, 15))]
+
+
+def test_every_bad_cell_is_listed_and_nothing_is_stored(bring, larch):
+    text = "code,species,site,age,height_m,felled_on\n"
+    text += "T1,Pinus,A,4.5,tall,2024-13-45\nT2,,A,,900,\n,,,3,,\nT3,,A,1,,\nT3,,,2,,\n"
+    with pytest.raises(SheetError) as caught:
+        bring("trees", text)
+    assert {(problem.row, problem.column) for problem in caught.value.preview.problems} == {
+        *((2, column) for column in ["species", "age", "height_m", "felled_on"]),
+        (3, "height_m"),
+        (4, "code"),
+        (6, "age"),
+    }
+    assert not Tree.objects.exists()
+    assert not Site.objects.exists()
+
+
+def test_a_flat_sheet_adds_the_trees_logs_and_strips_that_it_names(bring, larch):
+    text = "试样编号,树种,树号,试材段号,试条号,用途\nA,兴安落叶松,T1,1,N1,抗弯\nB,兴安落叶松,T2,1,N1,density\n"
+    assert bring("specimens", text).also_added["Strips"] == ["T1-1-N1", "T2-1-N1"]
+    specimen = Specimen.objects.get(code="A")
+    assert (specimen.tree.species, specimen.purpose, specimen.position, specimen.states.count()) == (
+        larch,
+        "bending",
+        "N1",
+        1,
+    )
+    events = Event.objects.count()
+    assert bring("specimens", text).unchanged == 2
+    assert Event.objects.count() == events
+
+
+def test_an_empty_cell_erases_nothing_and_a_stale_preview_is_refused(bring, editor, project):
+    bring("trees", "code,age,notes\nT1,40,Leaning\n")
+    text = "code,age,notes\nT1,41,\n"
+    preview = sheets()["trees"].preview(editor, Upload("sheet.csv", text.encode(), project))
+    assert [(change.before, change.after) for change in preview.changes] == [("40", "41")]
+    bring("trees", "code,age\nT1,45\n")
+    with pytest.raises(ConflictError):
+        bring("trees", text, digest=preview.digest)
+    assert Tree.objects.values_list("age_years", "notes").get() == (45, "Leaning")
+
+
+def test_measurements_are_converted_computed_and_corrected(bring, states):
+    text = "试样编号,宽度 b(mm),h (mm),最大载荷/kN,含水率(%)\nT1-1-N-B1,20.1,19.9,2.000,11.4\nT1-1-N-B2,,,,\n"
+    with pytest.raises(SheetError, match="Name the method"):
+        bring("tests-bending_strength", text)
+    assert bring("tests-bending_strength", text, method=method_named(BENDING)).added == 1
+    assert Result.objects.values_list("value", "value_at_12").get() == (90.5, 88.3)
+    correction = "specimen,max load (N)\nT1-1-N-B1,2.1\n"
+    with pytest.raises(InputError, match="reason"):
+        bring("tests-bending_strength", correction)
+    with pytest.raises(InputError, match="unusual"):
+        bring("tests-bending_strength", correction, reason="Misread")
+    bring("tests-bending_strength", correction.replace("(N)", "(kN)"), reason="Misread")
+    assert Result.objects.usable().get().value == 95.0
+
+
+def test_an_unknown_unit_is_never_taken_for_the_right_one(bring, states):
+    with pytest.raises(SheetError, match="in N, not in “lb”"):
+        bring("tests-bending_strength", "specimen,max load (lb)\nT1-1-N-B1,450\n", method=method_named(BENDING))
+
+
+def test_results_come_one_a_row_or_one_a_column(bring, states):
+    bring("properties", "key,name,unit\nlignin,木质素,%\n")
+    bring("results", "specimen,property,value,unit\nT1-1-N-B1,Bending modulus,11.44,GPa\n")
+    bring("results", "试样编号,木质素(%),气干密度 (kg/m3)\nT1-1-N-B1,27.10,561\n")
+    values = {result.property.key: result.decimal for result in Result.objects.all()}
+    assert values == {"bending_modulus": 11440, "lignin": Decimal("27.10"), "density_air_dry": Decimal("0.561")}
+
+
+@pytest.fixture
+def full_project(states, record, editor, project, bring):
+    bring("trees", 'code,site,height_m,felled_on,notes\nT1,Mohe,18.25,2024-03-04,"=1+1; ""two""\nlines"\n')
+    record(states[0], MOISTURE, MASSES)
+    record(states[0], tested_on=date(2024, 5, 6), notes="-")
+    record(states[1], measurements={**BEAM, "max_load_n": 150}, confirmed=True)
+    record(states[2], invalid_reason="节子")
+    record(states[3], "GB/T 1941-2009", {"end_load_1_n": 3000, "end_depth": "half", "moisture_pct": 11.4})
+    with acting(editor):
+        lignin = Property.objects.create(key="lignin", name="Lignin", unit="%")
+        Result.objects.create(state=states[0], property=lignin, value=0.1 + 0.2)
+    save_record(editor, State(specimen=states[0].specimen, code="dried", at=timezone.now(), moisture_pct=1 / 3))
+
+
+def records_of(sheet, project):
+    records = sheet.model.objects.filter(project=project) if sheet.has_project else sheet.model.objects.all()
+    return records.filter(kind=sheet.procedure.key) if sheet.model is Test else records
+
+
+@pytest.mark.parametrize("file_format", ["csv", "xlsx"])
+def test_every_export_imports_again_here_and_elsewhere(full_project, bring, add_project, project, editor, file_format):
+    copy = add_project("Copy", editor=editor)
+    # Tests come before the results that they compute.
+    for sheet in sorted(sheets().values(), key=lambda sheet: sheet.model is Result):
+        if not (records := records_of(sheet, project)):
+            continue
+        content, name = export_file(records, file_format)
+        again = bring(sheet.key, content)
+        assert (again.added, again.changed, again.reading.ignored_columns) == (0, 0, []), sheet.key
+        bring(sheet.key, content, into=copy)
+        tables = [read_table(each, name) for each in (content, export_file(records_of(sheet, copy), file_format)[0])]
+        first, second = (sorted(table.row(row)[:-1] for row in range(len(table))) for table in tables)
+        assert first == second, sheet.key
+
+
+def test_an_export_of_two_projects_goes_back_one_at_a_time(bring, add_project, editor):
+    bring("trees", "code,age\nT1,40\n")
+    bring("trees", "code,age\nT1,80\n", into=add_project("Other", editor=editor))
+    again = bring("trees", export_file(Tree.objects.all(), "csv")[0])
+    assert (again.unchanged, again.changed, again.other_projects) == (1, 0, 1)
+
+
+def test_every_template_is_understood(client_of, editor, project):
+    for key, sheet in sheets().items():
+        template = client_of(editor).get(reverse("records:template"), {"sheet": key, "export": "csv"}).getvalue()
+        filled = template + b",".join([b"1"] * len(sheet.template_columns))
+        headers = sheet.preview(editor, Upload("sheet.csv", filled, project)).reading.headers
+        assert list(headers) == [column.key for column in sheet.template_columns]
+
+
+def test_the_page_previews_before_it_stores(client_of, editor, project):
+    client, fields = client_of(editor), {"sheet": "trees", "project": project.pk}
+    page = client.post(
+        reverse("records:import"), fields | {"file": SimpleUploadedFile("t.csv", b"code,colour\nT1,red\n")}
+    )
+    assert b"are left out: colour" in page.content
+    assert not Tree.objects.exists()
+    kept = {"name": "t.csv", "content": page.context["content"], "digest": page.context["preview"].digest}
+    client.post(reverse("records:import"), fields | kept | {"commit": ""})
+    assert Event.objects.get(record_type="records.tree").reason == "Imported from t.csv."

@@ -55,7 +55,7 @@ class Grid:
     @cached_property
     def decimal_mark(self) -> str:
         """The mark that settles 1,234 and 1.234; empty where the sheet proves neither, or both."""
-        if self.separator == ",":
+        if self.separator == "," or not any("," in line for line in self.lines):
             return "."
         marks = set()
         per_row = max(20, _CELLS_FOR_DECIMAL_MARK // max(len(self), 1))

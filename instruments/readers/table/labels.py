@@ -34,7 +34,7 @@ def names_the_axis(text: str) -> bool:
     return bool(_AXIS_WORD.search(unicodedata.normalize("NFKC", text)))
 
 
-def _is_plausible(values: np.ndarray, affix: str) -> bool:
+def is_plausible(values: np.ndarray, affix: str) -> bool:
     distinct = np.unique(values)
     if len(distinct) < 2:
         return False
@@ -71,7 +71,7 @@ def find_axis(cells: Sequence[str], decimal_mark: str) -> Axis | None:
         except InputError:
             continue
     values = np.array(list(numbers.values()))
-    if not _is_plausible(values, affix):
+    if not is_plausible(values, affix):
         return None
     others = [other for other in series if other != affix and len(series[other]) > max(10, len(values) / 2)]
     return Axis(list(numbers), values, affix, others)

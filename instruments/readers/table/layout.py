@@ -1,12 +1,13 @@
 """Whether the wavelengths run along a row or down a column."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from instruments.readers.table.labels import Axis, find_axis, names_the_axis
+from instruments.readers.table.labels import Axis, find_axis, is_plausible, names_the_axis
 from lims.errors import InputError
-from lims.sheets import Grid
+from lims.sheets import Grid, Table
 from lims.sheets.headers import ROWS_ABOVE_HEADER
 from lims.sheets.numbers import is_number, parse_float
 
@@ -113,9 +114,26 @@ def with_last_column_first(grid: Grid) -> Grid:
     return replace(grid, lines=[grid.joint.join(row[width - 1 : width] + row[: width - 1]) for row in rows])
 
 
+def _to_the_end(grid: Grid, begun: InColumns | None) -> InColumns | None:
+    """The whole axis, of which `begun` is the top. Plain numbers, as instruments write them, are read in one go."""
+    if begun and not begun.axis.affix:
+        last = len(grid) - 1
+        while last > begun.axis.positions[-1] and not is_number("".join(grid.row(last)[begun.column :][:1])):
+            last -= 1
+        rows = slice(begun.axis.positions[-1] + 1, last + 1)
+        rest = replace(grid, lines=grid.lines[rows], row_numbers=grid.row_numbers[rows])
+        with suppress(InputError):
+            table = Table([""] * (begun.column + 1), [], rest, decimal_mark=grid.decimal_mark)
+            values = np.r_[begun.axis.values, table.matrix([begun.column])[:, 0]]
+            if np.isfinite(values).all() and is_plausible(values, ""):
+                positions = [*begun.axis.positions, *range(rows.start, rows.stop)]
+                return InColumns(begun.column, replace(begun.axis, positions=positions, values=values))
+    return _in_columns(grid)
+
+
 def find_layout(grid: Grid) -> InRows | InColumns | None:
     in_rows = _in_rows(grid)
-    in_columns = _in_columns(grid, 2 * ROWS_ABOVE_HEADER if in_rows else None)
-    if in_rows and in_columns:
-        return _in_columns(grid) if _reads_down(grid, in_rows, in_columns) else in_rows
-    return in_rows or in_columns
+    in_columns = _in_columns(grid, 2 * ROWS_ABOVE_HEADER if in_rows else 2 * _SAMPLE)
+    if in_rows and not (in_columns and _reads_down(grid, in_rows, in_columns)):
+        return in_rows
+    return _to_the_end(grid, in_columns)

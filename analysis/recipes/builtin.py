@@ -14,6 +14,8 @@ from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
 
 DEFAULT = "auto"
+# The fields of a recipe that say how to model, as opposed to how to test.
+METHODS = {"preprocessing", "outliers", "selection", "transfer", "model"}
 
 AS_MEASURED = (treat.Absorbance(), treat.SpliceCorrection())
 DERIVATIVE = (*AS_MEASURED, treat.SavitzkyGolay(derivative=1))
@@ -94,7 +96,7 @@ BUILT_IN = {
         gettext_noop("A convolutional network on the wavelengths that CARS finds."),
         models.ATSpecNet(),
         (*DERIVATIVE, treat.Autoscale()),
-        selection=[selection.CARS()],
+        selection=[selection.CARS(min_bands=models.ATSpecNet.least_bands)],
     ),
     "plsda": _preset("PLS-DA", gettext_noop("Species by PLS on the first derivative."), models.PLSDA()),
     "svm": _preset("SVM", gettext_noop("Species by a support vector machine on the first derivative."), models.SVM()),
@@ -185,9 +187,8 @@ def find_recipe(name_or_path: str) -> Recipe:
 
 def name_of(recipe: Recipe) -> str | None:
     """The built-in recipe with the same methods, whatever its split."""
-    methods = {"preprocessing", "outliers", "selection", "transfer", "model"}
-    wanted = recipe.model_dump(include=methods)
-    return next((name for name, each in BUILT_IN.items() if each.recipe.model_dump(include=methods) == wanted), None)
+    wanted = recipe.model_dump(include=METHODS)
+    return next((name for name, each in BUILT_IN.items() if each.recipe.model_dump(include=METHODS) == wanted), None)
 
 
 def _plain(name: str) -> str:

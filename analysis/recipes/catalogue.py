@@ -4,9 +4,9 @@ To add a method, declare its step and name it in its stage below.
 """
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, Field
 
@@ -102,7 +102,7 @@ STAGES = (SPLIT, PREPROCESSING, OUTLIERS, SELECTION, TRANSFER, MODEL)
 STEPS: dict[str, type[Step]] = {step.model_fields["method"].default: step for stage in STAGES for step in stage.steps}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parameter:
     """One setting, as a form or a table shows it. Texts are untranslated."""
 
@@ -121,6 +121,7 @@ class Parameter:
     expert: bool
 
 
+@cache
 def parameters(owner: type[BaseModel]) -> list[Parameter]:
     """The settings of a step or of the recipe itself, the everyday ones first."""
     schema = owner.model_json_schema()
@@ -140,7 +141,7 @@ def parameters(owner: type[BaseModel]) -> list[Parameter]:
                 minimum=limits.get("minimum", limits.get("exclusiveMinimum")),
                 excludes_minimum="exclusiveMinimum" in limits,
                 maximum=limits.get("maximum"),
-                options=owner.model_fields[name].json_schema_extra.get("x-options", {}),  # type: ignore[union-attr,arg-type]
+                options=cast(dict, owner.model_fields[name].json_schema_extra).get("x-options", {}),
                 expert=field["x-expert"],
             )
         )

@@ -32,6 +32,7 @@ def facts(held: HoldOut, journal: Journal, fit: Fit) -> dict[str, Any]:
         "n_test": 0 if held.test is None else len(held.test),
         "calibration_units": count_units(samples, level),
         "test_units": 0 if held.test is None else count_units(held.test, level),
+        "test_specimens": [] if held.test is None else np.unique(held.test.specimens),
         "n_bands": len(bands_nm(journal)),
         "raw_spectra": spectra(journal.kept),
         "treated_spectra": spectra(journal.treated),
@@ -56,10 +57,11 @@ def bands_nm(journal: Journal) -> np.ndarray:
     return journal.treated.wavelengths_nm if journal.selected_nm is None else journal.selected_nm
 
 
-def spectra(samples: Samples) -> Spectra:
-    columns, rows = (_spread(size, most) for size, most in zip(samples.X.T.shape, (MOST_POINTS, EXAMPLES), strict=True))
+def spectra(samples: Samples, examples: int = EXAMPLES) -> Spectra:
+    columns, rows = (_spread(size, most) for size, most in zip(samples.X.T.shape, (MOST_POINTS, examples), strict=True))
     return Spectra(
         signal=samples.signal,
+        step_nm=np.median(np.diff(samples.wavelengths_nm)) if len(columns) > 1 else 1,
         wavelengths_nm=samples.wavelengths_nm[columns],
         mean=samples.X.mean(axis=0)[columns],
         examples=list(samples.X[np.ix_(rows, columns)]),
@@ -88,8 +90,8 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
     samples, level = training.samples, training.level
     notes = []
 
-    def note(text: str, **values: int | str) -> None:
-        notes.append(Note(text=text, values=values))
+    def note(text: str, is_about_data: bool = False, **values: int | str) -> None:
+        notes.append(Note(text=text, values=values, is_about_data=is_about_data))
 
     if isinstance(folds, RegressionScores) and (folds.r2 or 0) < LEAST_SKILL:
         note(gettext_noop("In cross-validation this model does little or no better than the mean. Do not rely on it."))
@@ -105,6 +107,7 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
     if lone := lone_species(samples, level):
         note(
             gettext_noop("Species with a single unit cannot be recognised when it is held out: %(species)s."),
+            is_about_data=True,
             species=", ".join(lone),
         )
     if training.standards is not None:

@@ -187,13 +187,13 @@ def _split_off(recipe: Recipe, training: Training, seed: int, notes: list[Note])
         slave = training.standards.slave
         candidates = slave.take(has_reference(slave))
         if count_units(candidates, Level.SPECIMEN) < UNITS_TO_TEST_A_TRANSFER:
-            notes.append(Note(text=gettext_noop("There are too few standards to spare some for a test set.")))
+            notes.append(_note(gettext_noop("There are too few standards to spare some for a test set.")))
             return None
     if count_units(candidates, level) < 2:
         raise _too_few_units(level)
     is_test = recipe.split.test_rows(candidates, candidates.units_at(level), seed)
     if recipe.split.caution:
-        notes.append(Note(text=recipe.split.caution))
+        notes.append(_note(recipe.split.caution))
     return candidates.take(is_test) if is_test.any() else None
 
 
@@ -203,17 +203,21 @@ def has_reference(samples: Samples) -> np.ndarray:
     return np.isfinite(samples.y) if samples.task is Task.REGRESSION else samples.y != ""
 
 
+def _note(text: str, **values: int) -> Note:
+    return Note(text=text, values=values, is_about_data=True)
+
+
 def _overlap_notes(everything: Training, training: Training, validation: Samples) -> list[Note]:
     notes = []
     if removed := len(everything.samples) - len(training.samples):
         text = gettext_noop(
             "Spectra left out of the calibration because the validation set has their units: %(count)d."
         )
-        notes.append(Note(text=text, values={"count": removed}))
+        notes.append(_note(text, count=removed))
     both_have_trees = Level.TREE in training.samples.units and Level.TREE in validation.units
     if both_have_trees and shares_units(training.samples, validation, Level.TREE).any():
         text = gettext_noop("The validation set shares trees with the calibration, so it says little about new trees.")
-        notes.append(Note(text=text))
+        notes.append(_note(text))
     return notes
 
 

@@ -44,6 +44,8 @@ class Note(Data):
 
     text: str
     values: dict[str, int | float | str] = {}
+    # True where it holds for every recipe on the same data and split.
+    is_about_data: bool = False
 
     def __str__(self) -> str:
         return _(self.text) % self.values if self.values else _(self.text)
@@ -152,6 +154,8 @@ class Spectra(Data):
     """The mean of the calibration spectra and a few of them, thinned for drawing."""
 
     signal: str
+    # The usual step of the whole axis.
+    step_nm: float
     wavelengths_nm: Axis
     mean: Curve
     examples: list[Curve] = []
@@ -204,6 +208,7 @@ class Report(Data):
     n_test: int
     calibration_units: int
     test_units: int
+    test_specimens: Ids = []
     n_folds: int = 0
     n_bands: int
     scores: Evaluation = Evaluation()
@@ -225,6 +230,16 @@ class Report(Data):
     steps: list[StepReport] = []
     outliers: list[Outlier] = []
     notes: list[Note] = []
+
+    def anonymous(self) -> "Report":
+        """Without what concerns single specimens: their values, their ids and their spectra."""
+        content = self.model_dump(exclude={"points", "outliers", "test_specimens"})
+        for step in content["steps"]:
+            step["plots"] = [plot for plot in step["plots"] if not plot["specimens"]]
+        for part in (*content.values(), *(content["transfer"] or {}).values()):
+            if isinstance(part, dict):
+                part.pop("examples", None)
+        return Report.model_validate(content)
 
     def headline(self) -> dict[str, Any]:
         """The figures that lists and commands show. R², bias and RPD are the test set's, or without one the folds'."""

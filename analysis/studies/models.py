@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import PermissionDenied
 from django.core.validators import MaxValueValidator
@@ -8,8 +8,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from analysis.datasets.models import Dataset
+from lims.core.editing import ConflictError
 from lims.core.models import ProjectRecord, StoredFile, User
-from lims.jobs.models import Job
+from lims.jobs.models import Job, JobQuerySet
 
 if TYPE_CHECKING:
     from analysis.recipes.model import FittedModel
@@ -70,6 +71,18 @@ class Experiment(ProjectRecord):
     class Meta:
         abstract = True
 
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        jobs = Job.objects.filter(pk__in=list(self.jobs.values_list("pk", flat=True)))
+        if jobs.unfinished().exists():
+            raise ConflictError(gettext("“%(record)s” is still at work. Cancel it first.") % {"record": self})
+        deleted = super().delete(*args, **kwargs)
+        jobs.delete()
+        return deleted
+
+    @property
+    def jobs(self) -> JobQuerySet:
+        raise NotImplementedError
+
     @property
     def datasets(self) -> dict[str, Dataset]:
         """By role, those that are filled."""
@@ -114,6 +127,10 @@ class Study(Experiment):
 
         return Design.model_validate(self.settings)
 
+    @property
+    def jobs(self) -> JobQuerySet:
+        return Job.objects.filter(run__study=self).order_by("pk")
+
 
 class Run(Experiment):
     """One recipe on its data. A run of a study is only scored; any other that has a model step ends in a model."""
@@ -151,6 +168,15 @@ class Run(Experiment):
         ]
         verbose_name = _("run")
         verbose_name_plural = _("runs")
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        if self.study_id:
+            raise ConflictError(gettext("A study's run goes only with the whole study."))
+        return super().delete(*args, **kwargs)
+
+    @property
+    def jobs(self) -> JobQuerySet:
+        return Job.objects.filter(pk=self.job_id)
 
     @cached_property
     def parsed_recipe(self) -> "Recipe":

@@ -1,6 +1,6 @@
 """What turns treated spectra into a value or a species."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -51,7 +51,8 @@ class Latent(Model):
     cv: int = inner_folds()
 
     def findings(self, fitted: Any) -> dict[str, float]:
-        return {COMPONENTS: fitted.n_components_}
+        errors = fitted.error_curve_[fitted.n_components_ - 1 :]
+        return {COMPONENTS: fitted.n_components_} | ({SEARCH_ERROR: errors[0]} if len(errors) else {})
 
     def plots(self, fitted: Any, samples: Samples) -> list[Plot]:
         errors = fitted.error_curve_
@@ -199,6 +200,7 @@ class ATSpecNet(Model):
     label = gettext_noop("ATSpecNet")
     help = gettext_noop("A one-dimensional convolutional network. Select a few dozen wavelengths first, or it is slow.")
     estimator = "ATSpecNet"
+    least_bands: ClassVar[int] = 8
     tasks = REGRESSION_ONLY
 
     method: Literal["atspecnet"] = "atspecnet"

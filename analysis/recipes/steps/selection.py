@@ -36,10 +36,11 @@ class ByPLS(Selection):
     cv: int = inner_folds()
 
 
-def _by_round(trace: dict[str, np.ndarray], x_label: str = ROUND) -> list[Plot]:
+def _by_round(trace: dict[str, np.ndarray], x_label: str = ROUND, least_bands: int = 0) -> list[Plot]:
     if not len(trace["error"]):
         return []
-    rounds, best = np.arange(1, len(trace["error"]) + 1), [trace["error"].argmin() + 1]
+    rounds = np.arange(1, len(trace["error"]) + 1)
+    best = [np.where(trace["n_bands"] >= least_bands, trace["error"], np.inf).argmin() + 1]
     return [
         Plot(title=title, x_label=x_label, y_label=y_label, x=rounds, y=trace[key], x_marks=best)
         for key, title, y_label in (
@@ -191,6 +192,9 @@ class CARS(ByPLS):
     method: Literal["cars"] = "cars"
     n_runs: int = setting(50, gettext_noop("Rounds"), gettext_noop("Each round drops some candidates."), ge=2, le=1000)
     sample_share: float = _sample_share(0.9)
+    min_bands: int = setting(
+        1, gettext_noop("Fewest bands"), gettext_noop("Smaller sets cannot win."), expert=True, ge=1, le=1000
+    )
     deterministic: bool = setting(
         False,
         gettext_noop("Without random draws"),
@@ -199,7 +203,7 @@ class CARS(ByPLS):
     )
 
     def plots(self, fitted: Any, samples: Samples) -> list[Plot]:
-        coefficients = fitted.trace_["coefficients"]
+        course, coefficients = _by_round(fitted.trace_, least_bands=self.min_bands), fitted.trace_["coefficients"]
         # The wavelengths that lasted longest; the others fall to zero at once.
         columns = np.argsort(-np.count_nonzero(coefficients, axis=0), kind="stable")[:MOST_PATHS]
         paths = Plot(
@@ -209,9 +213,9 @@ class CARS(ByPLS):
             x=np.tile(np.arange(1, len(coefficients) + 1), len(columns)),
             y=coefficients[:, columns].T.ravel(),
             series=np.repeat(columns, len(coefficients)),
-            x_marks=[fitted.trace_["error"].argmin() + 1],
+            x_marks=course[0].x_marks,
         )
-        return [*_by_round(fitted.trace_), paths]
+        return [*course, paths]
 
 
 class SPA(Selection):

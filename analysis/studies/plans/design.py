@@ -1,0 +1,188 @@
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from django.utils.translation import gettext, gettext_noop
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from analysis.recipes import catalogue
+from analysis.recipes.builtin import AS_MEASURED, built_in
+from analysis.recipes.recipe import Recipe
+from analysis.recipes.samples import Level, Task
+from analysis.recipes.steps.base import Step, setting
+from analysis.recipes.steps.models import PLS
+from analysis.recipes.steps.preprocessing import Crop
+from analysis.recipes.steps.splits import RandomSplit, Split
+from lims.errors import InputError
+
+MOST_ARMS = 20
+
+
+class NamedRecipe(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    name: str = Field(max_length=200)
+    recipe: Recipe
+
+
+class Design(BaseModel):
+    """The settings of a study."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    template: Literal["selectors", "transfer", "screening", "species", "custom"]
+    size: Literal["quick", "full"] = setting(
+        "quick",
+        gettext_noop("Size"),
+        gettext_noop("A quick study makes shorter searches on fewer splits. Report the full one."),
+        options={"quick": gettext_noop("Quick: a first look"), "full": gettext_noop("Full: the published settings")},
+    )
+    paper_protocol: bool = setting(
+        False,
+        gettext_noop("Also follow the paper's own protocol"),
+        gettext_noop("Its figures are optimistic. They are labelled so, and shown beside the honest ones."),
+    )
+    start_nm: float | None = setting(None, gettext_noop("From (nm)"), gettext_noop("Empty keeps the start."), gt=0)
+    stop_nm: float | None = setting(None, gettext_noop("To (nm)"), gettext_noop("Empty keeps the end."), gt=0)
+    repeats: int | None = setting(
+        None,
+        gettext_noop("Repeats"),
+        gettext_noop("Each repeat draws another split. Empty takes the template's number."),
+        expert=True,
+        ge=1,
+        le=50,
+    )
+    holdout_level: Level | None = setting(
+        None,
+        gettext_noop("Hold-out level"),
+        gettext_noop("The unit that is never split. Empty takes the highest level with at least ten units."),
+        expert=True,
+        options={level.value: level.label for level in Level},
+    )
+    calibration_share: float = setting(
+        0.8,
+        gettext_noop("Calibration share"),
+        gettext_noop("The share of the units to calibrate on. The others are the test set."),
+        expert=True,
+        ge=0.1,
+        le=0.95,
+    )
+    max_standards: int | None = setting(
+        None,
+        gettext_noop("Most standards"),
+        gettext_noop("For a transfer: learn from only this many, the most useful. Empty takes all."),
+        expert=True,
+        ge=4,
+        le=10_000,
+    )
+    starts_nm: tuple[Annotated[float, Field(gt=0)], ...] = Field(
+        (), max_length=MOST_ARMS, description="For species: where SPA starts. Empty takes the absorption peaks."
+    )
+    counts: tuple[Annotated[int, Field(ge=1, le=200)], ...] = Field(
+        (), max_length=MOST_ARMS, description="For species: the numbers of bands to try."
+    )
+    recipes: tuple[NamedRecipe, ...] = Field((), max_length=MOST_ARMS, description="For a custom study.")
+    splits: tuple[Literal["random", "stratified", "kennard_stone", "spxy", "column"], ...] = Field(
+        ("random",), min_length=1, max_length=5, description="For a custom study."
+    )
+
+    @field_validator("recipes", mode="before")
+    @classmethod
+    def _by_name(cls, given: Any) -> Any:
+        """A name stands for the built-in recipe."""
+        if not isinstance(given, list):
+            return given
+        return [NamedRecipe(name=each, recipe=built_in(each)) if isinstance(each, str) else each for each in given]
+
+    @property
+    def is_quick(self) -> bool:
+        return self.size == "quick"
+
+    def split(self, method: str) -> Any:
+        step = catalogue.STEPS[method]
+        return step(**{"calibration_share": self.calibration_share} if "calibration_share" in step.model_fields else {})
+
+    def cropped(self, treatments: Sequence[Step]) -> tuple[Step, ...]:
+        crop = [Crop(start_nm=self.start_nm, stop_nm=self.stop_nm)] if self.start_nm or self.stop_nm else []
+        return (*crop, *treatments)
+
+    def treated(self, *treatments: Step) -> tuple[Step, ...]:
+        return self.cropped((*AS_MEASURED, *treatments))
+
+    def base_recipe(self, split: Split | None = None) -> Recipe:
+        return Recipe(
+            holdout_level=self.holdout_level,
+            n_folds=3 if self.is_quick else 5,
+            max_standards=self.max_standards,
+            split=split or RandomSplit(calibration_share=self.calibration_share),
+            preprocessing=self.treated(),
+            model=PLS(),
+        )
+
+
+def parse_design(settings: Any) -> Design:
+    try:
+        return Design.model_validate(settings)
+    except ValidationError as error:
+        faults = [
+            (".".join(map(str, fault["loc"])) or "settings", fault["msg"]) for fault in error.errors()[:MOST_ARMS]
+        ]
+        text = gettext("%(place)s: %(problem)s")
+        raise InputError("; ".join(text % {"place": place, "problem": problem} for place, problem in faults)) from error
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One row of a table: a recipe that is run once in each repeat."""
+
+    key: str
+    label: str
+    recipe: Recipe
+    # Whether it may be the study's winner. A yardstick may not.
+    competes: bool = True
+    # A point of a curve, which needs no folds: its line and its place on it.
+    series: str = ""
+    x: float | None = None
+
+
+def arm(key: str, label: str, base: Recipe, *, competes: bool = True, **changes: Any) -> Arm:
+    return Arm(key, label, Recipe(**dict(base) | changes), competes)
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One table. `arms` builds on a base recipe: the study's own, or the winner of the round before."""
+
+    key: str
+    # Untranslated.
+    title: str
+    arms: Callable[[Design, Recipe], list[Arm]]
+    is_curve: bool = False
+
+
+@dataclass(frozen=True)
+class Template:
+    """Texts are untranslated."""
+
+    key: str
+    label: str
+    help: str
+    # The phases that are queued together. The winner of a round's last phase is the base of the next round.
+    rounds: Callable[[Design], Sequence[Sequence[Phase]]]
+    # For the quick and the full size.
+    repeats: tuple[int, int]
+    task: Task | None = Task.REGRESSION
+    is_transfer: bool = False
+    paper_protocol: str = ""
+    paper_split: Split | None = None
+    paper_repeats: tuple[int, int] = (1, 1)
+    # Whether the paper reports the best of its repeats, and not their mean.
+    paper_takes_best: bool = False
+
+    def phases(self, design: Design) -> list[Phase]:
+        return [phase for phases in self.rounds(design) for phase in phases]
+
+    def repeats_of(self, design: Design, *, by_paper: bool) -> int:
+        if by_paper:
+            return self.paper_repeats[not design.is_quick] if design.paper_protocol else 0
+        return design.repeats or self.repeats[not design.is_quick]

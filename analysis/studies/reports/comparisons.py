@@ -1,0 +1,249 @@
+"""A study's tables: its recipes side by side."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from analysis.recipes import catalogue
+from analysis.recipes.bootstrap import Losses
+from analysis.recipes.steps.base import COMPONENTS, SEARCH_ERROR
+from analysis.studies.models import ROLES, Study
+from analysis.studies.plans import Design, Phase
+from lims.core import display
+
+from .blocks import Block, Cell, Fixed, Link, Notice, Table
+from .errors import figure_of, interval_of
+from .results import Entry, Pool, Results, Set, median
+from .subject import Subject
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    cell: Callable[[Entry], Cell]
+    is_text: bool = False
+
+
+def _table(
+    key: str, title: str, entries: list[Entry], columns: list[Column], caption: str, best: Entry | None
+) -> Table:
+    """Without the columns that have nothing to show."""
+    cells = [(column, [column.cell(entry) for entry in entries]) for column in columns]
+    filled = [(column, found) for column, found in cells if any(getattr(c, "value", c) is not None for c in found)]
+    return Table(
+        key,
+        title,
+        [column.header for column, _found in filled],
+        list(zip(*(found for _column, found in filled), strict=True)),
+        caption,
+        [at for at, (column, _found) in enumerate(filled) if column.is_text],
+        next((at for at, entry in enumerate(entries) if entry is best), None),
+    )
+
+
+def error_cell(pool: Pool | None, name: Set) -> Cell:
+    losses = pool.losses(name) if pool else None
+    return figure_of(losses) if losses else None
+
+
+def _statistic(name: Set, field: str, places: int = 3) -> Callable[[Pool], Cell]:
+    return lambda pool: Fixed(getattr(pool.statistics(name), field, None), places)
+
+
+def _whole(value: float | None) -> int | None:
+    return None if value is None else round(value)
+
+
+def _name(pool: Entry) -> Link:
+    return Link(pool.arm.label, pool.runs[0].get_absolute_url())
+
+
+def _inputs(pool: Pool) -> Cell:
+    return _whole(median(report.steps[-1].bands_in for report in pool.reports))
+
+
+def _test_interval(pool: Pool) -> Cell:
+    losses = pool.losses("test")
+    return interval_of(losses) if losses else None
+
+
+def error_headers(subject: Subject) -> tuple[str, str]:
+    """Of the cross-validation, and of the test set."""
+    return (_("Cross-validation (%)"), _("Test set (%)")) if subject.is_species else ("RMSECV", "RMSEP")
+
+
+def _score_columns(results: Results, phase: Phase, subject: Subject) -> list[Column]:
+    folds, test = error_headers(subject)
+    errors = [
+        Column(folds, lambda entry: error_cell(entry, "cross_validation")),
+        Column(test, lambda entry: error_cell(entry, "test")),
+        Column(_("95 % interval"), _test_interval),
+    ]
+    if subject.is_species:
+        return [*errors, Column(_("Bands (nm)"), _bands, is_text=True)] if phase.key == "starts" else errors
+    if results.study.is_transfer:
+        calibration = [
+            Column("Rc", _statistic("calibration", "r")),
+            Column("RMSEC", lambda e: error_cell(e, "calibration")),
+        ]
+        return [*calibration, *errors, Column("Rp", _statistic("test", "r"))]
+    held_out = [Column("R²p", _statistic("test", "r2")), Column("RPD", _statistic("test", "rpd", 2))]
+    return [Column("R²c", _statistic("calibration", "r2")), *errors, *held_out]
+
+
+def _bands(pool: Pool) -> Cell:
+    return ", ".join(f"{nm:.0f}" for nm in pool.reports[0].selected_nm or ()) if pool.reports else None
+
+
+def best_of(entries: list[Entry]) -> Entry | None:
+    """By cross-validation, among those that succeeded as often as any: a recipe that failed skipped the hard splits."""
+    scored = [(entry, losses) for entry in entries if (losses := entry.losses("cross_validation"))]
+    scored = [pair for pair in scored if pair[0].arm.competes] or scored
+    ranked = sorted(scored, key=lambda pair: (-len(pair[0].reports), float(pair[1].error())))
+    return ranked[0][0] if ranked else None
+
+
+def verdict(mine: Losses | None, other: Losses | None) -> str | None:
+    if mine is None or other is None:
+        return None
+    if not mine.differs_from(other):
+        return _("Cannot be told apart")
+    return _("Worse") if mine.error() > other.error() else _("Better")
+
+
+def phase_blocks(results: Results, phase: Phase, subject: Subject) -> list[Block]:
+    if not (entries := results.entries(phase)):
+        return []
+    best = best_of(entries)
+    lowest = best.losses("cross_validation") if best else None
+    chosen = Counter(run.arm for run in results.winners([phase]).runs)
+    columns = [Column(_("Method"), _name, is_text=True)]
+    if phase.key == "outliers":
+        columns.append(Column(_("Dropped"), lambda entry: _whole(median(len(r.outliers) for r in entry.reports))))
+    if phase.key in ("outliers", "treatments"):
+        columns.append(Column(_("Components"), lambda entry: _whole(entry.finding(COMPONENTS))))
+    else:
+        columns.append(Column(_("Inputs") if phase.key == "pca" else _("Bands"), _inputs))
+    columns += _score_columns(results, phase, subject)
+    columns.append(Column(_("Time (s)"), lambda entry: Fixed(median(run.fit_seconds for run in entry.runs), 2)))
+    if chosen.total() > 1:
+        columns.append(Column(_("Wins"), lambda entry: chosen[entry.arm.key] if entry.arm.competes else None))
+    columns.append(
+        Column(
+            _("Against the best"),
+            lambda entry: _("Best") if entry is best else verdict(entry.losses("cross_validation"), lowest),
+            is_text=True,
+        )
+    )
+    caption = _("Repeats pooled: %(count)d. Counts and the time of one fit are medians.") % {
+        "count": max(len(entry.runs) for entry in entries)
+    }
+    if subject.unit:
+        caption += " " + _("Errors are in %(unit)s.") % {"unit": subject.unit}
+    return [_table(phase.key, _(phase.title), entries, columns, caption, best), *_failures(entries)]
+
+
+def _failures(entries: list[Entry]) -> list[Notice]:
+    text = _("%(name)s failed in %(failed)d of %(count)d repeats. %(cause)s")
+    return [
+        Notice(text % {"name": entry.arm.label, "failed": len(failed), "count": len(entry.runs), "cause": failed[0]})
+        for entry in entries
+        if (failed := [run.failure for run in entry.runs if run.failure])
+    ]
+
+
+def paper_tables(results: Results, phase: Phase, subject: Subject) -> list[Block]:
+    """What the paper would have printed, beside the honest figures."""
+    if not (entries := results.entries(phase, by_paper=True)):
+        return []
+    failures, takes_best = _failures(entries), results.template.paper_takes_best
+    if takes_best:
+        entries = [Entry(entry.best_by_search().runs or entry.runs, entry.arm) for entry in entries]
+    folds, test = error_headers(subject)
+
+    def honest(name: Set) -> Callable[[Entry], Cell]:
+        return lambda entry: error_cell(results.entry(phase.key, entry.arm.key), name)
+
+    optimistic, fair = _("%(figure)s, optimistic"), _("%(figure)s, honest")
+    columns = [Column(_("Method"), _name, is_text=True), Column(_("Bands"), _inputs)]
+    if takes_best:
+        columns.append(Column(_("Search error"), lambda entry: entry.finding(SEARCH_ERROR)))
+    if not subject.is_species:
+        columns += [Column("R²c", _statistic("calibration", "r2")), Column("R²p", _statistic("test", "r2"))]
+        columns.append(Column("RPD", _statistic("test", "rpd", 2)))
+    columns += [
+        Column(optimistic % {"figure": test}, lambda entry: error_cell(entry, "test")),
+        Column(fair % {"figure": test}, honest("test")),
+        Column(fair % {"figure": folds}, honest("cross_validation")),
+    ]
+    title = _("%(table)s, by the paper's protocol") % {"table": _(phase.title)}
+    return [_table(f"{phase.key}-paper", title, entries, columns, "", None), *failures]
+
+
+def against_previous(results: Results, earlier: Results, subject: Subject) -> list[Block]:
+    """A clone beside the study that it came from."""
+    study, previous = results.study, earlier.study
+    changes = Table(
+        "changes",
+        _("What changed"),
+        [_("Setting"), _("Before"), _("Now")],
+        [
+            [name, old, new]
+            for (name, old), (_name, new) in zip(*map(_settings, (previous, study)), strict=True)
+            if old != new
+        ],
+        text_columns=range(3),
+    )
+    blocks: list[Block] = [changes] if changes.rows else []
+    is_alike = (previous.calibration.target_name, previous.calibration.unit) == (
+        study.calibration.target_name,
+        subject.unit,
+    )
+    for phase in results.phases if is_alike else ():
+        if phase.is_curve or phase.key not in (each.key for each in earlier.phases):
+            continue
+        before = {entry.arm.label: entry for entry in earlier.entries(phase.key)}
+        if entries := [entry for entry in results.entries(phase) if entry.arm.label in before]:
+            title = _("%(table)s, before and now") % {"table": _(phase.title)}
+            blocks.append(_table(f"{phase.key}-before", title, entries, _before_and_now(before, subject), "", None))
+    return blocks
+
+
+def _before_and_now(before: dict[str, Entry], subject: Subject) -> list[Column]:
+    def change(entry: Entry) -> Cell:
+        old = before[entry.arm.label]
+        # Units of different levels cannot be paired.
+        if len({report.holdout_level for report in (*entry.reports, *old.reports)}) > 1:
+            return None
+        return verdict(entry.losses("cross_validation"), old.losses("cross_validation"))
+
+    def pair(header: str, name: Set) -> list[Column]:
+        return [
+            Column(
+                _("%(figure)s, before") % {"figure": header}, lambda entry: error_cell(before[entry.arm.label], name)
+            ),
+            Column(_("%(figure)s, now") % {"figure": header}, lambda entry: error_cell(entry, name)),
+        ]
+
+    folds, test = error_headers(subject)
+    errors = [*pair(folds, "cross_validation"), *pair(test, "test")]
+    return [Column(_("Method"), _name, is_text=True), *errors, Column(_("Now against before"), change, is_text=True)]
+
+
+def _settings(study: Study) -> list[tuple[str, str]]:
+    design = study.design
+    found = {str(Study._meta.get_field(role).verbose_name): getattr(study, role) for role in (*ROLES, "seed")}
+    shown = [(name, f"{value} (#{value.pk})" if hasattr(value, "pk") else value) for name, value in found.items()]
+    for parameter in catalogue.parameters(Design):
+        value = getattr(design, parameter.name)
+        shown.append((_(parameter.label), _(parameter.options[value]) if value in parameter.options else value))
+    shown += [
+        (_("Starts (nm)"), ", ".join(f"{nm:g}" for nm in design.starts_nm)),
+        (_("Numbers of bands"), ", ".join(map(str, design.counts))),
+        (_("Recipes"), ", ".join(each.name for each in design.recipes)),
+        (_("Splits"), ", ".join(_(catalogue.STEPS[split].label) for split in design.splits)),
+    ]
+    return [(capfirst(name), display.value(value)) for name, value in shown]

@@ -1,0 +1,80 @@
+"""Held-out errors as a report shows them: with their intervals, and within each species and tree."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from django.utils.translation import gettext as _
+
+from analysis.recipes.bootstrap import Losses
+from analysis.recipes.report import Points
+from lims.records.models import Tree
+
+from .blocks import Cell, Fixed, Table, as_range, percent
+from .subject import Subject
+
+
+def joined(sets: Sequence[Points]) -> Points:
+    """The predictions of several repeats, as one set."""
+    columns = ("specimens", "units", "measured", "predicted")
+    return Points.model_construct(**{name: [v for each in sets for v in getattr(each, name)] for name in columns})
+
+
+def figure_of(losses: Losses, error: float | None = None) -> Cell:
+    """An RMSE as it is, and a share of wrong answers as the percentage of right ones."""
+    error = float(losses.error()) if error is None else error
+    return percent(1 - error) if losses.is_species else error
+
+
+def interval_of(losses: Losses) -> str | None:
+    if (ends := losses.interval()) is None:
+        return None
+    return as_range(*(figure_of(losses, end) for end in sorted(ends, reverse=losses.is_species)))
+
+
+def interval_hint(losses: Losses) -> str:
+    interval = interval_of(losses)
+    return (
+        _("95 %% interval: %(interval)s") % {"interval": interval} if interval else _("Too few units for an interval")
+    )
+
+
+def within_groups(points: Points, subject: Subject, source: str) -> list[Table]:
+    """A pooled R² can be mostly the difference between species or trees. `source` says which predictions these are."""
+    rows = [subject.rows.get(pk) for pk in points.specimens]
+    groupings = {}
+    if not subject.is_species:
+        groupings["species"] = (_("Error within each species"), _("Species"), [row and row.species for row in rows])
+    if subject.is_open:
+        trees = Tree.objects.only("code").in_bulk({row.tree for row in rows if row and row.tree})
+        codes = [trees[row.tree].code if row and row.tree in trees else "" for row in rows]
+        groupings["tree"] = (_("Error within each tree"), _("Tree"), codes)
+    return [
+        _within(f"within-{key}", title, header, np.array([name or "" for name in names]), points, subject, source)
+        for key, (title, header, names) in groupings.items()
+        if len(set(filter(None, names))) > 1
+    ]
+
+
+def _within(
+    key: str, title: str, header: str, names: np.ndarray, points: Points, subject: Subject, source: str
+) -> Table:
+    measured, predicted, specimens = (np.array(each) for each in (points.measured, points.predicted, points.specimens))
+    groups = {str(name): names == name for name in np.unique(names) if name}
+    rows: list[list[Cell]] = [[name, len(np.unique(specimens[held]))] for name, held in groups.items()]
+    if subject.is_species:
+        for row, held in zip(rows, groups.values(), strict=True):
+            row.append(percent(np.mean(measured[held] == predicted[held])))
+        return Table(key, title, [header, _("Specimens"), _("Accuracy (%)")], rows, source, is_wide=False)
+
+    errors, unexplained, spread = predicted - measured, 0.0, 0.0
+    for row, held in zip(rows, groups.values(), strict=True):
+        squares, variation = float(np.sum(errors[held] ** 2)), float(held.sum() * measured[held].var())
+        r2 = 1 - squares / variation if len(np.unique(measured[held])) > 2 else None
+        row += [float(np.sqrt(squares / held.sum())), float(errors[held].mean()), Fixed(r2, 2)]
+        unexplained, spread = unexplained + squares, spread + variation
+    caption = source
+    if spread:
+        figures = {"within": 1 - unexplained / spread, "pooled": 1 - np.mean(errors**2) / measured.var()}
+        caption += " " + _("R² is %(within).2f within these groups, against %(pooled).2f over all of them.") % figures
+    headers = [header, _("Specimens"), subject.with_unit("RMSE"), _("Bias"), "R²"]
+    return Table(key, title, headers, rows, caption, is_wide=False)

@@ -1,0 +1,247 @@
+"""The figures and further tables that each template adds to its comparison."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import altair as alt
+import numpy as np
+from django.utils.translation import gettext as _
+
+from analysis.recipes import describing
+from analysis.studies.plans import Phase
+from analysis.studies.plans.species import PEAK_WINDOW_NM, absorption_peaks
+from analysis.studies.studies import as_absorbance
+
+from . import charts, maps
+from .blocks import Block, Cell, Figure, Section, Table, percent
+from .comparisons import best_of, error_cell, error_headers
+from .results import Entry, Pool, Results
+from .run import spectra_figures
+from .subject import Subject
+
+PEAKS_LISTED = 10
+SPECTRA_READ = 1000
+
+
+def sections(results: Results, subject: Subject) -> list[Section]:
+    return _BY_TEMPLATE[results.design.template](results, subject)
+
+
+def outcome(
+    key: str, name: str, pool: Pool | None, subject: Subject, *, against: Any = "cross_validation"
+) -> list[Figure]:
+    """Predicted against measured, for the test sets and one other; for species, the confusion matrix."""
+    if pool is None:
+        return []
+    if subject.is_species:
+        scores = pool.statistics("cross_validation")
+        title = _("%(label)s: %(value)s") % {"label": name, "value": _("Confusion in cross-validation")}
+        return [Figure(f"confusion-{key}", title, partial(charts.confusion, scores.classes, scores.confusion))]
+    labels = {against: _("Calibration") if against == "calibration" else _("Cross-validation"), "test": _("Test set")}
+    sets = {label: points for each, label in labels.items() if (points := pool.points(each))}
+    title = _("%(label)s: %(value)s") % {"label": name, "value": _("Predicted against measured")}
+    draw = partial(charts.predicted_against_measured, sets, subject)
+    return [Figure(f"predicted-{key}", title, draw)] if sets and subject.is_open else []
+
+
+def spread(results: Results, phase: Phase, subject: Subject, *, by_paper: bool = False) -> list[Figure]:
+    """Box plots of the test error over the repeats."""
+    values = {
+        entry.arm.label: [100 * s.accuracy if subject.is_species else s.rmse for s in scores]  # type: ignore[union-attr]
+        for entry in results.entries(phase, by_paper=by_paper)
+        if len(scores := [report.scores.test for report in entry.reports if report.scores.test]) > 1
+    }
+    draw = partial(charts.boxes, values, subject.with_unit(error_headers(subject)[1]))
+    title = _("Test error over the repeats, optimistic") if by_paper else _("Test error over the repeats")
+    return [Figure(f"spread-{phase.key}{'-paper' * by_paper}", title, draw)] if values else []
+
+
+def _first(entry: Entry | None) -> Entry | None:
+    return entry and replace(entry, runs=[run for run in entry.runs if run.report][:1])
+
+
+def _traces(entries: Sequence[Entry | None], stage: str, subject: Subject, most: int = 1) -> list[Figure]:
+    """The plots of the last step of `stage`, from each recipe's first repeat."""
+    return [
+        Figure(
+            f"{stage}-{entry.arm.key}-{number}",
+            _("%(label)s: %(value)s") % {"label": entry.arm.label, "value": _(plot.title)},
+            partial(charts.step_plot, plot, subject),
+        )
+        for entry in entries
+        if entry and entry.reports
+        for step in [step for step in entry.reports[0].steps if step.stage == stage][-1:]
+        for number, plot in enumerate(step.plots[:most], start=1)
+        if subject.is_open or not plot.specimens
+    ]
+
+
+def map_rows(results: Results) -> list[maps.MapRow]:
+    """Of the last table that selects bands; a custom study's are all alike."""
+    phase = [phase for phase in results.phases if not phase.is_curve and results.entries(phase)][-1:]
+    entries = results.entries(phase[0]) if phase else []
+    if results.design.template == "screening":
+        entries = entries[:2]
+    if results.design.template == "transfer":
+        entries = [
+            entry for entry in entries if entry.reports and (entry.reports[0].selected_nm or entry.reports[0].auto)
+        ]
+    return [row for entry in entries if (row := maps.MapRow.of(entry.arm.label, entry.reports))]
+
+
+def _wavelengths(results: Results) -> Section:
+    report = results.winners().reports[0]
+    spectrum = report.transfer.slave_raw if report.transfer else report.raw_spectra
+    weights = [
+        replace(figure, caption=_("Of the first repeat's winner.")) for figure in maps.weight_figures(report)[:2]
+    ]
+    return Section(_("Wavelengths"), [*maps.map_figure(map_rows(results), spectrum), *weights])
+
+
+def _spectra(pool: Pool, subject: Subject) -> Section:
+    return Section(_("Spectra"), spectra_figures(pool.reports[0], subject))
+
+
+def _selectors(results: Results, subject: Subject) -> list[Section]:
+    searches = [
+        *_traces(results.entries("selectors"), "selection", subject),
+        *spread(results, results.phases[0], subject),
+    ]
+    return [_wavelengths(results), Section(_("Searches"), searches), _spectra(results.winners(), subject)]
+
+
+def _transfer(results: Results, subject: Subject) -> list[Section]:
+    keys = ("ds-pls", "pds-pls", "pds-gfk-svr", "ds-swcss-gfk-svr", "pds-swcss-gfk-svr")
+    entries = [entry for key in keys if (entry := _first(results.entry("transfers", key)))]
+    outcomes = [f for e in entries for f in outcome(e.arm.key, e.arm.label, e, subject, against="calibration")]
+    searches = [*_traces(entries[-1:], "transfer", subject, most=2), *_traces(entries[-1:], "model", subject)]
+    return [
+        Section(_("Predictions for the second instrument"), [*outcomes, *spread(results, results.phases[0], subject)]),
+        Section(_("Searches"), searches),
+        _wavelengths(results),
+        _spectra(entries[-1] if entries else results.winners(), subject),
+    ]
+
+
+def _screening(results: Results, subject: Subject) -> list[Section]:
+    entries = [entry for key in ("pls", "cnn") if (entry := _first(results.entry("models", key)))]
+    outcomes = [f for e in entries for f in outcome(e.arm.key, e.arm.label, e, subject, against="calibration")]
+    screened = [*_traces(results.entries("outliers"), "outliers", subject), *_dropped(results, subject)]
+    return [
+        Section(_("Outliers"), screened),
+        Section("CARS", _traces([results.entry("models", "pls")], "selection", subject, most=3)),
+        Section(_("Models"), [*outcomes, *_shares(results, subject)]),
+        _wavelengths(results),
+        _spectra(results.winners(), subject),
+    ]
+
+
+def _dropped(results: Results, subject: Subject) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [entry.arm.label, subject.specimen(outlier.specimen), outlier.reference]
+        for entry in results.entries("outliers")
+        for report in entry.reports[:1]
+        for outlier in report.outliers
+    ]
+    headers = [_("Method"), _("Specimen"), subject.with_unit(_("Measured"))]
+    table = Table("dropped", _("Rows dropped in the first repeat"), headers, rows, text_columns=(0, 1), is_wide=False)
+    return [table] if rows and subject.is_open else []
+
+
+def _shares(results: Results, subject: Subject) -> list[Block]:
+    entries = {(entry.arm.series, entry.arm.x or 0): entry for entry in results.entries("shares") if entry.reports}
+    if not entries:
+        return []
+    names, shares = list(dict.fromkeys(name for name, _x in entries)), sorted({x for _name, x in entries})
+    errors: dict[str, Any] = {name: [error_cell(entries.get((name, x)), "test") for x in shares] for name in names}
+    across = _("Calibration share (%)")
+    x = alt.X("x:Q", title=across, scale=charts.TIGHT, axis=alt.Axis(values=shares))
+    lines = {name: (shares, values) for name, values in errors.items()}
+    draw = partial(charts.curves, lines, x, subject.with_unit("RMSEP"), dots=True)
+    caption = _("For the shape of the curve only: its test sets overlap the data on which the treatment was chosen.")
+    rows = [[round(share), *(errors[name][at] for name in names)] for at, share in enumerate(shares)]
+    title = _("RMSEP over calibration shares")
+    return [Figure("shares", title, draw, caption), Table("shares", title, [across, *names], rows, is_wide=False)]
+
+
+def _species(results: Results, subject: Subject) -> list[Section]:
+    entries = [entry for entry in results.entries("pruned") if entry.reports]
+    confusions = [figure for entry in entries for figure in outcome(entry.arm.key, entry.arm.label, entry, subject)]
+    return [
+        Section(_("Species"), [*_recalls(entries), *confusions]),
+        Section(_("Spectra"), _species_spectra(results, subject)),
+        _wavelengths(results),
+    ]
+
+
+def _recalls(entries: list[Entry]) -> list[Table]:
+    found = {
+        _("%(label)s: %(value)s") % {"label": entry.arm.label, "value": header}: dict(
+            zip(s.classes, s.recall, strict=True)
+        )
+        for entry in entries
+        for name, header in (("cross_validation", _("Cross-validation (%)")), ("test", _("Test set (%)")))
+        if (s := entry.statistics(name))  # type: ignore[arg-type]
+    }
+    names = sorted({name for recalls in found.values() for name in recalls})
+    rows = [[name, *(percent(recalls.get(name)) for recalls in found.values())] for name in names]
+    return [Table("recall", _("Accuracy per species"), [_("Species"), *found], rows)] if rows else []
+
+
+def _species_spectra(results: Results, subject: Subject) -> list[Block]:
+    samples = as_absorbance(results.study.calibration.samples(at_most=SPECTRA_READ), results.design)
+    by_species = {str(name): samples.take(samples.y == name) for name in np.unique(np.asarray(samples.y))}
+    drawn = {name: describing.spectra(each) for name, each in by_species.items()}
+    first = next(iter(drawn))
+    signal = maps.signal_label(drawn[first])
+    means = {name: (each.wavelengths_nm, each.mean) for name, each in drawn.items()}
+    peaks = {
+        name: absorption_peaks(each.wavelengths_nm, each.X.mean(axis=0), PEAKS_LISTED)
+        for name, each in by_species.items()
+    }
+    shared = [
+        nm
+        for nm in peaks[first]
+        if all(any(abs(nm - other) <= PEAK_WINDOW_NM / 2 for other in each) for each in peaks.values())
+    ]
+    rows = [
+        [name, ", ".join(f"{nm:.0f}" for nm in each)] for name, each in (*peaks.items(), (_("Shared by all"), shared))
+    ]
+    one = describing.spectra(by_species[first], examples=50)
+    return [
+        Figure(
+            "spectra-species",
+            _("The mean spectrum of each species"),
+            partial(charts.curves, means, charts.wavelength(), signal),
+            is_wide=True,
+        ),
+        Figure(
+            "spectra-one",
+            _("Spectra of %(species)s") % {"species": first},
+            partial(charts.spectra, one, signal, with_examples=subject.is_open),
+        ),
+        Table(
+            "peaks", _("Absorption peaks"), [_("Species"), _("Peaks (nm)")], rows, text_columns=(0, 1), is_wide=False
+        ),
+    ]
+
+
+def _custom(results: Results, subject: Subject) -> list[Section]:
+    boxes = [
+        replace(figure, title=_("%(label)s: %(value)s") % {"label": _(phase.title), "value": figure.title})
+        for phase in results.phases
+        for figure in spread(results, phase, subject)
+    ]
+    best = best_of(results.entries(results.phases[0])) or results.winners()
+    return [Section(_("Spread"), boxes), _wavelengths(results), _spectra(best, subject)]
+
+
+_BY_TEMPLATE: dict[str, Callable[[Results, Subject], list[Section]]] = {
+    "selectors": _selectors,
+    "transfer": _transfer,
+    "screening": _screening,
+    "species": _species,
+    "custom": _custom,
+}

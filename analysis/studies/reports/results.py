@@ -1,0 +1,119 @@
+"""A study's finished runs, gathered by table and row."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from analysis.recipes.bootstrap import Losses
+from analysis.recipes.report import Points, Report
+from analysis.recipes.steps.base import SEARCH_ERROR
+from analysis.studies.models import Run, Study
+from analysis.studies.plans import TEMPLATES, Arm, Phase
+from analysis.studies.studies import winner
+from lims.core.models import StoredFile
+
+from .errors import joined
+
+Set = Literal["calibration", "cross_validation", "test"]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Runs whose predictions count together: the repeats of one recipe, or each repeat's winner."""
+
+    runs: list[Run]
+
+    @cached_property
+    def reports(self) -> list[Report]:
+        return [run.report for run in self.runs if run.report]
+
+    def _sets(self, name: Set) -> list[Points]:
+        return [report.points[name] for report in self.reports if name in report.points]
+
+    def points(self, name: Set) -> Points | None:
+        return joined(sets) if (sets := self._sets(name)) else None
+
+    def losses(self, name: Set) -> Losses | None:
+        return Losses.of(sets) if (sets := self._sets(name)) else None
+
+    def statistics(self, name: Set) -> Any:
+        from analysis.chemometrics import validation
+
+        if (points := self.points(name)) is None:
+            return None
+        is_species = isinstance(points.measured[0], str)
+        compute = validation.classification_statistics if is_species else validation.regression_statistics
+        return compute(np.array(points.measured), np.array(points.predicted))
+
+    def finding(self, label: str) -> float | None:
+        return median(last_finding(report, label) for report in self.reports)
+
+    def best_by_search(self) -> "Pool":
+        """The one repeat that a paper would report."""
+        scored = [run for run in self.runs if run.report]
+        return Pool(sorted(scored, key=lambda run: last_finding(run.report, SEARCH_ERROR) or 0)[:1])
+
+
+def median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.median(known)) if known else None
+
+
+def last_finding(report: Report | None, label: str) -> float | None:
+    steps = report.steps if report else []
+    return next((step.findings[label] for step in reversed(steps) if label in step.findings), None)
+
+
+@dataclass(frozen=True)
+class Entry(Pool):
+    arm: Arm
+
+
+class Results:
+    def __init__(self, study: Study) -> None:
+        self.study, self.design, self.template = study, study.design, TEMPLATES[study.design.template]
+        self.phases = self.template.phases(self.design)
+        self.runs = list(study.runs.exclude(finished_at=None).order_by("repeat", "pk"))
+        files = StoredFile.objects.filter(pk__in=study.runs.values("report_file")).values_list("pk", "content")
+        reports = {digest: Report.model_validate_json(bytes(content)) for digest, content in files}
+        places: dict[tuple[bool, str, str], list[Run]] = defaultdict(list)
+        for run in self.runs:
+            run.report = reports.get(run.report_file_id)
+            places[run.by_paper, run.phase, run.arm].append(run)
+        self._entries = {
+            (by_paper, phase.key): [Entry(places[by_paper, phase.key, arm.key], arm) for arm in arms]
+            for phase in self.phases
+            for arms in [phase.arms(self.design, self.design.base_recipe())]
+            for by_paper in (False, True)
+        }
+
+    def entries(self, phase: Phase | str, *, by_paper: bool = False) -> list[Entry]:
+        """Those with a finished run, in the order of the plan."""
+        return [entry for entry in self._entries[by_paper, getattr(phase, "key", phase)] if entry.runs]
+
+    def entry(self, phase: str, arm: str) -> Entry | None:
+        return next((entry for entry in self.entries(phase) if entry.arm.key == arm and entry.reports), None)
+
+    def winners(self, phases: Iterable[Phase] | None = None, *, by_paper: bool = False) -> Pool:
+        """Each repeat's own choice, among the given tables or all."""
+        repeats: dict[int, list[Run]] = defaultdict(list)
+        for phase in phases or self.phases:
+            for entry in self.entries(phase, by_paper=by_paper):
+                for run in entry.runs if entry.arm.competes else ():
+                    repeats[run.repeat].append(run)
+        return Pool([best for repeat in sorted(repeats) if (best := winner(repeats[repeat]))])
+
+    def favourite(self) -> tuple[Run, int] | None:
+        """A run of the recipe that won most often, and how often it did."""
+        winners = self.winners().runs
+        if not winners:
+            return None
+        [(recipe, wins)] = Counter(run.parsed_recipe for run in winners).most_common(1)
+        return next(run for run in winners if run.parsed_recipe == recipe), wins
+
+    def arm_of(self, run: Run) -> Arm:
+        return next(entry.arm for entry in self._entries[False, run.phase] if entry.arm.key == run.arm)

@@ -1,0 +1,263 @@
+"""The report of one run."""
+
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analysis.recipes import catalogue
+from analysis.recipes.bootstrap import Losses
+from analysis.recipes.report import Points, Report, Scores, SpeciesScores, Spectra
+from analysis.studies.models import Run
+from lims.core.models import User
+
+from . import charts, maps, methods
+from .blocks import Block, Cell, Figure, Fixed, Notice, Section, Stat, Stats, Table, Text, as_range, percent
+from .errors import figure_of, interval_hint, within_groups
+from .scores import checks_tables, recall_table, statistics_table
+from .subject import Subject, meaning_of
+
+MEMBERS_SHOWN = 8
+
+
+def run_sections(run: Run, user: User) -> list[Section]:
+    if (report := run.report) is None:
+        return []
+    subject = Subject.of(run, user)
+    sections = [
+        Section("", _summary(run, report, subject)),
+        Section(_("Accuracy"), _accuracy(report, subject)),
+        Section(_("Wavelengths"), [*report_map(run.name, report), *maps.weight_figures(report)]),
+        Section(
+            _("Steps"),
+            [*_steps(run, report), *_auto(report), *_outliers(report, subject), *step_figures(report, subject)],
+        ),
+        Section(_("Spectra"), spectra_figures(report, subject)),
+        Section(_("Methods"), [Text(methods.of_run(run, report))]),
+    ]
+    return [section for section in sections if section.blocks]
+
+
+def report_map(label: str, report: Report) -> list[Figure]:
+    spectrum = report.transfer.slave_raw if report.transfer else report.raw_spectra
+    return maps.map_figure([maps.MapRow.of(label, [report])], spectrum)
+
+
+def _summary(run: Run, report: Report, subject: Subject) -> list[Block]:
+    headline, stats = report.headline(), []
+    labels = {"cross_validation": _("RMSECV (nested)"), "test": "RMSEP"}
+    if subject.is_species:
+        labels = {"cross_validation": _("Accuracy in cross-validation"), "test": _("Accuracy on the test set")}
+    for name, points in report.points.items():
+        if name in labels:
+            losses = Losses.of([points])
+            unit = "%" if subject.is_species else subject.unit
+            stats.append(Stat(labels[name], figure_of(losses), unit, interval_hint(losses)))
+    if headline["r2"] is not None:
+        source = _("Test set") if report.scores.test else _("Cross-validation")
+        hint = source
+        if report.scores.test and headline["r2_cv"] is not None:
+            hint = _("Test set; %(value).2f in the folds") % {"value": headline["r2_cv"]}
+        stats += [
+            Stat("R²", Fixed(headline["r2"], 2), hint=hint),
+            Stat("RPD", Fixed(headline["rpd"], 2), hint=source),
+            Stat(_("Bias"), headline["bias"], subject.unit, _("Predicted minus measured")),
+        ]
+    counts = _("%(calibration)d spectra calibrate, %(test)d test") % {
+        "calibration": report.n_calibration,
+        "test": report.n_test,
+    }
+    stats.append(Stat(_("Bands"), report.n_bands, hint=counts))
+    blocks: list[Block] = [Stats(stats)]
+    if run.by_paper:
+        blocks.append(Notice(_("This run follows a paper's own protocol, so its figures are optimistic.")))
+    elif report.points:
+        blocks.append(Text(meaning_of(report.holdout_level)))
+    blocks += [Notice(str(note)) for note in report.notes]
+    if not subject.is_open:
+        blocks.append(Notice(_("Single specimens are not shown, since some lie in a project that you cannot read.")))
+    return blocks
+
+
+def statistics_tables(report: Report, subject: Subject) -> list[Table]:
+    scores = report.scores
+    names = [_("Calibration"), _("Nested cross-validation"), _("Test set")]
+    if not subject.is_species:
+        names = [_("Calibration (RMSEC)"), _("Nested cross-validation (RMSECV)"), _("Test set (RMSEP)")]
+    sets = [
+        *zip(names, (scores.calibration, scores.cross_validation, scores.test), strict=True),
+        (_("Leaving out one tree at a time"), report.leave_one_tree_out),
+        (_("Cross-validation on the first instrument"), report.transfer.master if report.transfer else None),
+    ]
+    found = {label: each for label, each in sets if each}
+    return [statistics_table(found, subject)] if found else []
+
+
+def _accuracy(report: Report, subject: Subject) -> list[Block]:
+    blocks: list[Block] = [*statistics_tables(report, subject), *_outcome_figures(report, subject)]
+    blocks += [*_baseline(report, subject), *_checks(report, subject)]
+    source = _("From the nested cross-validation.")
+    if isinstance(folds := report.scores.cross_validation, SpeciesScores):
+        blocks.append(recall_table(folds, source))
+    if "cross_validation" in report.points:
+        blocks += within_groups(report.points["cross_validation"], subject, source)
+    return blocks
+
+
+def _outcome_figures(report: Report, subject: Subject) -> list[Figure]:
+    if subject.is_species:
+        titles = {"cross_validation": _("Confusion in cross-validation"), "test": _("Confusion on the test set")}
+        return [
+            Figure(f"confusion-{name}", title, partial(charts.confusion, scores.classes, scores.confusion))
+            for name, title in titles.items()
+            if (scores := getattr(report.scores, name))
+        ]
+    sets = held_out_sets(report)
+    if not (sets and subject.is_open):
+        return []
+    caption = _("Each point was predicted by a model that had not seen its unit. Click it to open the specimen.")
+    draw = partial(charts.predicted_against_measured, sets, subject)
+    return [
+        Figure("predicted", _("Predicted against measured"), draw, caption),
+        Figure("residuals", _("Residuals"), partial(charts.residuals, sets, subject)),
+    ]
+
+
+def held_out_sets(report: Report) -> dict[str, Points]:
+    labels = {"cross_validation": _("Cross-validation"), "test": _("Test set")}
+    return {labels[name]: points for name, points in report.points.items() if name in labels}
+
+
+def _baseline(report: Report, subject: Subject) -> list[Table]:
+    if report.baseline is None:
+        return []
+    plain = "PDS-PLS" if report.transfer else "PLS-DA" if subject.is_species else _("Plain PLS")
+
+    def figure(scores: Scores | None) -> Cell:
+        return percent(scores.accuracy) if isinstance(scores, SpeciesScores) else scores and scores.rmse
+
+    rows = [
+        [label, figure(each.cross_validation), figure(each.test)]
+        for label, each in ((_("Automatic"), report.scores), (plain, report.baseline))
+    ]
+    headers = ["", subject.with_unit("RMSECV"), subject.with_unit("RMSEP")]
+    if subject.is_species:
+        headers = ["", _("Cross-validation (%)"), _("Test set (%)")]
+    title = _("Beside %(baseline)s") % {"baseline": plain}
+    return [Table("baseline", title, headers, rows, _("On the same split and the same folds."), is_wide=False)]
+
+
+def _checks(report: Report, subject: Subject) -> list[Table]:
+    shares = [
+        (_("Test values inside their 95 % interval (%)"), report.test_coverage),
+        (_("Test spectra inside the model's domain (%)"), report.test_in_domain),
+    ]
+    more: dict[str, Cell] = {name: percent(share) for name, share in shares if share is not None}
+    if report.transfer and report.transfer.disagreement is not None:
+        more[subject.with_unit(_("Difference between the instruments"))] = report.transfer.disagreement
+    source = _("From the test set.") if report.scores.test else _("From the nested cross-validation.")
+    return checks_tables(report.scores.test or report.scores.cross_validation, source, more)
+
+
+def _steps(run: Run, report: Report) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [
+            _(stage.label),
+            _(step.label),
+            methods.listed(methods.settings_of(step).values()),
+            methods.listed(methods.findings_of(told).values()),
+            told.bands_out,
+        ]
+        for stage, step, told in methods.reported_steps(run.parsed_recipe, report)
+    ]
+    headers = [_("Stage"), _("Method"), _("Settings"), _("Found"), _("Bands")]
+    caption = _("A search error guides one step's own search, which flatters it. It is not the RMSECV.")
+    return [Table("steps", _("What ran"), headers, rows, caption, text_columns=range(4))] if rows else []
+
+
+def _auto(report: Report) -> list[Table]:
+    if report.auto is None:
+        return []
+    from analysis.chemometrics.auto.labels import label
+
+    members = report.auto.members
+    rows: list[list[Cell]] = [
+        [
+            methods.listed(label(key) for key in (member.mapping, member.treatment, member.scaling) if key),
+            label(member.model),
+            as_range(*map(round, member.range_nm)) if member.range_nm else None,
+            member.error,
+            percent(member.weight),
+        ]
+        for member in members[:MEMBERS_SHOWN]
+    ]
+    if others := members[MEMBERS_SHOWN:]:
+        name = _("Further members: %(count)d") % {"count": len(others)}
+        rows.append([name, "", "", "", percent(sum(member.weight for member in others))])
+    headers = [_("Treatment"), _("Model"), _("Range (nm)"), _("Search error"), _("Weight (%)")]
+    caption = _("It tried %(tried)d models on the calibration set alone, and blends the %(kept)d that helped.") % {
+        "tried": report.auto.candidates,
+        "kept": len(members),
+    }
+    return [Table("auto", _("What the automatic model chose"), headers, rows, caption, (0, 1))]
+
+
+def _outliers(report: Report, subject: Subject) -> list[Table]:
+    if not (report.outliers and subject.is_open):
+        return []
+    rows: list[list[Cell]] = [
+        [subject.specimen(each.specimen), _(catalogue.STEPS[each.method].label), each.reference]
+        for each in report.outliers
+    ]
+    headers = [_("Specimen"), _("Method"), subject.with_unit(_("Measured"))]
+    caption = _("Left out of the final fit. The cross-validation still scores them when they are held out.")
+    return [Table("outliers", _("Outliers"), headers, rows, caption, (0, 1), is_wide=False)]
+
+
+def step_figures(report: Report, subject: Subject) -> list[Figure]:
+    return [
+        Figure(
+            f"step-{at}-{number}",
+            _("%(label)s: %(value)s") % {"label": _(catalogue.STEPS[step.method].label), "value": _(plot.title)},
+            partial(charts.step_plot, plot, subject),
+        )
+        for at, step in enumerate(report.steps, start=1)
+        for number, plot in enumerate(step.plots, start=1)
+        if subject.is_open or not plot.specimens
+    ]
+
+
+def spectra_figures(report: Report, subject: Subject) -> list[Figure]:
+    def figure(key: str, title: str, drawn: Spectra, y_title: str = "") -> Figure:
+        draw = partial(charts.spectra, drawn, y_title or maps.signal_label(drawn), with_examples=subject.is_open)
+        return Figure(f"spectra-{key}", title, draw)
+
+    treated = _("Treated signal")
+    if (transfer := report.transfer) is None:
+        return [
+            figure("raw", _("Spectra as measured"), report.raw_spectra),
+            figure("treated", _("Treated spectra"), report.treated_spectra, treated),
+        ]
+    figures = [
+        figure("raw", _("First instrument, as measured"), report.raw_spectra),
+        figure("second-raw", _("Second instrument, as measured"), transfer.slave_raw),
+    ]
+    if transfer.master_treated and transfer.slave_treated:
+        means: dict[str, Any] = {
+            label: (each.wavelengths_nm, each.mean)
+            for label, each in (
+                (_("First instrument"), transfer.master_treated),
+                (_("Second, before"), transfer.slave_treated),
+                (_("Second, after"), transfer.slave_corrected),
+            )
+            if each
+        }
+        draw = partial(charts.curves, means, charts.wavelength(), treated)
+        figures += [
+            figure("treated", _("First instrument, cropped and treated"), transfer.master_treated, treated),
+            figure("second-treated", _("Second instrument, cropped and treated"), transfer.slave_treated, treated),
+            Figure("spectra-compared", _("The standards' mean spectrum, before and after correction"), draw),
+        ]
+    if transfer.slave_corrected:
+        figures.append(figure("corrected", _("Second instrument, corrected"), transfer.slave_corrected, treated))
+    return figures

@@ -1,0 +1,76 @@
+"""The statistics of a set of predictions, for a run and for a later validation alike."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from django.utils.translation import gettext as _
+
+from analysis.recipes.report import Points, RegressionScores, Scores, SpeciesScores
+
+from . import charts
+from .blocks import Block, Cell, Figure, Fixed, Table, percent
+from .subject import Subject
+
+
+def scored_blocks(label: str, scores: Scores, points: Points, subject: Subject) -> list[Block]:
+    """All that there is to show of one set."""
+    blocks: list[Block] = [statistics_table({label: scores}, subject)]
+    if isinstance(scores, SpeciesScores):
+        draw = partial(charts.confusion, scores.classes, scores.confusion)
+        return [*blocks, Figure("confusion", _("Confusion matrix"), draw), recall_table(scores, "")]
+    if subject.is_open:
+        draw = partial(charts.predicted_against_measured, {label: points}, subject)
+        blocks.append(Figure("predicted", _("Predicted against measured"), draw))
+    return [*blocks, *checks_tables(scores, "", {})]
+
+
+def statistics_table(sets: Mapping[str, Scores], subject: Subject) -> Table:
+    if subject.is_species:
+        headers = ["", _("Specimens"), _("Accuracy (%)"), _("Mean recall (%)")]
+        caption = _("Each specimen gets one answer, from all of its scans.")
+    else:
+        headers = [
+            "",
+            _("Spectra"),
+            subject.with_unit("RMSE"),
+            "R²",
+            _("Bias"),
+            "SEP",
+            "RPD",
+            "RPIQ",
+            "RER",
+            _("Slope"),
+        ]
+        caption = _("Errors are predicted minus measured.")
+    return Table("statistics", _("Statistics"), headers, [_row(*each) for each in sets.items()], caption)
+
+
+def _row(label: str, scores: Scores) -> list[Cell]:
+    if isinstance(scores, SpeciesScores):
+        return [label, scores.n, percent(scores.accuracy), percent(scores.balanced_accuracy)]
+    ratios = (Fixed(value, 2) for value in (scores.rpd, scores.rpiq, scores.rer, scores.slope))
+    return [label, scores.n, scores.rmse, Fixed(scores.r2), scores.bias, scores.sep, *ratios]
+
+
+def recall_table(scores: SpeciesScores, source: str) -> Table:
+    rows: list[list[Cell]] = [
+        [name, sum(answers), percent(recall)]
+        for name, answers, recall in zip(scores.classes, scores.confusion, scores.recall, strict=True)
+    ]
+    headers = [_("Species"), _("Specimens"), _("Recall (%)")]
+    return Table("recall", _("Accuracy per species"), headers, rows, source, is_wide=False)
+
+
+def checks_tables(scores: Scores | None, source: str, more: Mapping[str, Cell]) -> list[Table]:
+    rows: list[list[Cell]] = []
+    if isinstance(scores, RegressionScores):
+        tests = {
+            _("Bias"): scores.bias_test,
+            _("Slope (t)"): scores.slope_test,
+            _("Unexplained error (SEP)"): scores.unexplained_test,
+        }
+        rows = [[name, t.value, t.limit, _("Passed") if t.passed else _("Failed")] for name, t in tests.items() if t]
+        source = f"{source} {_('The tests are after ISO 12099.')}".strip()
+    rows += [[name, value, "", ""] for name, value in more.items()]
+    headers = ["", _("Value"), _("Limit"), _("Result")]
+    return [Table("checks", _("Validation checks"), headers, rows, source, (0, 3), is_wide=False)] if rows else []

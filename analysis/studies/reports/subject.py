@@ -1,0 +1,68 @@
+"""What a report says of its data, and how much of it one reader may see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from analysis.datasets.manifest import Row
+from analysis.datasets.models import Dataset
+from analysis.recipes.samples import Level, Task
+from analysis.studies.models import Experiment
+from lims.core.models import User
+
+from .blocks import Link
+
+
+@dataclass(frozen=True)
+class Subject:
+    # The first says what is predicted.
+    datasets: Sequence[Dataset]
+    user: User
+
+    @classmethod
+    def of(cls, experiment: Experiment, user: User) -> "Subject":
+        return cls(list(experiment.datasets.values()), user)
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether single specimens, their spectra and their trees may be shown."""
+        return all(dataset.is_open_to(self.user) for dataset in self.datasets)
+
+    @property
+    def is_species(self) -> bool:
+        return self.datasets[0].task is Task.SPECIES
+
+    @property
+    def unit(self) -> str:
+        return self.datasets[0].unit
+
+    def with_unit(self, label: str) -> str:
+        return _("%(label)s (%(unit)s)") % {"label": label, "unit": self.unit} if self.unit else label
+
+    @cached_property
+    def rows(self) -> dict[int | str, Row]:
+        """One row of each specimen, by its id."""
+        return {row.specimen: row for each in self.datasets for row in each.content.rows}
+
+    @cached_property
+    def _address(self) -> str:
+        return reverse("records:specimen-detail", args=[0])
+
+    def specimen(self, pk: int | str) -> Link:
+        row = self.rows.get(pk)
+        return Link(row.code, self._address.replace("/0/", f"/{pk}/")) if row else Link("", "")
+
+
+def meaning_of(level: Level) -> str:
+    return {
+        Level.SITE: _("Whole sites are held out, so the errors are those to expect for wood from a new site."),
+        Level.TREE: _("Whole trees are held out, so the errors are those to expect for wood from a new tree."),
+        Level.LOG: _("Whole logs are held out, so the errors are those to expect for a new log of the same trees."),
+        Level.SPECIMEN: _(
+            "Whole specimens are held out, so the errors are those to expect for new specimens of the same material. "
+            "Wood from other trees may do worse."
+        ),
+    }[level]

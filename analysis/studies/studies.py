@@ -1,0 +1,268 @@
+"""A study's life: it fans out as one job a run, and each repeat goes on to its next round as soon as it can.
+
+Every repeat chooses its winners from its own cross-validation alone. Its test set is part of the other repeats'
+calibration, so a choice made over all repeats would have seen it.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analysis.datasets.models import Dataset
+from analysis.recipes.checks import check_recipe
+from analysis.recipes.recipe import Recipe
+from analysis.recipes.samples import Level, Roles, Samples, Task
+from lims.core.history import acting
+from lims.core.models import Project, Role, User
+from lims.errors import InputError
+from lims.jobs import queue
+from lims.jobs.models import Job, Priority, Status
+
+from . import stage_cache
+from .models import Run, Study
+from .plans import TEMPLATES, Arm, Design, Phase, species
+from .runs import check_experiment, finish, queue_run, save_and_enqueue, software_versions
+
+MOST_RUNS = 3000
+# Enough for a mean spectrum.
+ROWS_FOR_PEAKS = 300
+
+
+def start_study(
+    user: User,
+    calibration: Dataset,
+    design: Design,
+    *,
+    project: Project | None = None,
+    name: str = "",
+    seed: int = 0,
+    previous: Study | None = None,
+    **other_roles: Dataset | None,
+) -> Study:
+    """`other_roles` are as for a run."""
+    study = Study(project=project or calibration.project, calibration=calibration, seed=seed, **other_roles)
+    check_experiment(user, study)
+    template = TEMPLATES[design.template]
+    if template.task not in (None, calibration.task):
+        wanted = _("species") if template.task is Task.SPECIES else _("a measured property")
+        raise InputError(_("This template needs a dataset of %(kind)s.") % {"kind": wanted})
+    if design.template != "custom" and template.is_transfer != study.is_transfer:
+        raise InputError(_("Only the transfer template takes the standards of a second instrument, and it needs them."))
+    design = _completed(design, calibration)
+    study.settings, study.previous, study.created_by = design.model_dump(mode="json"), previous, user
+    study.name = name or (_("%(what)s on %(dataset)s") % {"what": _(template.label), "dataset": calibration})[:200]
+    study.full_clean()
+    _check_plan(study)
+    stage_cache.prune()
+    with acting(user):
+        study.save()
+        for by_paper in (False, True):
+            for repeat in range(template.repeats_of(design, by_paper=by_paper)):
+                _queue_round(user, study, template.rounds(design)[0], base_recipe(study, by_paper), by_paper, repeat)
+    return study
+
+
+def _completed(design: Design, dataset: Dataset) -> Design:
+    """With the choices that depend on the data written out, so that the record says what ran."""
+    if design.start_nm and design.stop_nm and design.start_nm >= design.stop_nm:
+        raise InputError(_("The range must end above its start."))
+    changes: dict[str, Any] = {} if TEMPLATES[design.template].paper_protocol else {"paper_protocol": False}
+    if design.template == "species":
+        starts_nm = [round(nm, 1) for nm in design.starts_nm] or suggested_starts(dataset, design)
+        changes["starts_nm"] = tuple(dict.fromkeys(starts_nm))
+        changes["counts"] = tuple(sorted(set(design.counts or species.COUNTS[design.size])))
+    return design.model_copy(update=changes)
+
+
+def as_absorbance(samples: Samples, design: Design) -> Samples:
+    from analysis.recipes.pipeline import Fitter
+
+    return Fitter(Level.SPECIMEN, 0).transform_by(design.treated(), samples)[1]
+
+
+def suggested_starts(dataset: Dataset, design: Design) -> list[float]:
+    """The absorption peaks of the mean spectrum, which knows no species; where it has few, points across the range."""
+    samples, most = as_absorbance(dataset.samples(at_most=ROWS_FOR_PEAKS), design), species.STARTS[design.size]
+    peaks = species.absorption_peaks(samples.wavelengths_nm, samples.X.mean(axis=0), most)
+    spread = np.quantile(samples.wavelengths_nm, [0.2, 0.5, 0.8], method="nearest").round(1).tolist()
+    return [*peaks, *spread[len(peaks) :]]
+
+
+def _check_plan(study: Study) -> None:
+    design, template = study.design, TEMPLATES[study.design.template]
+    arms = [arm for phase in template.phases(design) for arm in phase.arms(design, design.base_recipe())]
+    if not arms:
+        raise InputError(_("Choose at least one recipe to compare."))
+    for arm in arms:
+        try:
+            if arm.recipe.model is None:
+                raise InputError(_("A recipe without a model has no error to compare."))
+            check_recipe(arm.recipe, study.calibration.task, is_transfer=study.is_transfer)
+        except InputError as error:
+            raise InputError(_("%(place)s: %(problem)s") % {"place": arm.label, "problem": error}) from error
+    if (count := planned_runs(study)) > MOST_RUNS:
+        raise InputError(
+            _("This study would have %(count)d runs, and the limit is %(most)d. Choose fewer repeats or recipes.")
+            % {"count": count, "most": MOST_RUNS}
+        )
+
+
+def base_recipe(study: Study, by_paper: bool) -> Recipe:
+    if not by_paper:
+        return study.design.base_recipe()
+    recipe = study.design.base_recipe(TEMPLATES[study.design.template].paper_split)
+    return recipe.model_copy(update={"holdout_level": Level.SPECIMEN})
+
+
+def planned_runs(study: Study) -> int:
+    design, template = study.design, TEMPLATES[study.design.template]
+    return sum(
+        template.repeats_of(design, by_paper=by_paper) * len(_arms(study, phase, design.base_recipe(), by_paper))
+        for by_paper in (False, True)
+        for phase in template.phases(design)
+    )
+
+
+def _arms(study: Study, phase: Phase, base: Recipe, by_paper: bool) -> list[Arm]:
+    # A curve moves the split, which a validation dataset fixes; and it has test figures alone under any protocol.
+    return [] if phase.is_curve and (by_paper or study.validation_id) else phase.arms(study.design, base)
+
+
+def _queue_round(user: User, study: Study, phases: Sequence[Phase], base: Recipe, by_paper: bool, repeat: int) -> None:
+    shared = {"project": study.project, "study": study, "seed": study.seed + repeat, **study.datasets}
+    for phase in phases:
+        for arm in _arms(study, phase, base, by_paper):
+            facts = {"phase": _(phase.title), "arm": arm.label, "repeat": repeat + 1}
+            name = _("%(phase)s: %(arm)s, repeat %(repeat)d") % facts
+            run = Run(name=name[:200], phase=phase.key, arm=arm.key, repeat=repeat, by_paper=by_paper, **shared)
+            save_and_enqueue(user, run, arm.recipe, f"{__name__}.execute_study_run", Priority.BULK)
+
+
+@lru_cache(maxsize=2)
+def _samples(dataset: Dataset, _digest: str) -> Samples:
+    """A worker takes run after run of one study."""
+    return dataset.samples()
+
+
+def _roles(run: Run) -> Roles:
+    roles = {role: _samples(dataset, dataset.digest) for role, dataset in run.datasets.items()}
+    if run.by_paper and run.calibration.task is Task.SPECIES:
+        # The paper takes each scan for a specimen. The numbers are negative, so that none is a real one's.
+        first = -1
+        for role, samples in roles.items():
+            roles[role] = replace(samples, units={Level.SPECIMEN: first - np.arange(len(samples))})
+            first -= len(samples)
+    return Roles(**roles)
+
+
+def execute_study_run(job: Job) -> None:
+    from analysis.recipes.caching import caching
+    from analysis.recipes.engine import Depth, run_recipe
+
+    run = Run.objects.select_related("study", "calibration").get(job=job)
+    assert run.study is not None
+    design = run.study.design
+    is_curve = any(phase.key == run.phase and phase.is_curve for phase in TEMPLATES[design.template].phases(design))
+    depth = Depth.TEST_ONLY if run.by_paper or is_curve else Depth.SCORES if run.repeat else Depth.TREES
+    roles, outcome, failure = _roles(run), None, ""
+    try:
+        with caching(stage_cache.DatabaseStore(), json.dumps(software_versions())):
+            outcome = run_recipe(run.parsed_recipe, roles, run.seed, depth)
+    except InputError as error:
+        failure = str(error)
+    with job.finishing():
+        if outcome:
+            # The first repeat's example spectra serve for all.
+            spare = (
+                {name: {"examples"} for name in ("raw_spectra", "treated_spectra")} if run.repeat or is_curve else None
+            )
+            finish(run, outcome.report.model_dump_json(exclude=spare).encode(), outcome)
+        else:
+            run.failure, run.finished_at = failure, timezone.now()
+            run.save()
+        _advance(job.created_by, run)
+
+
+def error_of(run: Run) -> float | None:
+    """What a winner is chosen by: the nested cross-validation, or by a paper's protocol the test set."""
+    rmse, accuracy = ("rmsep", "accuracy_test") if run.by_paper else ("rmsecv", "accuracy_cv")
+    return run.headline.get(rmse) if run.headline.get(accuracy) is None else 1 - run.headline[accuracy]
+
+
+def winner(runs: Iterable[Run]) -> Run | None:
+    """Ties go to the run that was planned first."""
+    return min(
+        (run for run in runs if error_of(run) is not None), key=lambda run: (error_of(run), run.pk), default=None
+    )
+
+
+def _advance(user: User, run: Run) -> None:
+    """Queue the repeat's next round if this run ends a round. Writers take turns, so exactly one run does."""
+    assert run.study is not None
+    study, design = run.study, run.study.design
+    rounds = TEMPLATES[design.template].rounds(design)
+    at = next(at for at, phases in enumerate(rounds) if any(phase.key == run.phase for phase in phases))
+    siblings = study.runs.filter(by_paper=run.by_paper, repeat=run.repeat)
+    if at + 1 == len(rounds) or siblings.filter(finished_at=None).exists():
+        return
+    if best := winner(siblings.filter(phase=rounds[at][-1].key)):
+        _queue_round(user, study, rounds[at + 1], best.parsed_recipe, run.by_paper, run.repeat)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Counted in runs."""
+
+    planned: int
+    done: int
+    waiting: int
+    # Cancelled, or failed for a reason other than the data.
+    stopped: int
+
+    @classmethod
+    def of(cls, study: Study) -> "Progress":
+        counts = Counter(study.jobs.values_list("status", flat=True))
+        waiting = counts[Status.QUEUED] + counts[Status.RUNNING]
+        return cls(planned_runs(study), counts[Status.DONE], waiting, counts[Status.CANCELLED] + counts[Status.FAILED])
+
+    @property
+    def status(self) -> Status:
+        return Status.RUNNING if self.waiting else Status.CANCELLED if self.stopped else Status.DONE
+
+
+def cancel_study(user: User, study: Study) -> None:
+    user.require_role(Role.EDITOR, study.project_id)
+    # As a writer, so that no run can finish meanwhile and queue another round.
+    with acting(user):
+        for job in study.jobs.unfinished():
+            queue.cancel(user, job)
+
+
+def resume_study(user: User, study: Study) -> None:
+    user.require_role(Role.EDITOR, study.project_id)
+    study.require_open_to(user)
+    with acting(user):
+        for job in study.jobs.filter(status__in=[Status.CANCELLED, Status.FAILED]):
+            queue.retry(user, job)
+
+
+def finish_here(study: Study) -> None:
+    """Work through the study in this process, beside any workers."""
+    from lims.jobs.runner import run_here
+
+    while job := study.jobs.filter(status=Status.QUEUED).first() or study.jobs.unfinished().first():
+        run_here(job)
+
+
+def make_model(user: User, run: Run) -> Run:
+    """Run a study's recipe again on the same split, this time to the end."""
+    if run.by_paper:
+        raise InputError(_("A run by a paper's protocol cannot become a model. Take its honest counterpart."))
+    return queue_run(user, recipe=run.parsed_recipe, project=run.project, seed=run.seed, **run.datasets)

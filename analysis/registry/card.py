@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from analysis.recipes.report import Evaluation, Importance, Note, Scores, Spectra
-from analysis.recipes.samples import Level, Task
+from analysis.recipes.report import Report, Spectra
+from analysis.recipes.samples import Task
 
 
 class Card(BaseModel):
@@ -29,17 +29,21 @@ class Card(BaseModel):
 
     method: str
     seed: int
-    holdout_level: Level
-    n_calibration: int
-    n_test: int
-    scores: Evaluation
-    leave_one_tree_out: Scores | None
-    notes: list[Note]
-
-    mean_spectrum: Spectra
-    n_bands: int
-    selected_nm: list[float] | None
-    importance: Importance | None
-
+    report: Report
     dataset_digests: dict[str, str]
     software: dict[str, str]
+
+
+def without_specimens(report: Report) -> Report:
+    """Only what is named here passes, so that a new part of the report cannot leak by default."""
+
+    def mean_only(spectra: Spectra) -> Spectra:
+        return spectra.model_copy(update={"examples": []})
+
+    counts = ("n_calibration", "n_test", "calibration_units", "test_units", "n_folds", "n_bands")
+    kept = ("task", "holdout_level", *counts, "scores", "leave_one_tree_out", "selected_nm", "importance", "notes")
+    return Report(
+        **{name: getattr(report, name) for name in kept},
+        raw_spectra=mean_only(report.transfer.slave_raw if report.transfer else report.raw_spectra),
+        treated_spectra=mean_only(report.treated_spectra),
+    )

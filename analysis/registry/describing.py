@@ -36,7 +36,7 @@ def scope(version: ModelVersion) -> Facts:
         ),
         (_("Scans averaged"), card.scans),
         (_("Method"), card.method),
-        (_("Wavelengths used"), card.n_bands),
+        (_("Wavelengths used"), card.report.n_bands),
     ]
 
 
@@ -73,7 +73,7 @@ def provenance(version: ModelVersion) -> Facts:
 
 def limits(version: ModelVersion) -> list[str]:
     card = version.card
-    found = [str(note) for note in card.notes]
+    found = [str(note) for note in card.report.notes]
     if version.run_id is None:
         found.append(_("This model was imported. Its figures are the other lab's word until you validate it here."))
     if card.value_range:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
-from analysis.recipes.report import Report
 from instruments.models import Instrument
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
@@ -35,7 +34,7 @@ def open_model(content: bytes, name: str) -> tuple["FittedModel", Card]:
         model = FittedModel.from_bytes(content)
         card = Card.model_validate(model.about)
         # A note is a format string, and a foreign one may not fit its values.
-        if card.task is not model.task or not all(map(str, card.notes)):
+        if not card.task is card.report.task is model.task or not all(map(str, card.report.notes)):
             raise ValueError(name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
@@ -55,7 +54,7 @@ def import_model(user: User, project: Project, instrument: Instrument, content: 
             purpose=purpose_of("imported", foreign_name, card.target),
             instrument=instrument,
             measured=Property.objects.filter(key=card.property_key, unit=card.unit).first(),
-            figures=Report.model_construct(**dict(card)).headline(),
+            figures=card.report.headline(),
             file_id=StoredFile.put(content),
             created_by=user,
         )

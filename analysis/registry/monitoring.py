@@ -34,7 +34,7 @@ class Monitor:
 def monitor(user: User, version: ModelVersion) -> Monitor | None:
     """Predicted minus measured for the latest specimens, without those that the model learnt from."""
     card = version.card
-    scores = card.scores.cross_validation or card.scores.test
+    scores = card.report.scores.cross_validation or card.report.scores.test
     if version.measured_id is None or not isinstance(scores, RegressionScores) or not scores.rmse:
         return None
     predictions = Prediction.objects.readable_by(user).filter(batch__version=version).exclude(state=None)

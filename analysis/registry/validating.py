@@ -108,8 +108,8 @@ def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset) -> 
     found = Predicted(samples, column("value")[of_row], column("probability")[of_row] if model.classes else None)
     trust = {name: column(name) for name in (("in_domain",) if model.classes else ("in_domain", "lower", "upper"))}
     return Findings(
-        scores=found.scores(version.card.scores.cross_validation),
-        points=found.points(**trust),
+        scores=found.scores(version.card.report.scores.cross_validation),
+        points=found.points(version.card.report.holdout_level, **trust),
         in_domain=trust["in_domain"].mean(),
         coverage=None if model.classes else np.mean((trust["lower"] <= samples.y) & (samples.y <= trust["upper"])),
         overlap=overlap(version, dataset),

@@ -17,20 +17,8 @@ from lims.core.models import Role, StoredFile, User
 from lims.errors import InputError
 from lims.records.models import MOISTURE_CONTENT, Result, State
 
-from .card import Card
+from .card import Card, without_specimens
 from .models import ApprovalPolicy, ModelVersion, Status
-
-FROM_THE_REPORT = (
-    "holdout_level",
-    "n_calibration",
-    "n_test",
-    "scores",
-    "leave_one_tree_out",
-    "notes",
-    "n_bands",
-    "selected_nm",
-    "importance",
-)
 
 
 def register_run(run: Run) -> ModelVersion:
@@ -99,10 +87,9 @@ def _card(run: Run, version: ModelVersion) -> Card:
         value_range=model.value_range,
         method=title_of(run.parsed_recipe),
         seed=run.seed,
-        mean_spectrum=report.raw_spectra.model_copy(update={"examples": []}),
         dataset_digests={role: each.digest for role, each in run.datasets.items()},
         software=run.software,
-        **{name: getattr(report, name) for name in FROM_THE_REPORT},
+        report=without_specimens(report),
     )
 
 

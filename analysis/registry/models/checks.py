@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from django.db import models
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from analysis.datasets.models import Dataset
@@ -44,8 +45,14 @@ class Validation(ProjectRecord):
     def is_simulated(self) -> bool:
         return self.version.simulated or self.dataset.simulated
 
-    def is_open_to(self, user: User) -> bool:
-        return self.dataset.is_open_to(user) and self.version.is_open_to(user)
+    @property
+    def verdicts(self) -> list[tuple[str, bool]]:
+        """Each with whether it is good news."""
+        found = (
+            (self.figures.get("passed"), gettext("Tests passed"), gettext("A test failed")),
+            (self.is_independent, gettext("Independent"), gettext("Not independent")),
+        )
+        return [(good if is_good else bad, is_good) for is_good, good, bad in found if is_good is not None]
 
 
 class Verdict(models.TextChoices):

@@ -76,13 +76,12 @@ class ValidationDetail(RecordDetail):
         ]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        from analysis.registry.figures import validation_chart
+        from analysis.registry.sections import validation_sections
 
         validation = self.record
         context = super().get_context_data(
             shared=self._shared(),
-            scores=validation.findings.scores,
-            chart=validation.dataset.is_open_to(self.user) and validation_chart(validation),
+            sections=validation_sections(self.user, validation),
             **kwargs,
         )
         return context | {"title": _("Validation of %(model)s") % {"model": validation.version}}

@@ -21,7 +21,7 @@ from lims.core import display
 from lims.core.editing import save_record
 from lims.core.forms import ReasonForm
 from lims.core.models import Role, User
-from lims.core.views import Button, Panel, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
+from lims.core.views import Button, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
 from lims.errors import InputError
 from lims.jobs.models import Job
 from lims.jobs.models import Status as JobStatus
@@ -57,9 +57,6 @@ class ModelVersionDetail(RecordDetail):
             buttons.append(Button(_("Retire"), "registry:modelversion-retire", "archive", Role.APPROVER))
         return buttons
 
-    def get_panels(self) -> list[Panel]:
-        return [Panel(_("Validations"), "registry:validation-list", "version")]
-
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         version = self.record
         is_open, is_editor = version.is_open_to(self.user), self.user.has_role(Role.EDITOR, version.project_id)
@@ -85,21 +82,13 @@ class ModelVersionDetail(RecordDetail):
 
 
 class ModelVersionFigures(SignedIn, TemplateView):
-    template_name = "registry/figures.html"
+    template_name = "studies/sections.html"
     queryset = ModelVersion.objects.all()
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        from analysis.registry.figures import card_map, error_chart
-        from analysis.registry.monitoring import monitor
-        from lims.figures import themed
+        from analysis.registry.sections import card_sections
 
-        found = monitor(self.user, self.record)
-        return {
-            "map": themed(card_map(self.record.card)),
-            "monitor": found,
-            "errors": found and themed(error_chart(found, self.record.unit)),
-            "alarms": found and dict.fromkeys(alarm.rule.label for alarm in found.chart.alarms),
-        }
+        return {"sections": card_sections(self.user, self.record)}
 
 
 class Origins(SignedIn, TemplateView):

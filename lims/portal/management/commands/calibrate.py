@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from analysis.recipes.builtin import BUILT_IN, DEFAULT, find_recipe
 from analysis.studies.models import LARGEST_SEED
+from instruments.importing.wording import summary_sentence
 from instruments.readers import Signal
 from lims.core.display import number
 from lims.core.management.base import LabCommand
@@ -67,7 +68,6 @@ class Command(LabCommand):
     @staticmethod
     def lines(done: Calibration, model: str | None) -> list[tuple[str, str]]:
         figures, unit = done.run.headline, done.run.calibration.unit
-        read = _("%(rows)d rows: %(specimens)d specimens in %(states)d states, and %(duplicates)d exact duplicates")
         split = _("%(n_calibration)d rows to calibrate and %(n_test)d to test; hold-out level: %(holdout_level)s")
         scores = (
             ("rmsec", "RMSEC", unit),
@@ -80,7 +80,7 @@ class Command(LabCommand):
             ("accuracy_test", _("Accuracy (test set)"), ""),
         )
         return [
-            (_("Table"), read % done.imported.summary),
+            (_("Table"), summary_sentence(done.imported.summary, True)),
             (_("Split"), split % figures),
             (_("Wavelengths used"), str(figures["n_bands"])),
             *((label, f"{number(figures[key], 3)} {unit}") for key, label, unit in scores if figures[key] is not None),

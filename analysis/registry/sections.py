@@ -1,0 +1,99 @@
+"""The figures and tables of a model card and of a validation, for the page and the PDF alike."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analysis.recipes.samples import Task
+from analysis.studies.reports.blocks import Block, Cell, Figure, Link, Notice, Section, Table, Text, percent
+from analysis.studies.reports.run import report_map, statistics_tables
+from analysis.studies.reports.scores import scored_blocks
+from analysis.studies.reports.subject import Subject, meaning_of
+from lims.core.models import Role, User
+
+from .card import Card
+from .figures import error_chart
+from .models import ModelVersion, Validation
+from .monitoring import monitor
+
+
+@dataclass(frozen=True)
+class CardSubject(Subject):
+    """An imported model has no dataset to say what it predicts."""
+
+    card: Card
+
+    @property
+    def is_species(self) -> bool:
+        return self.card.task is Task.SPECIES
+
+    @property
+    def unit(self) -> str:
+        return self.card.unit
+
+
+def card_sections(user: User, version: ModelVersion) -> list[Section]:
+    report = version.card.report
+    accuracy = [Text(meaning_of(report.holdout_level)), *statistics_tables(report, CardSubject([], user, version.card))]
+    return [
+        Section(
+            "",
+            [
+                *accuracy,
+                *_validations(user, version),
+                *report_map(str(version), report),
+                *_errors_in_use(user, version),
+            ],
+        )
+    ]
+
+
+def _validations(user: User, version: ModelVersion) -> list[Table]:
+    def row(validation: Validation) -> list[Cell]:
+        figures, dataset = validation.figures, validation.dataset
+        name = dataset.name if user.has_role(Role.VIEWER, dataset.project_id) else _("In another project")
+        return [
+            Link(str(timezone.localdate(validation.created_at)), validation.get_absolute_url()),
+            name,
+            figures["n"],
+            *([percent(figures["accuracy"])] if version.is_species else [figures["rmse"], figures["bias"]]),
+            "; ".join(text for text, _is_good in validation.verdicts),
+        ]
+
+    rows = [row(validation) for validation in version.validations.select_related("dataset")]
+    scores = (
+        [_("Accuracy (%)")]
+        if version.is_species
+        else [f"RMSEP ({version.unit})" if version.unit else "RMSEP", _("Bias")]
+    )
+    headers = [_("Date"), _("Dataset"), "n", *scores, _("Verdict")]
+    return (
+        [Table("validations", _("Later validations"), headers, rows, text_columns=(0, 1, len(headers) - 1))]
+        if rows
+        else []
+    )
+
+
+def _errors_in_use(user: User, version: ModelVersion) -> list[Block]:
+    if (found := monitor(user, version)) is None:
+        return []
+    caption = _(
+        "Predictions against the reference values that arrived for them. The limits are two and three times the "
+        "nested RMSECV; specimens that the model learnt from are left out."
+    )
+    alarms = dict.fromkeys(alarm.rule.label for alarm in found.chart.alarms)
+    return [
+        *(Notice(_("The errors in use raise an alarm. %(rule)s") % {"rule": rule}) for rule in alarms),
+        Figure("errors", _("Errors in use"), partial(error_chart, found, version.unit), caption, is_wide=True),
+    ]
+
+
+def validation_sections(user: User, validation: Validation) -> list[Section]:
+    findings = validation.findings
+    return [
+        Section(
+            "", scored_blocks(_("Validation"), findings.scores, findings.points, Subject([validation.dataset], user))
+        )
+    ]

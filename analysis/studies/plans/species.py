@@ -6,6 +6,7 @@ from django.utils.translation import gettext_noop
 
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Task
+from analysis.recipes.steps.base import Step
 from analysis.recipes.steps.models import BP
 from analysis.recipes.steps.preprocessing import MSC, SNV, MovingAverage, SavitzkyGolay
 from analysis.recipes.steps.selection import GA, PCA, SPA
@@ -33,19 +34,18 @@ def absorption_peaks(wavelengths_nm: np.ndarray, absorbance: np.ndarray, most: i
     return sorted(np.round(wavelengths_nm[peaks[np.argsort(-found["prominences"])[:most]]], 1).tolist())
 
 
-def _network(design: Design) -> BP:
-    return BP(max_iter=100) if design.is_quick else BP()
+def _with(design: Design, base: Recipe, key: str, label: str, *selection: Step) -> Arm:
+    return arm(key, label, base, selection=selection, model=BP(max_iter=100) if design.is_quick else BP())
 
 
 def _treated(design: Design, base: Recipe, selection: PCA | SPA) -> list[Arm]:
     return [
-        arm(
+        _with(
+            design,
+            base.model_copy(update={"preprocessing": design.treated(*steps)}),
             "-".join(step.method for step in steps),
             " + ".join(_(step.label) for step in steps),
-            base,
-            preprocessing=design.treated(*steps),
-            selection=[selection],
-            model=_network(design),
+            selection,
         )
         for steps in TREATMENTS
     ]
@@ -61,23 +61,24 @@ def _by_spa(design: Design, base: Recipe) -> list[Arm]:
 
 def _starts(design: Design, base: Recipe) -> list[Arm]:
     return [
-        arm(f"{nm:g}", f"{nm:g} nm", base, selection=[SPA(start_nm=nm, n_bands=FIRST_COUNT)]) for nm in design.starts_nm
+        _with(design, base, f"{nm:g}", f"{nm:g} nm", SPA(start_nm=nm, n_bands=FIRST_COUNT)) for nm in design.starts_nm
     ]
 
 
 def _counts(design: Design, base: Recipe) -> list[Arm]:
     start_nm = getattr(base.selection[0], "start_nm", None) if base.selection else None
     return [
-        arm(
-            str(count), _("%(count)d bands") % {"count": count}, base, selection=[SPA(start_nm=start_nm, n_bands=count)]
-        )
+        _with(design, base, str(count), _("%(count)d bands") % {"count": count}, SPA(start_nm=start_nm, n_bands=count))
         for count in design.counts
     ]
 
 
 def _pruned(design: Design, base: Recipe) -> list[Arm]:
     search = GA(population=8, generations=4, cv=2) if design.is_quick else GA()
-    return [arm("spa-bp", "SPA-BP", base), arm("spa-ga-bp", "SPA-GA-BP", base, selection=[*base.selection, search])]
+    return [
+        _with(design, base, "spa-bp", "SPA-BP", *base.selection),
+        _with(design, base, "spa-ga-bp", "SPA-GA-BP", *base.selection, search),
+    ]
 
 
 SPECIES = Template(

@@ -18,4 +18,5 @@ urlpatterns = [
     *record_urls("projects", projects.ProjectList, projects.ProjectDetail, projects.ProjectForm),
     *record_urls("members", projects.MembershipList, form=projects.MembershipForm),
     *record_urls("history", projects.EventList),
+    path("history/export/", projects.EventExport.as_view(), name="event-export"),
 ]

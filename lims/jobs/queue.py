@@ -50,7 +50,8 @@ def enqueue(
 
 
 def wake_a_worker() -> None:
-    if Worker.objects.alive().exists():
+    """A busy worker needs no message: it looks for the next job by itself."""
+    if Worker.objects.alive().exclude(name__in=Job.objects.filter(status=Status.RUNNING).values("worker")).exists():
         from lims.celery import send_wake_up
 
         send_wake_up()
@@ -157,6 +158,5 @@ def sweep() -> None:
     # Looking first spares SQLite's one writer.
     if (forgotten := Worker.objects.filter(seen_at__lt=now - timedelta(days=1))).exists():
         forgotten.delete()
-    idle = Worker.objects.alive().exclude(name__in=running.values("worker"))
-    if Job.objects.filter(status=Status.QUEUED).exists() and idle.exists():
+    if Job.objects.filter(status=Status.QUEUED).exists():
         wake_a_worker()

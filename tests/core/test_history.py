@@ -1,3 +1,4 @@
+import csv
 import hashlib
 import json
 from datetime import UTC, datetime, timedelta, timezone
@@ -158,3 +159,21 @@ def test_a_file_is_stored_once_and_damage_is_noticed(db):
     StoredFile.objects.filter(pk=digest).update(content=b"abd")
     with pytest.raises(InputError, match="damaged"):
         StoredFile.read(digest)
+
+
+@pytest.mark.parametrize("url", ["/history/export/", "/api/history/export/"])
+def test_the_export_holds_the_filtered_events_with_their_hashes(tree, viewer, outsider, client_of, monkeypatch, url):
+    monkeypatch.setattr("lims.core.exporting.ROWS_AT_ONCE", 2)
+    with acting(outsider, "=1+1"):
+        for height in range(4):
+            Tree.objects.update(height_m=height)
+
+    def exported(user):
+        content = client_of(user).get(url, {"record_type": "records.tree"}).getvalue()
+        return list(csv.DictReader(content.decode("utf-8-sig").splitlines()))
+
+    events = Event.objects.filter(record_type="records.tree").order_by("sequence")
+    rows = exported(viewer)
+    assert [(row["hash"], row["change"]) for row in rows] == list(events.values_list("hash", "change"))
+    assert (datetime.fromisoformat(rows[-1]["at"]), rows[-1]["reason"]) == (events.last().at, "'=1+1")
+    assert exported(outsider) == []

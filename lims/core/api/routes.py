@@ -3,11 +3,17 @@ from typing import Any
 
 from django.contrib.auth.password_validation import validate_password
 from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
+from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
+from rest_framework.request import Request
 from rest_framework.routers import SimpleRouter
 
 from lims.core import accounts
+from lims.core.exporting import history_download
 from lims.core.filtersets import EventFilterSet, MembershipFilterSet, ProjectFilterSet
 from lims.core.models import Event, Membership, Project, User
 
@@ -88,6 +94,12 @@ class EventViewSet(ReadOnlyRecordViewSet):
     queryset = Event.objects.all()
     serializer_class = EventSerializer
     filterset_class = EventFilterSet
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.BINARY}, filters=True)
+    @action(detail=False, pagination_class=None)
+    def export(self, request: Request) -> StreamingHttpResponse:
+        """The events that the filters select, oldest first and with their hashes."""
+        return history_download(self.filter_queryset(self.get_queryset()))
 
 
 router = SimpleRouter()

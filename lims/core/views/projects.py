@@ -1,5 +1,9 @@
+from typing import Any
+
+from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from lims.core.exporting import history_download
 from lims.core.filtersets import EventFilterSet, MembershipFilterSet, ProjectFilterSet
 from lims.core.forms import RecordForm
 from lims.core.models import Event, Membership, Project, Role
@@ -53,3 +57,9 @@ class EventList(RecordList):
     table_class = EventTable
     filterset_class = EventFilterSet
     empty_text = _("Every change to a record will be listed here: who, when and what.")
+    buttons = [Button(_("Export"), "core:event-export", "download", Role.VIEWER)]
+
+
+class EventExport(EventList):
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        return history_download(self.filtered())

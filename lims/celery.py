@@ -8,11 +8,12 @@ from celery import Celery
 from django.conf import settings
 from kombu import Connection
 from kombu.transport import TRANSPORT_ALIASES, sqlalchemy
+from sqlalchemy import URL
 
 from lims import home
 
 logger = logging.getLogger(__name__)
-EMBEDDED_BROKER = home.HOME / "broker.sqlite3"
+EMBEDDED_BROKER = URL.create("embedded+sqlite", database=(home.HOME / "broker.sqlite3").as_posix())
 WAKE = "xylolab.wake"
 
 
@@ -25,7 +26,7 @@ TRANSPORT_ALIASES["embedded"] = f"{__name__}:QuickPolling"
 
 app = Celery("xylolab", fixups=[])
 app.conf.update(
-    broker_url=settings.BROKER_URL or f"embedded+sqlite:///{EMBEDDED_BROKER.as_posix()}",
+    broker_url=settings.BROKER_URL or EMBEDDED_BROKER.render_as_string(),
     broker_password=settings.BROKER_PASSWORD or None,
     broker_connection_max_retries=None,
     broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5} if settings.BROKER_URL else {},

@@ -10,6 +10,7 @@ from instruments.models import Axis, Instrument, Spectrum
 from lims.core.history import acting
 from lims.core.models import User
 from lims.records.models import Property, Result, ScanPoint, Species, Specimen, State, Tree
+from lims.sheets import write_csv
 
 GRID_NM = np.linspace(1000, 1700, 48)
 FACES = ("radial", "tangential")
@@ -20,6 +21,14 @@ def spectra_of(values, rng, grid_nm=GRID_NM):
     bands = np.exp(-(((grid_nm - np.array([[1200], [1450]])) / 50) ** 2))
     heights = np.column_stack([np.asarray(values) / 200, rng.normal(0.4, 0.05, len(values))])
     return 0.3 + heights @ bands + rng.normal(0, 0.004, (len(values), len(grid_nm)))
+
+
+def strength_table(count, seed=0, prefix="S"):
+    """A CSV file of one scan a specimen."""
+    rng = np.random.default_rng(seed)
+    strength = rng.normal(100, 15, count).round(1)
+    rows = enumerate(np.column_stack([strength, spectra_of(strength, rng).round(6)]).tolist())
+    return write_csv(["specimen", "strength", *map(str, GRID_NM)], ([f"{prefix}{k}", *row] for k, row in rows))
 
 
 def add_specimens(project, count=36, trees=12, prefix="S", seed=0, instrument="Master"):

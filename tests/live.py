@@ -9,11 +9,12 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from urllib.error import HTTPError, URLError
+from urllib.error import URLError
 from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
+from urllib.request import urlopen
 
 import psutil
+import requests
 
 ROOT = Path(__file__).parent.parent
 PASSWORD = "tangential-face-42"
@@ -51,10 +52,11 @@ def is_gone(process):
 class LiveLab:
     # For a test that presses Ctrl-C. Otherwise the lab shares the tests' process group, and is interrupted with them.
     has_own_group = False
+    program, directory = (sys.executable, "-m", "lims"), ROOT
 
     def __init__(self, folder, **environment):
         """`DATABASE_URL=""` and `BROKER_URL=""` ask for the embedded form, whatever the suite runs on."""
-        self.home = folder / "木材 lab"
+        self.home = folder / "木材 lab #1; 100%25"
         self.log = folder / "server.log"
         self.server = self.database = None
         self.services = []
@@ -70,9 +72,9 @@ class LiveLab:
     def command(self, *arguments, check=True):
         """Run `xylolab ...` on this lab."""
         done = subprocess.run(
-            [sys.executable, "-m", "lims", *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self.environment,
-            cwd=ROOT,
+            cwd=self.directory,
             capture_output=True,
             encoding="utf-8",
         )
@@ -87,9 +89,9 @@ class LiveLab:
         """Start `xylolab ...`. It writes to the log, and `stop` ends it."""
         with self.log.open("ab") as log:
             process = subprocess.Popen(
-                [sys.executable, "-m", "lims", *map(str, arguments)],
+                [*self.program, *map(str, arguments)],
                 env=self.environment,
-                cwd=ROOT,
+                cwd=self.directory,
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 start_new_session=self.has_own_group,
@@ -123,15 +125,22 @@ class LiveLab:
         )
         return self
 
+    def request(self, path, method="GET", **options):
+        """A call of the API as the administrator, with the options of `requests`."""
+        headers = {"Authorization": f"Token {self.token}"}
+        response = requests.request(method, f"{self.url}/api/{path}", headers=headers, **options)
+        assert response.ok, f"{response.status_code} from {path}: {response.text}"
+        return response
+
     def api(self, path, body=None, method=None):
-        """GET, or with a body POST, as the administrator."""
-        headers = {"Authorization": f"Token {self.token}", "Content-Type": "application/json"}
-        content = None if body is None else json.dumps(body).encode()
-        try:
-            with urlopen(Request(f"{self.url}/api/{path}", content, headers, method=method)) as response:
-                return json.loads(response.read() or "null")
-        except HTTPError as error:
-            raise AssertionError(f"{error.code} from {path}: {error.read().decode()}") from error
+        """GET, or with a body POST; JSON both ways."""
+        response = self.request(path, method or ("GET" if body is None else "POST"), json=body)
+        return json.loads(response.content or "null")
+
+    def upload(self, project, name, content, **choices):
+        """Send a file of spectra, and give the import's preview."""
+        fields = {"project": project, "choices": json.dumps(choices)}
+        return self.request("scan-imports/", "POST", data=fields, files={"files": (name, content)}).json()
 
     def finished(self, job_id):
         """Wait for a job to end, and give it as the API does."""

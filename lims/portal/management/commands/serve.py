@@ -37,7 +37,8 @@ class Command(LabCommand):
         parser.add_argument("--workers", type=int, default=2, help="0 where workers run as their own services")
 
     def handle(self, *args: Any, demo: bool, port: int, host: str, workers: int, **options: Any) -> None:
-        server = self.listen(host, port)
+        listener = self.listen(host, port)
+        address, server = self.address(host, listener.getsockname()[1]), self.web_server(listener)
         if host not in LOOPBACK:
             settings.ALLOWED_HOSTS += [host, *own_names()]
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -48,35 +49,36 @@ class Command(LabCommand):
 
                 self.say(_("Preparing the simulated lab…"))
                 landing = install_demo(self.user)
-            self.announce(self.address(host, server), landing)
+            self.announce(address, landing)
             server.run()
 
-    def listen(self, host: str, port: int) -> Any:
+    def listen(self, host: str, port: int) -> socket.socket:
+        """Waitress's own socket would, on Windows, quietly share a port that is in use."""
+        try:
+            return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except (OSError, OverflowError) as error:
+            message = _("Cannot listen on %(host)s:%(port)s (%(cause)s). Choose another port with --port.")
+            raise InputError(message % {"host": host, "port": port, "cause": error}) from error
+
+    def web_server(self, listener: socket.socket) -> Any:
         import waitress
 
         import lims.celery  # noqa: F401  (so that the first job does not wait for it)
         from lims.wsgi import application
 
-        try:
-            return waitress.create_server(
-                application,
-                host=host,
-                port=port,
-                threads=8,
-                connection_limit=400,
-                asyncore_use_poll=True,
-                max_request_body_size=settings.MAX_UPLOAD_BYTES,
-                clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
-            )
-        except (OSError, OverflowError, ValueError) as error:
-            message = _("Cannot listen on %(host)s:%(port)s (%(cause)s). Choose another port with --port.")
-            raise InputError(message % {"host": host, "port": port, "cause": error}) from error
+        return waitress.create_server(
+            application,
+            sockets=[listener],
+            threads=8,
+            connection_limit=400,
+            asyncore_use_poll=True,
+            max_request_body_size=settings.MAX_UPLOAD_BYTES,
+            clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
+        )
 
-    def address(self, host: str, server: Any) -> str:
+    def address(self, host: str, port: int) -> str:
         if settings.SECURE_PROXY_SSL_HEADER and settings.PUBLIC_HOSTS:
             return f"https://{settings.PUBLIC_HOSTS[0]}"
-        # A name such as "localhost" has several addresses, and waitress then a socket for each.
-        port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
         name = "127.0.0.1" if host == "0.0.0.0" else f"[{host}]" if ":" in host else host
         return f"http://{name}:{port}"
 

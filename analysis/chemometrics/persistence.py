@@ -13,7 +13,6 @@ import math
 import pkgutil
 import zipfile
 import zlib
-from functools import cache
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
@@ -212,16 +211,21 @@ def _is_learned(name: str) -> bool:
 
 def _estimator_class(name: str) -> type[BaseEstimator] | None:
     """Files name a class without its module, so that moving the class does not strand them."""
-    found = getattr(chemometrics, name) if name in chemometrics.__all__ else _all_estimators().get(name)
+    found = getattr(chemometrics, name) if name in chemometrics.__all__ else _part(name)
     return found if isinstance(found, type) and issubclass(found, BaseEstimator) else None
 
 
-@cache
-def _all_estimators() -> dict[str, type[BaseEstimator]]:
-    """Includes the parts that public estimators are built of."""
-    found = {}
-    for module in pkgutil.walk_packages(chemometrics.__path__, f"{chemometrics.__name__}."):
-        for name, member in vars(importlib.import_module(module.name)).items():
-            if isinstance(member, type) and issubclass(member, BaseEstimator) and member.__module__ == module.name:
-                found[name] = member
-    return found
+def _part(name: str) -> type | None:
+    """A class that public estimators are built of. Imports take seconds, so what is loaded already comes first."""
+    if found := _loaded_classes().get(name):
+        return found
+    for package in pkgutil.iter_modules(chemometrics.__path__, f"{chemometrics.__name__}."):
+        importlib.import_module(package.name)
+    return _loaded_classes().get(name)
+
+
+def _loaded_classes() -> dict[str, type]:
+    kinds: list[type] = [BaseEstimator]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return {kind.__name__: kind for kind in kinds if kind.__module__.startswith(f"{chemometrics.__name__}.")}

@@ -39,10 +39,10 @@ def print_sizes(time_at_size: TimeAtSize, methods: Iterable[str]) -> None:
     print("| Method |", *(f"{rows:,} × {bands:,} |" for rows, bands in SIZES))
     print("|---|" + "--:|" * len(SIZES))
     for method in methods:
-        print(f"| {method} |", *(f"{_time_and_memory(time_at_size, method, size)} |" for size in SIZES), flush=True)
+        print(f"| {method} |", *(f"{time_and_memory(time_at_size, method, size)} |" for size in SIZES), flush=True)
 
 
-def _time_and_memory(time_at_size: TimeAtSize, method: str, size: tuple[int, int]) -> str:
+def time_and_memory(time_at_size: TimeAtSize, method: str, size: tuple[int, int]) -> str:
     """In a process of its own, whose memory is sampled while it works."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         worker = psutil.Process(pool.submit(os.getpid).result())

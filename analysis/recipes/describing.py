@@ -102,7 +102,9 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
         )
     if level is not Level.SPECIMEN and (units := count_units(samples, level)) < UNITS_FOR_A_LEVEL // 2:
         note(
-            gettext_noop("The calibration has few units to hold out (%(count)d), so the errors are rough."), count=units
+            gettext_noop("The calibration has few units to hold out (%(count)d), so the errors are rough."),
+            is_about_data=True,
+            count=units,
         )
     if lone := lone_species(samples, level):
         note(

@@ -1,6 +1,7 @@
 """Spectra as CSV, Excel or MATLAB files, which import again."""
 
-import io
+import math
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -11,13 +12,14 @@ from django.utils.translation import gettext as _
 
 from instruments.readers.axis import Unit, guess_unit
 from lims.errors import InputError
-from lims.sheets import Worksheet, write_csv, write_xlsx
+from lims.sheets import Worksheet, stream_csv, write_xlsx
 
 from .models import Spectrum
-from .selections import Series, load, reference_values, series_of
+from .selections import Series, labels_of, matrix_of, reference_values, series_of, values_of
 
-# The most values in one export, by format.
-FORMATS = {"csv": 50_000_000, "xlsx": 5_000_000, "mat": 100_000_000}
+# The most values in one export, by format. CSV is written as it is sent, so it needs no limit.
+FORMATS = {"csv": math.inf, "xlsx": 5_000_000, "mat": 100_000_000}
+_BYTES_AT_ONCE = 2**20
 
 _LABELS = {
     "specimen": "state__specimen__code",
@@ -36,9 +38,9 @@ _LABELS = {
 }
 
 
-def _file(series: Series, suffix: str) -> bytes:
-    values, labels = load(series, {**_LABELS, "states": "state", "simulated": "project__simulated"})
-    states = labels.pop("states")
+def _file(series: Series, suffix: str) -> Iterator[bytes]:
+    labels = labels_of(series, {**_LABELS, "id": "id", "states": "state", "simulated": "project__simulated"})
+    keys, states = labels.pop("id"), labels.pop("states")
     labels["split"] = [{True: "test", False: "calibration"}.get(marked) for marked in labels["split"]]
     labels["simulated"] = ["simulated" if simulated else "" for simulated in labels["simulated"]]
     texts = {name: [cell or "" for cell in cells] for name, cells in labels.items() if any(cells)}
@@ -51,19 +53,29 @@ def _file(series: Series, suffix: str) -> bytes:
     if suffix == "mat":
         from instruments.readers.matlab import write_mat
 
-        return write_mat(nm, values, series.signal, texts["specimen"], texts, numbers)
+        return iter([write_mat(nm, matrix_of(series, keys), series.signal, texts["specimen"], texts, numbers)])
     # Bare numbers suit scripts best, but in the mid infrared they would be read back as wavenumbers.
     axis: list[Any] = nm.tolist() if guess_unit(nm) is Unit.NANOMETRE else [f"{each!r} nm" for each in nm.tolist()]
     headers = [*texts, *numbers, *(int(each) if isinstance(each, float) and each % 1 == 0 else each for each in axis)]
-
-    def rows() -> Iterator[list[Any]]:
-        for spectrum, *cells in zip(values, *texts.values(), *numbers.values(), strict=True):
-            yield cells + spectrum.tolist()
-
-    return write_csv(headers, rows()) if suffix == "csv" else write_xlsx(Worksheet("spectra", headers, rows()))
+    rows = zip(*texts.values(), *numbers.values(), values_of(keys), strict=True)
+    if suffix == "csv":
+        return stream_csv(headers, rows)
+    return iter([write_xlsx(Worksheet("spectra", headers, ([*cells, *values.tolist()] for *cells, values in rows)))])
 
 
-def export_spectra(spectra: QuerySet[Spectrum], suffix: str) -> tuple[bytes, str]:
+def _archive(all_series: list[Series], suffix: str) -> Iterator[bytes]:
+    with tempfile.TemporaryFile() as output:
+        with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for number, series in enumerate(all_series, start=1):
+                name = get_valid_filename(f"{number}-{series.instrument}-{series.signal}.{suffix}")
+                with archive.open(name, "w", force_zip64=True) as member:
+                    member.writelines(_file(series, suffix))
+        output.seek(0)
+        while part := output.read(_BYTES_AT_ONCE):
+            yield part
+
+
+def export_spectra(spectra: QuerySet[Spectrum], suffix: str) -> tuple[Iterator[bytes], str]:
     """The content and its file name. Different instruments, grids or signals give a zip with a file for each."""
     if suffix not in FORMATS:
         raise InputError(_("Choose one of these formats: %(formats)s.") % {"formats": ", ".join(FORMATS)})
@@ -72,14 +84,9 @@ def export_spectra(spectra: QuerySet[Spectrum], suffix: str) -> tuple[bytes, str
         raise InputError(_("No spectra match these filters."))
     if sum(series.count * len(series.axis.wavelengths_nm) for series in all_series) > FORMATS[suffix]:
         raise InputError(
-            _("A %(format)s export holds up to %(limit)s values. Select fewer spectra, or export a .mat file.")
+            _("A %(format)s export holds up to %(limit)s values. Select fewer spectra, or export CSV.")
             % {"format": f".{suffix}", "limit": f"{FORMATS[suffix]:,}"}
         )
     if len(all_series) == 1:
         return _file(all_series[0], suffix), f"spectra.{suffix}"
-    output = io.BytesIO()
-    with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for number, series in enumerate(all_series, start=1):
-            name = get_valid_filename(f"{number}-{series.instrument}-{series.signal}.{suffix}")
-            archive.writestr(name, _file(series, suffix))
-    return output.getvalue(), "spectra.zip"
+    return _archive(all_series, suffix), "spectra.zip"

@@ -1,13 +1,16 @@
 """A selection of spectra as arrays, kept apart by instrument, grid and signal."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from django.db.models import Count, QuerySet
+from django.utils.translation import gettext as _
 
 from instruments.readers import Signal
+from lims.core.editing import ConflictError
 from lims.records.lookup import in_chunks
 from lims.records.models import Property, Result
 
@@ -47,18 +50,28 @@ def series_of(spectra: QuerySet[Spectrum]) -> list[Series]:
     ]
 
 
-def load(series: Series, columns: dict[str, str], most: int | None = None) -> tuple[np.ndarray, dict[str, list[Any]]]:
-    """The values, oldest first, and these lookups by name. Past `most`, an even sample."""
-    keys = list(series.spectra.order_by("id").values_list("pk", flat=True))
-    if most and len(keys) > most:
-        keys = [keys[index * len(keys) // most] for index in range(most)]
-    values, rows = np.empty((len(keys), len(series.axis.wavelengths_nm))), []
+def labels_of(series: Series, columns: dict[str, str], most: int | None = None) -> dict[str, list[Any]]:
+    """These lookups by name, oldest spectrum first. Past `most`, of an even sample."""
+    chunks = [series.spectra]
+    if most and series.count > most:
+        keys = list(series.spectra.order_by("id").values_list("pk", flat=True))
+        sample = [keys[index * len(keys) // most] for index in range(most)]
+        chunks = [Spectrum.objects.filter(pk__in=chunk) for chunk in in_chunks(sample)]
+    rows = [row for chunk in chunks for row in chunk.order_by("id").values_list(*columns.values())]
+    return {name: [row[index] for row in rows] for index, name in enumerate(columns)}
+
+
+def values_of(keys: list[int]) -> Iterator[np.ndarray]:
+    """The values of each of these spectra, of which only a few are in memory at a time."""
     for chunk in in_chunks(keys):
-        found = Spectrum.objects.filter(pk__in=chunk).order_by("id").values_list("content", *columns.values())
-        for content, *row in found:
-            values[len(rows)] = np.frombuffer(content, FLOAT64)
-            rows.append(row)
-    return values[: len(rows)], {name: [row[index] for row in rows] for index, name in enumerate(columns)}
+        contents = dict(Spectrum.objects.filter(pk__in=chunk).order_by().values_list("pk", "content"))
+        if len(contents) < len(chunk):
+            raise ConflictError(_("An import was undone meanwhile. Try again."))
+        yield from (np.frombuffer(contents[key], FLOAT64) for key in chunk)
+
+
+def matrix_of(series: Series, keys: list[int]) -> np.ndarray:
+    return np.fromiter(values_of(keys), (FLOAT64, len(series.axis.wavelengths_nm)), len(keys))
 
 
 def reference_values(states: list[int], field: str = "value") -> dict[Property, list[float | None]]:

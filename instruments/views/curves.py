@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from instruments.importing.plan import Outcome, Plan
 from instruments.models import Spectrum
 from instruments.quality import Fault
-from instruments.selections import load, reference_values, series_of
+from instruments.selections import labels_of, matrix_of, reference_values, series_of
 from lims.records.models import Face, Result
 
 MOST_SPECTRA = 2000
@@ -77,7 +77,7 @@ def curves_response(spectra: QuerySet[Spectrum], series: str = "") -> HttpRespon
         return _response({"labels": []}, np.empty(0))
     chosen = all_series[_chosen(series, len(all_series))]
     nm = chosen.axis.wavelengths_nm
-    values, rows = load(chosen, _COLUMNS, max(1, min(MOST_SPECTRA, MOST_VALUES // len(nm))))
+    rows = labels_of(chosen, _COLUMNS, max(1, min(MOST_SPECTRA, MOST_VALUES // len(nm))))
     numbers = {each.heading: column for each, column in reference_values(rows["state"]).items()}
     header = {
         **_describe(rows, dict(numbers), chosen.count),
@@ -87,7 +87,7 @@ def curves_response(spectra: QuerySet[Spectrum], series: str = "") -> HttpRespon
         "ids": rows["id"],
         "url": reverse("instruments:spectrum-list"),
     }
-    return _response(header, values)
+    return _response(header, matrix_of(chosen, rows["id"]))
 
 
 def plan_curves_response(plan: Plan, series: str = "") -> HttpResponse:

@@ -11,6 +11,8 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
@@ -40,6 +42,10 @@ def _csv_cell(value: object) -> str:
         return float.__repr__(value) if math.isfinite(value) else ""
     if value is None:
         return ""
+    if isinstance(value, np.ndarray):
+        from pydantic_core import to_json  # It spells floats exactly, ten times as fast as `repr`.
+
+        return to_json(value.tolist(), inf_nan_mode="null")[1:-1].decode().replace("null", "")
     if isinstance(value, Decimal):
         return f"{value:f}"
     if isinstance(value, datetime):
@@ -53,7 +59,10 @@ def _csv_cell(value: object) -> str:
 
 
 def stream_csv(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
-    """UTF-8 with the byte-order mark that Excel needs. Pass numbers as numbers: the text "-1" is guarded."""
+    """UTF-8 with the byte-order mark that Excel needs.
+
+    Pass numbers as numbers: the text "-1" is guarded. An array in a row fills a cell for each of its values.
+    """
     yield codecs.BOM_UTF8
     for row in chain([headers], rows):
         yield (",".join(map(_csv_cell, row)) + "\r\n").encode()

@@ -4,6 +4,7 @@ import zipfile
 from datetime import datetime
 from decimal import Decimal
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -40,3 +41,9 @@ def test_a_workbook_holds_no_formula():
     assert "<t>=1+1</t>" in cells
     assert "<f>" not in cells
     assert "<f " not in cells
+
+
+def test_an_array_fills_a_cell_for_each_value_exactly():
+    values = np.array([0.1 + 0.2, np.nan, -1e-7, 5e-324, 1e22])
+    table = read_table(write_csv(["id", *"abcde"], [["S1", values]]), "a.csv")
+    np.testing.assert_array_equal(table.matrix(range(1, 6)), [values])

@@ -1,7 +1,30 @@
-// The preview is redrawn after each change. What the user has typed since then is carried over.
+// The preview is redrawn after each change, one request at a time, and never over what the user has done since.
 let typing;
+let isOutdated = false;
+let isStoring = false;
 
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+const isUpdating = () => document.querySelector("#preview.htmx-request") !== null;
+const onPreview = (name, handler, options) =>
+  document.addEventListener(name, (event) => event.target.matches("#preview") && handler(event), options);
+
+document.addEventListener("change", ({ target }) => (isOutdated ||= isUpdating() && Boolean(target.name)), { capture: true });
+// Pressing Store also ends the edit of a field, and a redraw would take the button from under the pointer.
+document.addEventListener("pointerdown", ({ target }) => (isStoring = target.closest("[name=store]") !== null));
+
+onPreview("submit", (event) => {
+  if (!isUpdating()) return;
+  event.preventDefault();
+  isStoring = event.submitter?.name === "store";
+  if (isStoring) event.target.addEventListener("htmx:afterRequest", () => event.submitter.click(), { once: true });
+});
+
+onPreview("htmx:beforeRequest", (event) => isStoring && event.preventDefault());
+
+onPreview("htmx:beforeSwap", ({ detail }) => {
+  if (isOutdated || isStoring) {
+    isOutdated = detail.shouldSwap = false;
+    return;
+  }
   const field = document.activeElement;
   const sent = detail.requestConfig.formData?.get(field.name);
   typing = field.matches("#preview input[type=text], #preview input:not([type])") && field.value !== sent ? field : null;
@@ -9,7 +32,8 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   detail.target.addEventListener("change", (event) => event.stopImmediatePropagation(), { capture: true });
 });
 
-document.addEventListener("htmx:afterSwap", () => {
+onPreview("htmx:afterSwap", () => {
+  isOutdated = false;
   const field = typing && document.getElementById(typing.id);
   if (!field) return;
   field.value = typing.value;

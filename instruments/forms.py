@@ -143,6 +143,8 @@ class PreviewForm(ScopedForm):
         super().__init__(*args, **kwargs)
         self.plan, choices = plan, plan.choices
         self.initial = {name: getattr(choices, name) for name in self.fields}
+        if choices.kind == Kind.TABLE:
+            self.fields["skip_problems"].label = gettext("Count cells without a number as empty")
         for name in self._irrelevant():
             self.fields.pop(name, None)
         unstated = (file.spectra.unit.value for file in plan.files if file.spectra and not file.spectra.unit_stated)
@@ -156,10 +158,11 @@ class PreviewForm(ScopedForm):
         plan = self.plan
         readable = [file.spectra for file in plan.files if file.spectra]
         if plan.choices.kind == Kind.TABLE:
-            yield from ("pattern", "deal_from", "scans_each", "state", "standard", "create_specimens", "skip_problems")
+            yield from ("pattern", "deal_from", "scans_each", "state", "standard", "create_specimens")
         conditions = {
             "unit": any(not spectra.unit_stated for spectra in readable),
             "signal": any(not spectra.signal_stated for spectra in readable),
+            "skip_problems": plan.choices.kind != Kind.TABLE or plan.unread_values,
             "kind": may_be_table(plan.files),
             "new_instrument": not plan.choices.instrument,
             "scans_each": plan.choices.deal_from,

@@ -102,6 +102,7 @@ class Plan:
     entries: list[Entry] = field(default_factory=list)
     properties: dict[str, Property] = field(default_factory=dict)  # By column.
     errors: list[str] = field(default_factory=list)  # Any of them forbids storing.
+    unread_values: list[str] = field(default_factory=list)  # Errors, unless the user skips them.
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

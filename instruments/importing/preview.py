@@ -1,7 +1,9 @@
 """Working out what an upload would store, without storing anything."""
 
 from collections import Counter
+from itertools import chain, count
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from instruments.models import Instrument, Spectrum, Upload
@@ -38,16 +40,32 @@ def confirmed_files(files: list[ReadFile], choices: Choices) -> list[tuple[ReadF
     return [(file, spectra and spectra.confirmed(signal=choices.signal)) for file, spectra in in_unit]
 
 
+def _candidates(spectra: Spectra) -> QuerySet[Instrument]:
+    """The instruments that may have written a file whose serial number, if it has one, is not recorded."""
+    return Instrument.objects.filter(
+        simulated=False, **({"serial_number": ""} if spectra.metadata[0].serial_number else {})
+    )
+
+
 def _recognised(upload: Upload, spectra: Spectra) -> Instrument | None:
     """By its serial number; else the project's only instrument with this grid; else the lab's only, unused one."""
     serial = spectra.metadata[0].serial_number
     if serial and (found := Instrument.objects.filter(serial_number=serial).first()):
         return found
-    candidates = Instrument.objects.filter(simulated=False, **({"serial_number": ""} if serial else {}))
+    candidates = _candidates(spectra)
     same_grid = Spectrum.objects.filter(project=upload.project, axis=stored_axis(spectra.wavelengths_nm) or 0)
     if len(alike := candidates.filter(pk__in=same_grid.values("instrument"))[:2]) == 1:
         return alike[0]
     return only[0] if len(only := candidates[:2]) == 1 and not only[0].spectra.exists() else None
+
+
+def _proposed_name(spectra: Spectra) -> str:
+    """One that no instrument has, so that accepting it never mixes two instruments' spectra."""
+    stated, nm = spectra.metadata[0], spectra.wavelengths_nm
+    by_range = _("Spectrometer %(first).0f–%(last).0f nm") % {"first": nm[0], "last": nm[-1]}
+    stem = f"{stated.instrument_model} {stated.serial_number}".strip()[:90] or by_range
+    names = chain([stem], (f"{stem} ({number})" for number in count(2)))
+    return next(name for name in names if not Instrument.objects.filter(name__iexact=name).exists())
 
 
 def _instrument(upload: Upload, choices: Choices, readable: list[Spectra]) -> Instrument | None:
@@ -56,7 +74,9 @@ def _instrument(upload: Upload, choices: Choices, readable: list[Spectra]) -> In
     if not readable:
         return None
     if not choices.new_instrument:
-        return _recognised(upload, readable[0]) if choices.instrument is None else None
+        if choices.instrument is None and ((found := _recognised(upload, readable[0])) or _candidates(readable[0])):
+            return found
+        choices.new_instrument = _proposed_name(readable[0])
     stated, nm = readable[0].metadata[0], readable[0].wavelengths_nm
     return Instrument.objects.filter(name__iexact=choices.new_instrument).first() or Instrument(
         name=choices.new_instrument[:100],

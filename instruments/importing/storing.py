@@ -103,6 +103,8 @@ class _Writer:
         for entry in entries:
             assert entry.state is not None
             metadata, reason = entry.metadata.as_json(), ""
+            if entry.read.source_sheets:
+                metadata["worksheet"] = entry.read.source_sheets[entry.row]
             if entry.read.source_rows:
                 metadata["row"] = entry.read.source_rows[entry.row]
             if entry.fault and self.plan.excludes(entry):

@@ -14,13 +14,14 @@ from instruments.models import Spectrum
 from instruments.models.spectra import FLOAT64
 from instruments.planning.names import face_named
 from instruments.planning.roles import Role, guess_roles
-from instruments.planning.rows import PlannedScan, PlannedSpecimen, PlannedState, plan_rows
+from instruments.planning.rows import PlannedScan, PlannedSpecimen, PlannedState, cell_error, plan_rows
 from instruments.readers import Spectra
 from lims.errors import InputError
+from lims.records.catalogue import install_published
 from lims.records.lookup import in_chunks
 from lims.records.models import Property, Result, ScanPoint, Site, Species, State, Tree
 from lims.records.models.results import places_of
-from lims.sheets import CellError, split_unit
+from lims.sheets import split_unit
 from lims.standards import PROPERTIES
 
 from .ledger import Known
@@ -74,8 +75,10 @@ def _property_for(column: str, chosen_key: str, known: list[Property]) -> Proper
             )
         return keys[chosen_key]
     for each in known:
-        spellings = {each.key.casefold(), each.name.casefold(), str(each).casefold()}
-        if name.casefold() in spellings and _same_unit(unit, each.unit):
+        chinese = PROPERTIES[each.key].chinese if each.key in PROPERTIES else each.name
+        if name.casefold() in map(str.casefold, (each.key, each.name, str(each), chinese)) and _same_unit(
+            unit, each.unit
+        ):
             return each
     stem = re.sub(r"\W+", "_", name).strip("_")[:60] or "value"
     candidates = chain([stem], (f"{stem}_{number}" for number in count(2)))
@@ -105,8 +108,7 @@ class _Binder:
                 self.stored[state][_fingerprint(np.frombuffer(content, FLOAT64))] = pk
 
     def fault(self, row: int, column: str, reason: str) -> None:
-        number = self.spectra.source_rows[row] if self.spectra.source_rows else row + 1
-        self.plan.errors.append(str(CellError(self.plan.entries[row].file.path, number, column, reason)))
+        self.plan.errors.append(str(cell_error(self.spectra, self.plan.entries[row].file.path, row, column, reason)))
 
     def link(self, record: object, name: str, linked: Site | Tree | Species, row: int) -> None:
         """Fill an empty link, and refuse to change one that is set."""
@@ -198,6 +200,7 @@ class _Binder:
 
 
 def _choose_properties(plan: Plan, roles: dict[str, Role]) -> None:
+    install_published()
     known = list(Property.objects.all())
     for column in (column for column, role in roles.items() if role is Role.REFERENCE):
         found = _property_for(column, plan.choices.properties.get(column, ""), known)
@@ -215,8 +218,9 @@ def with_names(spectra: Spectra) -> Spectra:
 
 def plan_table(plan: Plan, file: ReadFile, spectra: Spectra) -> None:
     spectra = with_names(_without_empty_wavelengths(spectra, plan))
-    numbers = spectra.source_rows or range(1, len(spectra) + 1)
-    plan.entries = [Entry(str(number), file, spectra, row, Outcome.UNMATCHED) for row, number in enumerate(numbers)]
+    origins = map(spectra.origin, range(len(spectra)))
+    numbers = [f"{number} ({sheet})" if sheet else str(number) for sheet, number in origins]
+    plan.entries = [Entry(number, file, spectra, row, Outcome.UNMATCHED) for row, number in enumerate(numbers)]
     roles = roles_of(spectra, plan.choices.roles)
     plan.choices.roles = {column: role.value for column, role in roles.items()}
     # The digest keeps the rows of two files with one name apart, and lets one file be imported twice.
@@ -224,6 +228,14 @@ def plan_table(plan: Plan, file: ReadFile, spectra: Spectra) -> None:
         spectra, roles, file.path, f"{file.path.rpartition('/')[2].partition('.')[0][:30]}-{file.digest[:4]}"
     )
     plan.notes += rows.notes
+    # Several scans may share one cell of another worksheet.
+    plan.unread_values = list(dict.fromkeys(map(str, rows.unread_values)))
+    if not plan.choices.skip_problems:
+        plan.errors += plan.unread_values
+    elif plan.unread_values:
+        plan.warnings.append(
+            _("Cells without a number count as empty: %(count)s.") % {"count": len(plan.unread_values)}
+        )
     plan.errors += map(str, rows.faults)
     for row, original in rows.duplicates.items():
         entry = plan.entries[row]

@@ -43,11 +43,17 @@ class RowPlan:
     specimens: list[PlannedSpecimen] = field(default_factory=list)
     duplicates: dict[int, int] = field(default_factory=dict)  # A dropped row, and the earlier one that it repeats.
     faults: list[CellError] = field(default_factory=list)
+    unread_values: list[CellError] = field(default_factory=list)  # Reference cells that hold no number.
     notes: list[str] = field(default_factory=list)
 
     @property
     def states(self) -> int:
         return sum(len(specimen.states) for specimen in self.specimens)
+
+
+def cell_error(spectra: Spectra, name: str, row: int, column: str, reason: str) -> CellError:
+    sheet, number = spectra.origin(row, column)
+    return CellError(f"{name} › {sheet}" if sheet else name, number, column, reason)
 
 
 def check_roles(roles: Mapping[str, Role], spectra: Spectra, name: str) -> None:
@@ -69,13 +75,12 @@ class _Planner:
         self.spectra, self.name = spectra, name
         self.column_of = {role: column for column, role in roles.items() if role.is_single}
         self.reference_columns = [column for column, role in roles.items() if role is Role.REFERENCE]
-        self.row_numbers = spectra.source_rows or range(1, len(spectra) + 1)
         blank = [""] * len(spectra)
         self.cells = {role: spectra.columns[self.column_of[role]] if role in self.column_of else blank for role in Role}
         self.plan = RowPlan(len(spectra))
 
     def fault(self, row: int, column: str, reason: str) -> None:
-        self.plan.faults.append(CellError(self.name, self.row_numbers[row], column, reason))
+        self.plan.faults.append(cell_error(self.spectra, self.name, row, column, reason))
 
     def codes(self, prefix: str) -> Sequence[str]:
         if Role.SPECIMEN not in self.column_of:
@@ -102,7 +107,7 @@ class _Planner:
             try:
                 value = parse_number(self.spectra.columns[column][row], self.spectra.decimal_mark)
             except InputError as error:
-                self.fault(row, column, str(error))
+                self.plan.unread_values.append(cell_error(self.spectra, self.name, row, column, str(error)))
                 continue
             if value is not None:
                 values[column] = value

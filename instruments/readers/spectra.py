@@ -65,6 +65,9 @@ class Spectra:
     # Of a table: each spectrum's row in the source, and the mark that settles "1,234" in `columns`.
     source_rows: tuple[int, ...] = ()
     decimal_mark: str = ""
+    # Of a workbook: each spectrum's worksheet if they differ, and the worksheet and rows of columns from elsewhere.
+    source_sheets: tuple[str, ...] = ()
+    joined: Mapping[str, tuple[str, tuple[int, ...]]] = field(default_factory=dict)
 
     @classmethod
     def build(
@@ -120,6 +123,25 @@ class Spectra:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def rows(self, kept: Sequence[int]) -> "Spectra":
+        """Only these spectra of one worksheet."""
+        return replace(
+            self,
+            values=self.values[list(kept)],
+            names=tuple(self.names[row] for row in kept),
+            metadata=tuple(self.metadata[row] for row in kept),
+            columns={name: [cells[row] for row in kept] for name, cells in self.columns.items()},
+            source_rows=self.source_rows and tuple(self.source_rows[row] for row in kept),
+        )
+
+    def origin(self, row: int, column: str = "") -> tuple[str, int]:
+        """Where a spectrum, or its cell of a column, stands: the worksheet if that needs saying, and the row."""
+        if column in self.joined:
+            return self.joined[column][0], self.joined[column][1][row]
+        return self.source_sheets[row] if self.source_sheets else "", self.source_rows[
+            row
+        ] if self.source_rows else row + 1
 
     def confirmed(self, *, unit: Unit | str | None = None, signal: Signal | str | None = None) -> "Spectra":
         """The same spectra with the user's word in place of each guess. What the file states is kept."""

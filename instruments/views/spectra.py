@@ -30,6 +30,7 @@ METADATA_LABELS = {
     "scans_averaged": _("Scans averaged"),
     "splices_nm": _("Detector splices (nm)"),
     "comment": _("Comment"),
+    "worksheet": _("Worksheet"),
     "row": _("Row in the file"),
 }
 

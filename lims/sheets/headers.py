@@ -20,9 +20,11 @@ _UNIT = re.compile(
     r"(?:[23²³])?(?:/\w+)?|-|/",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(
-    r"(?:(?:grand |sub)?totals?|sum|mean|average|avg|sd|std|stdev|cv|min|max"
-    r"|合计|总计|小计|平均值?|均值|标准差|变异系数)\s*[:：]?",
+_UNIT_AT_THE_END = re.compile(r"(.*[^\s\d])(?:\s+|(?<=[一-鿿]))([MGk]Pa|k?g/c?m[3³]|%)")
+SUMMARY_LABEL = re.compile(
+    r"(?:(?:grand |sub)?totals?|sum|(?:mean|average)(?: spectrum)?|avg|median|s\.?d\.?|std?\.? ?dev\.?|std"
+    r"|standard deviation|variance|cv|rsd|min(?:imum)?|max(?:imum)?"
+    r"|合计|总计|小计|平均(?:值|光谱)?|均值|中位数|标准偏?差|方差|变异系数|最[大小]值|极差)\s*(?:[(（]?%[)）]?)?[:：]?",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"[#;]+\s|//|(?:notes?|注|备注|说明)\s*[:：]", re.IGNORECASE)
@@ -34,10 +36,12 @@ def header_key(text: str) -> str:
 
 
 def split_unit(header: str) -> tuple[str, str]:
-    """Turn "Load (kN)" or "载荷/kN" into the name and the unit."""
+    """Turn "Load (kN)", "载荷/kN" or "MOR MPa" into the name and the unit."""
     if len(header) < 200 and (parts := _UNIT_IN_HEADER.fullmatch(header)):
         return parts[1], parts[2].strip()
     name, slash, unit = header.partition("/")
+    if len(header) < 200 and (parts := _UNIT_AT_THE_END.fullmatch(header)) and not parts[1].endswith("/"):
+        return parts[1], parts[2]
     return (name.strip(), unit.strip()) if slash and _UNIT.fullmatch(unit.strip()) else (header, "")
 
 
@@ -79,7 +83,9 @@ def _by_names(grid: Grid, is_header: Callable[[str], bool]) -> tuple[int, int]:
 def is_summary(cells: list[str]) -> bool:
     """Whether this is a row of totals or means."""
     label, *figures = [cell for cell in cells if cell] or [""]
-    return bool(_SUMMARY.fullmatch(label)) and all(is_number(cell) or cell.startswith(("=", "#")) for cell in figures)
+    return bool(SUMMARY_LABEL.fullmatch(label)) and all(
+        is_number(cell) or cell.startswith(("=", "#")) for cell in figures
+    )
 
 
 def _data_rows(grid: Grid, header: int | None, start: int, width: int) -> list[int]:

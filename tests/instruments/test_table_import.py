@@ -31,6 +31,10 @@ def imported(user, project, content=WOOD, name="wood.csv", **options):
     return importing.import_table(user, project, name, content, **{"instrument": "LabSpec", **options})
 
 
+def exported(suffix):
+    return b"".join(export_spectra(Spectrum.objects.all(), suffix)[0])
+
+
 def facts(project):
     specimen = ("state__specimen__code", "state__specimen__tree__code", "state__specimen__species__name")
     spectra = Spectrum.objects.filter(project=project).order_by("id")
@@ -136,7 +140,7 @@ def test_undo_is_refused_while_a_dataset_uses_the_import(editor, project):
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "mat"])
 def test_an_export_imports_again(editor, project, add_project, suffix):
     imported(editor, project, signal="transmittance")
-    content, name = export_spectra(Spectrum.objects.all(), suffix)
+    content, name = exported(suffix), f"spectra.{suffix}"
     assert imported(editor, project, content, name).batch is None
 
     other = add_project("Copy", editor=editor)
@@ -150,7 +154,7 @@ def test_an_export_imports_again(editor, project, add_project, suffix):
 def test_an_export_keeps_faces_and_points(editor, batch, add_project):
     stored(editor, batch, batch_files())
     other = add_project("Copy", editor=editor)
-    imported(editor, other, export_spectra(Spectrum.objects.all(), "csv")[0])
+    imported(editor, other, exported("csv"))
     place = ("state__specimen__code", "scan_point__code", "scan_point__face", "digest")
     assert set(other.spectrum_set.values_list(*place)) == set(batch.spectrum_set.values_list(*place))
 
@@ -158,7 +162,7 @@ def test_an_export_keeps_faces_and_points(editor, batch, add_project):
 def test_an_export_never_mixes_instruments(editor, project):
     imported(editor, project)
     imported(editor, project, table("id", [("S9", 9)]), instrument="Nano/2")
-    with zipfile.ZipFile(io.BytesIO(export_spectra(Spectrum.objects.all(), "csv")[0])) as archive:
+    with zipfile.ZipFile(io.BytesIO(exported("csv"))) as archive:
         assert archive.namelist() == ["1-LabSpec-reflectance.csv", "2-Nano2-reflectance.csv"]
 
 
@@ -169,3 +173,25 @@ def test_the_poplar_tables(editor, project, reference_data):
         done = imported(editor, project, content, instrument=name, target="moisture_pct", group_column="specimen")
         assert summary_sentence(done.summary, True) == "54 rows: 42 specimens in 47 states, and 7 exact duplicates."
     assert [model.objects.count() for model in (Specimen, State, Result, Spectrum)] == [42, 47, 47, 94]
+
+
+def test_words_among_the_values_can_be_counted_as_empty(editor, project):
+    rows = [(f"S{number},{value}", number) for number, value in enumerate(["81.5", "断裂", "90.1", "77.0", "68.2"])]
+    content = {"wood.csv": table("id,抗弯强度/MPa", rows)}
+    assert "“断裂” is not a number" in importing.preview(upload_of(editor, project, content)).errors[0]
+
+    stored(editor, project, content, skip_problems=True)
+    assert Result.objects.filter(property__key="bending_strength").count() == 4
+
+
+def test_only_the_first_instrument_is_proposed(editor, project):
+    stored(editor, project, {"wood.csv": WOOD}, new_instrument="")
+    assert Spectrum.objects.first().instrument.name == "Spectrometer 1000–1630 nm"
+
+    other_grid = {"wood.csv": WOOD.replace(b",1000", b",999", 1)}
+    assert (
+        "Choose the instrument"
+        in importing.preview(upload_of(editor, project, other_grid, new_instrument="")).errors[0]
+    )
+    plan = importing.preview(upload_of(editor, project, {"wood.csv": WOOD}, new_instrument="", instrument=0))
+    assert plan.instrument.name == "Spectrometer 1000–1630 nm (2)"

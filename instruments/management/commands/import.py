@@ -72,7 +72,7 @@ class Command(PlainCommand):
         add("--unit", choices=list(map(str, Unit)), help="of the axis, where files do not state it")
         add("--signal", choices=list(map(str, Signal)), help="where files do not state it")
         add("--create-specimens", action="store_true", help="add specimens that the project lacks")
-        add("--skip-problems", action="store_true", help="store the rest despite unreadable or unmatched files")
+        add("--skip-problems", action="store_true", help="store the rest despite unreadable files or values")
         add("--keep-faulty", action="store_true", help="flag saturated, flat and white scans without excluding them")
         add("--days", type=float, help="take only files changed within this many days")
         add("--server", metavar="URL", help="send to this lab, with the API token in XYLOLAB_TOKEN")

@@ -10,7 +10,7 @@ from instruments.readers.signals import Signal, signal_named
 from instruments.readers.spectra import Spectra
 from instruments.readers.table.labels import names_the_axis, stated_signal, stated_unit
 from instruments.readers.table.layout import InColumns
-from instruments.readers.table.rows import by_distinct_name, refuse_cut_rows, spectrum_names
+from instruments.readers.table.rows import by_distinct_name, listed, refuse_cut_rows, spectrum_names
 from lims.i18n import gettext as _
 from lims.sheets import Grid, Table
 from lims.sheets.headers import is_summary, refuse_overflow, units_in
@@ -34,7 +34,9 @@ def _points(grid: Grid, layout: InColumns) -> tuple[Table, list[list[str]], list
         if not grid.lines[index].startswith(_COMMENT_MARKS) and grid.lines[index] not in grid.lines[: rows[0]]:
             _refuse_wavelength(grid, index, column)
     outside = [index for index in (*range(rows[0]), *range(rows[-1] + 1, len(grid))) if not is_summary(grid.row(index))]
-    full = [index for index in outside if grid.width(index) >= width and not grid.lines[index].startswith("##")]
+    # Among many spectra the last few may lack a value, or stand under a merged cell.
+    shortest = width if width - column < 8 else column + 0.7 * (width - column)
+    full = [index for index in outside if grid.width(index) >= shortest and not grid.lines[index].startswith("##")]
     for index in set(full) & {rows[0] - 1, rows[-1] + 1}:
         label, *cells = grid.row(index)[column:]
         values = cells[: width - column - 1]
@@ -100,7 +102,7 @@ def _one_measurement(headers: list[str], values: np.ndarray) -> tuple[np.ndarray
     return ratio, f"{headers[stage['sample']]} ÷ {headers[stage['white']]}"
 
 
-def _read_stacked(table: Table, layout: InColumns, notes: list[str]) -> Spectra:
+def _read_stacked(table: Table, layout: InColumns) -> Spectra:
     """A long table, with a row for each point of each spectrum."""
     axis = layout.axis.values
     points = len(np.unique(axis))
@@ -119,19 +121,21 @@ def _read_stacked(table: Table, layout: InColumns, notes: list[str]) -> Spectra:
         signal=stated_signal([table.headers[varying[0]]], values),
         names=spectrum_names(columns),
         columns=columns,
-        notes=notes,
     )
     return replace(spectra, source_rows=tuple(table.row_numbers[::points]), decimal_mark=table.decimal_mark)
 
 
-def read_columns(grid: Grid, layout: InColumns, notes: list[str]) -> Spectra:
+def read_columns(grid: Grid, layout: InColumns) -> Spectra:
     table, described, above = _points(grid, layout)
-    axis, first = layout.axis.values, layout.column
+    axis, first, notes = layout.axis.values, layout.column, []
     if len(np.unique(axis)) < 0.7 * len(axis):
-        return _read_stacked(table, layout, notes)
+        return _read_stacked(table, layout)
     # Whole numbers before the axis count its rows or pixels.
     columns = [column for column in range(first) if not all(map(str.isdigit, table.texts(column)))]
-    columns = [column for column in (*columns, *range(first + 1, len(table.headers))) if _holds_numbers(table, column)]
+    filled = {c: _holds_numbers(table, c) for c in (*columns, *range(first + 1, len(table.headers)))}
+    columns = [column for column in filled if filled[column]]
+    if empty := [table.headers[c] for c in filled if c > first and table.headers[c] and not filled[c]]:
+        notes.append(_("Columns without numbers were left out: %(columns)s.") % {"columns": listed(empty)})
     if not columns:
         raise FormatError(_("The table has wavelengths but no spectra."))
     refuse_cut_rows(table, columns[-1] + 1)

@@ -1,7 +1,7 @@
 """A wide table: one spectrum a row, under a header of wavelengths."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,29 +29,29 @@ def refuse_cut_rows(table: Table, width: int) -> None:
             )
 
 
-def by_distinct_name(columns: Iterable[tuple[str, list[str]]]) -> dict[str, list[str]]:
+def by_distinct_name(columns: Iterable[tuple[str, Sequence[str]]]) -> dict[str, list[str]]:
     named: dict[str, list[str]] = {}
     for name, cells in columns:
         if any(cells):
             while name in named:
                 name += "′"
-            named[name] = cells
+            named[name] = list(cells)
     return named
 
 
-def spectrum_names(columns: dict[str, list[str]]) -> list[str]:
+def spectrum_names(columns: Mapping[str, Sequence[str]]) -> Sequence[str]:
     ids = (cells for name, cells in columns.items() if role_named(name) is Role.SPECIMEN)
     return next(ids, next(iter(columns.values()), []))
 
 
-def listed(numbers: list[int]) -> str:
-    return ", ".join(map(str, numbers[:10])) + ("…" if len(numbers) > 10 else "")
+def listed(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items[:10])) + ("…" if len(items) > 10 else "")
 
 
-def _name(table: Table, grid: Grid, header: int, column: int) -> str:
+def column_name(table: Table, column: int) -> str:
     name, unit = table.headers[column], table.units[column]
     # A header in two rows keeps the names of the first columns in the upper one.
-    if not name and header and len(above := grid.row(header - 1, column + 1)) > column and grid.width(header - 1) > 1:
+    if not name and table.preamble and len(above := table.preamble[-1]) > column and any(above[1:]):
         name = above[column]
     name = name or table.label(column)
     return name if unit in name or unit in "-/" else f"{name} ({unit})"
@@ -71,8 +71,8 @@ def _continues(table: Table, column: int, spectral: list[int]) -> bool:
     return bool(outer <= 5 * inner)
 
 
-def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
-    table, axis = table_under(grid, layout.header), layout.axis
+def read_rows(grid: Grid, layout: InRows) -> Spectra:
+    table, axis, notes = table_under(grid, layout.header), layout.axis, []
     row_names = max(0, len(table.headers) - len(grid.row(layout.header)))
     spectral = [position + row_names for position in axis.positions]
     others = sorted(set(range(len(table.headers))) - set(spectral))
@@ -95,8 +95,8 @@ def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
     kept = np.flatnonzero(~np.isnan(values).all(axis=1)).tolist()
     if left_out := sorted({*table.row_numbers, *table.skipped_rows} - {table.row_numbers[row] for row in kept}):
         text = ngettext(
-            "Row %(rows)s holds no spectrum, and was left out.",
-            "Rows %(rows)s hold no spectrum, and were left out.",
+            "Row %(rows)s holds no measured spectrum, and was left out.",
+            "Rows %(rows)s hold no measured spectrum, and were left out.",
             len(left_out),
         )
         notes.append(text % {"rows": listed(left_out)})
@@ -105,7 +105,7 @@ def read_rows(grid: Grid, layout: InRows, notes: list[str]) -> Spectra:
         lines, numbers = [table.body.lines[row] for row in kept], [table.row_numbers[row] for row in kept]
         table = replace(table, body=replace(table.body, lines=lines, row_numbers=numbers))
     refuse_cut_rows(table, spectral[-1] + 1)
-    columns = by_distinct_name((_name(table, grid, layout.header, column), table.texts(column)) for column in others)
+    columns = by_distinct_name((column_name(table, column), table.texts(column)) for column in others)
     titles = [cell for row in (table.headers[:1], *table.preamble) for cell in row if names_the_axis(cell)]
     headings = [axis.affix, table.units[spectral[0]], *titles]
     # An export of this program states its signal in a column.

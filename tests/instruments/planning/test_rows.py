@@ -78,7 +78,11 @@ def test_every_bad_cell_is_listed_with_its_row():
         *("S1,A,0.5,0.1", "S1,B,0.5,0.2", ",A,0.5,0.3", "S2,A,high,0.4"),
         roles={"specimen": Role.SPECIMEN, "tree": Role.TREE, "density": Role.REFERENCE},
     )
-    assert [(fault.row_number, fault.column) for fault in plan.faults] == [(3, "tree"), (4, "specimen"), (5, "density")]
+    assert [(fault.row_number, fault.column) for fault in plan.faults + plan.unread_values] == [
+        (3, "tree"),
+        (4, "specimen"),
+        (5, "density"),
+    ]
 
 
 def test_an_unknown_column_is_refused_with_the_real_ones():

@@ -7,14 +7,44 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.generic import TemplateView
 
+from analysis.registry.models import ModelVersion
+from analysis.studies.models import Study
+from lims.core.models import Project, Role
 from lims.core.views import SignedIn
-from lims.jobs.models import Worker
+from lims.jobs.models import Job, Status, Worker
 
 from . import search
+from .attention import tasks_of
+
+MOST_SHOWN = 5
 
 
 class Home(SignedIn, TemplateView):
     template_name = "portal/home.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        studies = Study.objects.readable_by(self.user).select_related("project")
+        return super().get_context_data(
+            title=_("Today"),
+            has_projects=Project.objects.readable_by(self.user).exists(),
+            may_edit=self.user.has_role(Role.EDITOR, None),
+            tasks=tasks_of(self.user),
+            studies=studies[:MOST_SHOWN],
+            versions=ModelVersion.objects.readable_by(self.user).with_outdated().select_related("project")[:MOST_SHOWN],
+            **kwargs,
+        )
+
+
+class JobsUnderWay(SignedIn, TemplateView):
+    template_name = "portal/jobs.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        jobs = Job.objects.readable_by(self.user).defer("arguments", "result")
+        return {
+            "running": jobs.filter(status=Status.RUNNING).order_by("started_at")[:MOST_SHOWN],
+            "queued": jobs.filter(status=Status.QUEUED).count(),
+            "has_workers": Worker.objects.alive().exists(),
+        }
 
 
 class Search(SignedIn, TemplateView):

@@ -45,7 +45,7 @@ class Command(LabCommand):
         with suppress(KeyboardInterrupt), LocalWorkers(workers):
             landing = ""
             if demo:
-                from lims.demo import install_demo
+                from lims.demo.installing import install_demo
 
                 self.say(_("Preparing the simulated lab…"))
                 landing = install_demo(self.user)

@@ -1,0 +1,136 @@
+"""What waits for this user today. Each finder costs a fixed number of queries, however large the lab."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from analysis.registry.models import ApprovalPolicy, ModelVersion, Status
+from instruments.filtersets import STANDINGS
+from instruments.models import Instrument, Spectrum, Upload
+from instruments.monitoring import concerns
+from lims.core.models import Project, Role, User
+from lims.jobs.models import Job
+from lims.jobs.models import Status as JobStatus
+from lims.records.models import Batch, Result, Specimen, Test
+
+MOST_OF_A_KIND = 6
+RECENT = timedelta(days=7)
+# A batch that has lain untested for longer is kept, not waiting.
+AT_THE_BENCH = timedelta(days=180)
+
+
+@dataclass(frozen=True)
+class Task:
+    icon: str
+    text: str
+    url: str
+    project: Project | None = None
+    is_urgent: bool = False
+
+
+def tasks_of(user: User) -> list[Task]:
+    """The urgent ones first."""
+    finders: tuple[Callable[[User], Iterator[Task]], ...] = (
+        _outdated_models,
+        _instruments_due,
+        _failed_jobs,
+        _suspect_scans,
+        _unconfirmed_imports,
+        _untested_batches,
+        _unverified_results,
+        _candidate_models,
+    )
+    return sorted((task for find in finders for task in find(user)), key=lambda task: not task.is_urgent)
+
+
+def _by_project(records: QuerySet) -> list[tuple[Project, int]]:
+    counts = dict(records.order_by().values_list("project").annotate(Count("pk")))
+    return [(project, counts[project.pk]) for project in Project.objects.filter(pk__in=counts)[:MOST_OF_A_KIND]]
+
+
+def _latest_versions(user: User, role: Role) -> QuerySet[ModelVersion]:
+    later = ModelVersion.objects.filter(
+        name=OuterRef("name"), instrument=OuterRef("instrument"), number__gt=OuterRef("number")
+    ).exclude(status=Status.RETIRED)
+    versions = ModelVersion.objects.readable_by(user, role).with_outdated().exclude(status=Status.RETIRED)
+    return versions.annotate(is_latest=~Exists(later)).select_related("project")
+
+
+def _outdated_models(user: User) -> Iterator[Task]:
+    """One in use stays on the list until it is replaced; a candidate, until it is rebuilt."""
+    outdated = _latest_versions(user, Role.VIEWER).filter(is_outdated=True)
+    for version in outdated.exclude(status=Status.CANDIDATE, is_latest=False).order_by("status")[:MOST_OF_A_KIND]:
+        in_use = version.status == Status.APPROVED
+        text = _("%(model)s is in use, and outdated.") if in_use else _("%(model)s is outdated.")
+        yield Task("refresh", text % {"model": version}, version.get_absolute_url(), version.project, in_use)
+
+
+def _candidate_models(user: User) -> Iterator[Task]:
+    waiting = _latest_versions(user, Role.APPROVER).filter(status=Status.CANDIDATE, is_latest=True, is_outdated=False)
+    if not ApprovalPolicy.current().allows_self_approval:
+        waiting = waiting.exclude(created_by=user)
+    for version in waiting[:MOST_OF_A_KIND]:
+        text = _("%(model)s awaits approval.") % {"model": version}
+        yield Task("shield-check", text, version.get_absolute_url(), version.project)
+
+
+def _instruments_due(user: User) -> Iterator[Task]:
+    for instrument in Instrument.objects.readable_by(user).prefetch_related("log"):
+        url = instrument.get_absolute_url()
+        yield from (Task("tool", text, url, is_urgent=True) for text in concerns(instrument))
+        for entry in instrument.due:
+            if entry.is_due_soon and not entry.is_overdue:
+                facts = {"work": entry.get_kind_display(), "instrument": instrument, "date": entry.next_due}
+                yield Task("calendar", _("%(work)s of %(instrument)s is due on %(date)s.") % facts, url)
+
+
+def _failed_jobs(user: User) -> Iterator[Task]:
+    failed = Job.objects.readable_by(user).filter(status=JobStatus.FAILED, created_by=user)
+    recent = failed.filter(finished_at__gte=timezone.now() - RECENT).select_related("project")
+    for job in recent.defer("arguments", "result")[:MOST_OF_A_KIND]:
+        yield Task("circle-x", _("“%(job)s” failed.") % {"job": job.title}, job.get_absolute_url(), job.project)
+
+
+def _suspect_scans(user: User) -> Iterator[Task]:
+    suspect = Spectrum.objects.readable_by(user, Role.EDITOR).filter(STANDINGS["suspect"][1])
+    for project, count in _by_project(suspect):
+        text = ngettext("%(count)d scan is suspect.", "%(count)d scans are suspect.", count) % {"count": count}
+        url = reverse("instruments:spectrum-list", query={"project": project.pk, "standing": "suspect"})
+        yield Task("wave-sine", text, url, project)
+
+
+def _unconfirmed_imports(user: User) -> Iterator[Task]:
+    unstored = Upload.objects.readable_by(user, Role.EDITOR).filter(created_by=user, summary__isnull=True)
+    for upload in unstored.select_related("project", "job")[:MOST_OF_A_KIND]:
+        if upload.status == Upload.Status.PREVIEW:
+            text = _("The import of %(file)s awaits your confirmation.") % {"file": upload}
+            yield Task("upload", text, upload.get_absolute_url(), upload.project)
+
+
+def _untested_batches(user: User) -> Iterator[Task]:
+    since = timezone.localdate() - AT_THE_BENCH
+    batches = Batch.objects.readable_by(user, Role.EDITOR).filter(cut_on__gte=since).select_related("project")
+    recent = {batch.pk: batch for batch in batches.order_by("-cut_on", "-pk")[: 3 * MOST_OF_A_KIND]}
+    tested = Test.objects.filter(state__specimen=OuterRef("pk"))
+    untested = Specimen.objects.filter(~Exists(tested), batch__in=recent, is_intact=True).exclude(purpose="")
+    for pk, count in untested.order_by("-batch").values_list("batch").annotate(Count("pk"))[:MOST_OF_A_KIND]:
+        text = ngettext(
+            "%(count)d specimen of batch %(batch)s is untested.",
+            "%(count)d specimens of batch %(batch)s are untested.",
+            count,
+        )
+        batch = recent[pk]
+        yield Task("hammer", text % {"count": count, "batch": batch}, batch.get_absolute_url(), batch.project)
+
+
+def _unverified_results(user: User) -> Iterator[Task]:
+    waiting = Result.objects.readable_by(user, Role.APPROVER).usable().filter(verified_at=None)
+    for project, count in _by_project(waiting):
+        text = ngettext("%(count)d result awaits verification.", "%(count)d results await verification.", count)
+        yield Task("checks", text % {"count": count}, reverse("records:verify", query={"project": project.pk}), project)

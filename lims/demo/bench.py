@@ -1,5 +1,6 @@
 """A simulated technician: cuts specimens, scans them, and enters raw loads, masses and dimensions."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -8,7 +9,7 @@ import numpy as np
 from django.utils import timezone
 
 from instruments.importing.terminal import import_table
-from instruments.models import Instrument
+from instruments.models import Axis, ControlKind, ControlScan, Instrument
 from lims.core.models import Project, User
 from lims.records.catalogue import method_named
 from lims.records.cutting import CuttingPlan, cut_batch
@@ -73,7 +74,7 @@ class Lot:
 
     def test_tension(self) -> None:
         width, thickness = self.around(15, 0.12, 1), self.around(4, 0.08, 1)
-        strength = self.as_tested(self.pieces.mechanical(self.rng, 215, 0.04, 0.075), 0.015)
+        strength = self.as_tested(self.pieces.mechanical(self.rng, 215, 0.045, 0.06), 0.015)
         load = (strength * width * thickness).round(-1)
         in_the_grip = self.rng.choice(len(load), 3, replace=False)
         load[in_the_grip] = (0.7 * load[in_the_grip]).round(-1)
@@ -163,3 +164,23 @@ def scan(lots: Sequence[Lot], spectrometer: Spectrometer, every: int = 1) -> Ins
         first.user, first.batch.project, name, table, instrument=instrument, id_column="specimen", signal="absorbance"
     )
     return instrument
+
+
+def scan_check_sample(lot: Lot, spectrometer: Spectrometer, weeks: int = 30) -> None:
+    """One spot of one block, once a week."""
+    spot = spectrometer.scan(lot.pieces, np.zeros(1, int), ["radial"], lot.rng)
+    X = spot + lot.rng.normal(0, 8e-4, (weeks, 1)) + lot.rng.normal(0, spectrometer.noise, (weeks, spot.size))
+    shared = {"instrument": instrument_for(spectrometer), "axis": Axis.of(spectrometer.wavelengths_nm)}
+    ControlScan.objects.bulk_create(
+        ControlScan(
+            kind=ControlKind.CHECK,
+            standard="Birch block (simulated)",
+            name=f"simulated-week-{week + 1}",
+            measured_at=timezone.now() - timedelta(weeks=weeks - week),
+            signal="absorbance",
+            digest=hashlib.sha256(x.tobytes()).hexdigest(),
+            content=x.tobytes(),
+            **shared,
+        )
+        for week, x in enumerate(X)
+    )

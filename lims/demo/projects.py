@@ -10,10 +10,10 @@ from lims.core.models import Project, User
 from lims.records.models import Property, Result
 from lims.records.review import verify
 
-from .bench import cut, days_ago, scan
+from .bench import cut, days_ago, scan, scan_check_sample
 from .wood import Spectrometer, Timber
 
-BENCH = Spectrometer("Bench NIR (simulated)", (900, 1700, 512), resolution_nm=7, noise=6e-4)
+BENCH = Spectrometer("Bench NIR (simulated)", (900, 1700, 512), resolution_nm=7, noise=3e-4)
 HANDHELD = Spectrometer("Handheld NIR (simulated)", (900, 1850, 117), 16, 9e-4, shift_nm=2.5, stray_light=0.03)
 FULL_RANGE = Spectrometer("Full-range NIR (simulated)", (1000, 2500, 751), resolution_nm=10, noise=3e-4)
 
@@ -50,6 +50,7 @@ def birch_tension(user: User, project: Project) -> Roles:
     )
     instrument = scan([lot], BENCH)
     LogEntry.objects.create(instrument=instrument, kind=LogKind.LAMP, done_on=days_ago(345), next_due=days_ago(-20))
+    scan_check_sample(lot, BENCH)
     lot.test_moisture()
     lot.test_tension()
     _verify_all(user, project)
@@ -103,7 +104,6 @@ class DemoProject:
     name: str
     question: str
     fill: Callable[[User, Project], Roles]
-    template: str
     # The built-in recipe that gives the project its first model.
     recipe: str
 
@@ -112,15 +112,16 @@ class DemoProject:
         return f"{self.name} (demo)"
 
 
-PROJECTS = (
-    DemoProject(
-        "Birch tension", "Which wavelengths predict tensile strength?", birch_tension, "selectors", "mcuve-ivso"
+# By the template of their study.
+PROJECTS = {
+    "selectors": DemoProject(
+        "Birch tension", "Which wavelengths predict tensile strength?", birch_tension, "mcuve-ivso"
     ),
-    DemoProject(
-        "Larch transfer", "Can a bending model move to a handheld instrument?", larch_transfer, "transfer", "auto"
+    "transfer": DemoProject(
+        "Larch transfer", "Can a bending model move to a handheld instrument?", larch_transfer, "auto"
     ),
-    DemoProject("Pine density", "Which treatment and model predict density best?", pine_density, "screening", "auto"),
-    DemoProject(
-        "Rosewood species", "Can ten similar timbers be told apart?", species_identification, "species", "auto"
+    "screening": DemoProject("Pine density", "Which treatment and model predict density best?", pine_density, "auto"),
+    "species": DemoProject(
+        "Rosewood species", "Can ten similar timbers be told apart?", species_identification, "auto"
     ),
-)
+}

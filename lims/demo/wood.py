@@ -110,7 +110,7 @@ class Spectrometer:
         """Absorbance, log(1/R), by the law of Kubelka and Munk."""
         nm, count = self.wavelengths_nm, len(piece_of_scan)
         cellulose = 0.97 - pieces.lignin - pieces.hemicellulose
-        order = 0.78 - 0.012 * pieces.fibril_angle_deg + rng.normal(0, 0.012, len(pieces))
+        order = 0.85 - 0.017 * pieces.fibril_angle_deg + rng.normal(0, 0.01, len(pieces))
         shares = np.column_stack(
             [
                 cellulose * (1 - order),
@@ -121,7 +121,7 @@ class Spectrometer:
                 pieces.extractives,
             ]
         )
-        spots = shares[piece_of_scan] * rng.lognormal(0, 0.035, (count, shares.shape[1]))
+        spots = shares[piece_of_scan] * rng.lognormal(0, 0.025, (count, shares.shape[1]))
         # Early and late wood make the density of one spot differ from its specimen's.
         density = pieces.density[piece_of_scan] * rng.lognormal(0, 0.05, count)
         surface = rng.lognormal(0, 0.025, len(pieces))[piece_of_scan] * [FACE_SCATTER[face] for face in faces]

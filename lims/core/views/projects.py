@@ -34,6 +34,7 @@ class ProjectList(RecordList):
 
 
 class ProjectDetail(RecordDetail):
+    template_name = "core/project.html"
     queryset = Project.objects.all()
     fields = ("description", "created_at")
     buttons = [Button(_("Add member"), "core:membership-add", "user-plus", Role.APPROVER, "project")]
@@ -41,8 +42,12 @@ class ProjectDetail(RecordDetail):
         Panel(_("Members"), "core:membership-list", "project"),
         Panel(_("Specimens"), "records:specimen-list", "project"),
         Panel(_("Datasets"), "datasets:dataset-list", "project"),
+        Panel(_("Studies"), "studies:study-list", "project"),
         Panel(_("Models"), "registry:modelversion-list", "project"),
     ]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(may_edit=self.user.has_role(Role.EDITOR, self.record.pk), **kwargs)
 
 
 class MembershipList(RecordList):

@@ -1,10 +1,22 @@
 """Whether a recipe suits its data. Quick enough to ask before a run is queued."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Task
 from analysis.recipes.steps.models import GFKSVR
 from lims.errors import InputError
 from lims.i18n import gettext as _
+
+
+@contextmanager
+def faults_in(place: str) -> Iterator[None]:
+    """Put the name of a step, dataset or file before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(_("%(place)s: %(problem)s") % {"place": place, "problem": error}) from error
 
 
 def check_recipe(recipe: Recipe, task: Task | None, *, is_transfer: bool) -> None:

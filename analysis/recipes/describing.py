@@ -7,7 +7,16 @@ import numpy as np
 from analysis.recipes.holdout import UNITS_FOR_A_LEVEL, HoldOut, count_units, has_reference, lone_species
 from analysis.recipes.pipeline import Fit, Journal
 from analysis.recipes.recipe import Recipe
-from analysis.recipes.report import AutoChoice, Evaluation, Importance, Note, RegressionScores, Spectra, TransferReport
+from analysis.recipes.report import (
+    AutoChoice,
+    Evaluation,
+    Importance,
+    Note,
+    RegressionScores,
+    SpeciesScores,
+    Spectra,
+    TransferReport,
+)
 from analysis.recipes.samples import Level, Samples
 from analysis.recipes.steps.models import GFKSVR, Auto
 from lims.i18n import gettext_noop
@@ -17,7 +26,7 @@ MOST_POINTS = 600
 MOST_LOADINGS = 3
 # ISO 12099 asks for 20 validation samples.
 SPECIMENS_FOR_A_TEST = 20
-# Below this R², a model explains too little to be of use.
+# Below this R², or its like for species, a model explains too little to be of use.
 LEAST_SKILL = 0.2
 
 
@@ -95,6 +104,8 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
 
     if isinstance(folds, RegressionScores) and (folds.r2 or 0) < LEAST_SKILL:
         note(gettext_noop("In cross-validation this model does little or no better than the mean. Do not rely on it."))
+    if isinstance(folds, SpeciesScores) and _skill(folds) < LEAST_SKILL:
+        note(gettext_noop("In cross-validation this model does little or no better than guessing. Do not rely on it."))
     if test is not None and (specimens := count_units(test, Level.SPECIMEN)) < SPECIMENS_FOR_A_TEST:
         note(
             gettext_noop("The test set is small (specimens: %(count)d), so its figures vary much from split to split."),
@@ -118,3 +129,9 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
         if not has_reference(training.standards.slave).any():
             note(gettext_noop("The standards have no reference values, so the second instrument has no RMSECV."))
     return notes
+
+
+def _skill(scores: SpeciesScores) -> float:
+    """0 for guessing and 1 for no wrong answer."""
+    chance = 1 / len(scores.classes)
+    return (scores.balanced_accuracy - chance) / (1 - chance)

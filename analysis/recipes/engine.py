@@ -15,7 +15,7 @@ from analysis.chemometrics.trust import Domain, PredictionIntervals
 from analysis.recipes import describing
 from analysis.recipes.builtin import BUILT_IN
 from analysis.recipes.caching import clock
-from analysis.recipes.checks import check_recipe
+from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.conforming import conform
 from analysis.recipes.holdout import (
     Fold,
@@ -68,10 +68,15 @@ def run_recipe(recipe: Recipe, roles: Roles, seed: int = 0, depth: Depth = Depth
     is_transfer = roles.slave_standards is not None
     check_recipe(recipe, roles.calibration.task, is_transfer=is_transfer)
     roles = _checked(roles)
-    held = hold_out(recipe, roles, pair_standards(roles), seed)
+    with progress.stage(0, 0):
+        held = hold_out(recipe, roles, pair_standards(roles), seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        outcome = _Run(recipe, roles, held, seed, depth).outcome()
+        try:
+            outcome = _Run(recipe, held, seed, depth).outcome()
+        except InputError:
+            _locate_faulty_spectrum(recipe, roles)
+            raise
     texts = dict.fromkeys(str(warning.message) for warning in caught if warning.category is UserWarning)
     outcome.report.notes.extend(Note(text=text) for text in texts)
     return outcome
@@ -89,15 +94,25 @@ def _checked(roles: Roles) -> Roles:
     if validation.task is not calibration.task or not has_reference(validation).all():
         raise InputError(_("The validation set needs reference values of the same kind as the calibration set."))
     like = calibration if roles.slave_standards is None else roles.slave_standards
-    try:
+    with faults_in(_("Validation set")):
         return replace(roles, validation=conform(validation, like))
-    except InputError as error:
-        raise InputError(_("%(place)s: %(problem)s") % {"place": _("Validation set"), "problem": error}) from error
+
+
+def _locate_faulty_spectrum(recipe: Recipe, roles: Roles) -> None:
+    """A step counts the rows that it was given. Treating each whole dataset makes it name the row that users see."""
+    fitter = Fitter(Level.SPECIMEN, seed=0)
+    transformers, treated = fitter.transform_by(recipe.preprocessing, roles.calibration)
+    if roles.slave_standards is not None:
+        with faults_in(_("Standards on the second instrument")):
+            transformers, treated = fitter.transform_by(recipe.preprocessing, roles.slave_standards)
+    if roles.validation is not None:
+        with faults_in(_("Validation set")):
+            Fit(transformers, treated.wavelengths_nm).treat(roles.validation.X)
 
 
 class _Run:
-    def __init__(self, recipe: Recipe, roles: Roles, held: HoldOut, seed: int, depth: Depth) -> None:
-        self.recipe, self.roles, self.held, self.seed = recipe, roles, held, seed
+    def __init__(self, recipe: Recipe, held: HoldOut, seed: int, depth: Depth) -> None:
+        self.recipe, self.held, self.seed = recipe, held, seed
         self.training, self.standards = held.training, held.training.standards
         self.is_transfer = self.standards is not None
         self.makes_model = recipe.model is not None and depth is Depth.MODEL
@@ -121,7 +136,7 @@ class _Run:
     def outcome(self) -> Outcome:
         with self.stage(1, _("Fitting the recipe")):
             start = clock()
-            fit = self.final_fit()
+            fit = self.fit_once(self.recipe, self.training, self.seed, self.journal)
             seconds = clock() - start
         facts = describing.facts(self.held, self.journal, fit)
         treatment = replace(fit, model=None)
@@ -149,15 +164,6 @@ class _Run:
         facts |= self.evaluation(fit, nested, model)
         notes = self.held.notes + describing.cautions(self.recipe, self.held, facts["scores"])
         return Outcome(Report(**facts, n_folds=len(self.folds), notes=notes), treatment, seconds, model)
-
-    def final_fit(self) -> Fit:
-        try:
-            return self.fit_once(self.recipe, self.training, self.seed, self.journal)
-        except InputError:
-            # A fault in one spectrum is better named by its row in the whole dataset.
-            if not self.is_transfer:
-                Fitter(self.training.level, self.seed).transform_by(self.recipe.preprocessing, self.roles.calibration)
-            raise
 
     @property
     def native(self) -> Samples:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from analysis.chemometrics import persistence
 from analysis.chemometrics.folds import group_of_row
-from analysis.chemometrics.inputs import as_spectra, as_wavelengths, group_means
+from analysis.chemometrics.inputs import as_spectra, as_wavelengths, choice_setting, group_means
 from analysis.recipes.conforming import in_signal, on_grid
 from analysis.recipes.pipeline import Fit
 from analysis.recipes.samples import Task
@@ -81,8 +81,11 @@ class FittedModel:
         `scans` says how many scans each spectrum already averages.
         """
         X = np.atleast_2d(np.asarray(values, dtype=np.float64))
-        X = as_spectra(on_grid(X, as_wavelengths(wavelengths_nm, X.shape[1]), self.wavelengths_nm))
-        X = in_signal(X, signal, self.signal)
+        axis = np.atleast_1d(np.asarray(wavelengths_nm, dtype=np.float64))
+        if axis.size and axis[0] > axis[-1]:
+            X, axis = X[:, ::-1], axis[::-1]
+        X = as_spectra(on_grid(X, as_wavelengths(axis, X.shape[1]), self.wavelengths_nm))
+        X = in_signal(X, choice_setting("signal", signal, tuple(Signal)), self.signal)
         group = group_of_row(specimens, len(X))
         weights = np.ones(len(X)) if scans is None else np.asarray(scans, dtype=np.float64)
         counts = np.bincount(group, weights).astype(int)
@@ -98,17 +101,16 @@ class FittedModel:
 
     def answers(self, X: np.ndarray, group: np.ndarray) -> dict[str, np.ndarray]:
         """The columns of `Prediction` for groups numbered from 0, from spectra of the model's own grid and signal."""
-        model = self.fit.model
-        inside = model.in_domain(self.fit.treat(X)) if self.guard is None else self.guard.predict(X)
+        model, treated = self.fit.model, self.fit.treat(X)
+        inside = model.in_domain(treated) if self.guard is None else self.guard.predict(X)
         in_domain = _mostly(inside, group)
         if self.task is Task.SPECIES:
             species, probability = self.fit.identify(X, group)
             known = in_domain
             if hasattr(model, "is_known"):
-                known = known & _mostly(model.is_known(self.fit.treat(X), group), group)
+                known = known & _mostly(model.is_known(treated, group), group)
             return {"value": species, "probability": probability, "in_domain": in_domain, "known": known}
 
-        treated = self.fit.treat(X)
         value = model.predict(treated)
         if self.intervals is None:
             bounds = model.predict_interval(treated, INTERVAL_LEVEL)

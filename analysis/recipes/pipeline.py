@@ -12,6 +12,7 @@ from analysis.chemometrics import persistence
 from analysis.chemometrics.validation import pool_probabilities
 from analysis.recipes import catalogue
 from analysis.recipes.caching import cached
+from analysis.recipes.checks import faults_in
 from analysis.recipes.holdout import Training, inner_groups
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Outlier, StepReport
@@ -19,7 +20,6 @@ from analysis.recipes.samples import Level, Samples
 from analysis.recipes.steps.base import Step, accepted
 from analysis.recipes.steps.preprocessing import Preprocessing
 from lims import progress
-from lims.errors import InputError
 from lims.i18n import gettext as _
 
 
@@ -91,7 +91,7 @@ class Fitter:
     journal: Journal | None = None
 
     def fit(self, step: Step, samples: Samples) -> Any:
-        try:
+        with faults_in(_(step.label)):
             estimator = step.build(samples, self.seed)
             if estimator is None:
                 return None
@@ -100,8 +100,6 @@ class Fitter:
             if isinstance(step, Preprocessing):
                 return fit()
             return cached(fit, f"{step.model_dump_json()} {self.seed}", samples.X, samples.y, *context.values())
-        except InputError as error:
-            raise InputError(_("%(place)s: %(problem)s") % {"place": _(step.label), "problem": error}) from error
 
     def transform_by(self, steps: Sequence[Step], samples: Samples) -> tuple[list[Any], Samples]:
         """Fit each step on the output of the one before it."""

@@ -106,7 +106,9 @@ def _fit_fold(recipe: Recipe, fold: Fold, seed: int, on_slave: bool) -> Fit:
     try:
         return (fit_transfer if on_slave else fit_recipe)(recipe, training, seed)
     except InputError as error:
-        facts = {"count": count_units(training.samples, Level.SPECIMEN), "cause": error}
-        raise InputError(
-            _("The recipe fails in a fold of the cross-validation, where it has %(count)d specimens. %(cause)s") % facts
-        ) from error
+        scarce = training.samples
+        text = _("The recipe fails in a fold of the cross-validation, where it has %(count)d specimens. %(cause)s")
+        if on_slave and training.standards is not None:
+            scarce = training.standards.master
+            text = _("The recipe fails in a fold of the cross-validation, where it has %(count)d standards. %(cause)s")
+        raise InputError(text % {"count": count_units(scarce, Level.SPECIMEN), "cause": error}) from error

@@ -5,7 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.recipes.samples import Level, Samples
+from analysis.recipes.catalogue import STAGES, STEPS
+from analysis.recipes.engine import Depth, run_recipe
+from analysis.recipes.recipe import parse_recipe
+from analysis.recipes.samples import Level, Roles, Samples
 
 AXIS_NM = np.linspace(1000, 1700, 48)
 CENTRES_NM = (1200, 1340, 1450, 1590)
@@ -29,7 +32,7 @@ def simulated(specimens=48, *, trees=None, scans=1, species=0, axis_nm=AXIS_NM, 
     units = {Level.SPECIMEN: row + first}
     if trees:
         units[Level.TREE] = row * trees // specimens + 1000
-    X = 0.2 + amounts[row] @ bands(axis_nm) + noise
+    X = axis_nm / 700 - 1.2 + amounts[row] @ bands(axis_nm) + noise
     return Samples(X, axis_nm, "absorbance", y[row], row + first, units, np.ones(len(row), int))
 
 
@@ -51,3 +54,34 @@ def measured(path, target, group=None):
     units = {Level.SPECIMEN: pd.factorize(table[group])[0] if group else rows}
     X = table[columns].to_numpy(float)
     return Samples(X, np.array(columns, float), "absorbance", y, rows, units, np.ones(len(rows), int))
+
+
+# Settings that keep the searches short.
+QUICK = {
+    "mcuve": {"n_runs": 40},
+    "ivso": {"n_submodels": 40, "max_rounds": 3},
+    "vcpa": {"n_submodels": 40, "n_rounds": 3, "n_survivors": 6},
+    "cars": {"n_runs": 10},
+    "spa": {"max_bands": 6},
+    "ga": {"population": 4, "generations": 2, "cv": 2},
+    "monte_carlo": {"n_runs": 100},
+    "bp": {"max_iter": 60},
+    "atspecnet": {"epochs": 12, "learning_rate": 0.001, "batch_size": 8},
+    "gfk_svr": {"n_dimensions": 4, "cv": 2},
+    "splice": {"first_nm": 1100},
+}
+
+
+def recipe(*steps, **settings):
+    """Each step, a method's name or a dict, goes to its stage. The model is PLS unless one is named."""
+    source = {"model": {"method": "pls"}}
+    for step in steps:
+        step = {"method": step} if isinstance(step, str) else step
+        stage = next(stage for stage in STAGES if STEPS[step["method"]] in stage.steps)
+        step = QUICK.get(step["method"], {}) | step
+        source[stage.name] = [*source.get(stage.name, []), step] if stage.is_list else step
+    return parse_recipe(source | settings)
+
+
+def run(samples, *steps, seed=0, depth=Depth.MODEL, roles=None, **settings):
+    return run_recipe(recipe(*steps, **settings), Roles(samples, **(roles or {})), seed, depth)

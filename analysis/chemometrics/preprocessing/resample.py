@@ -10,6 +10,8 @@ from lims.i18n import gettext as _
 from .filter import Filter
 
 MAX_POINTS = 100_000
+# A finer grid holds nothing new, and only multiplies time and memory.
+MAX_REFINEMENT = 20
 
 
 class Resample(Filter):
@@ -40,9 +42,10 @@ class Resample(Filter):
     def _even_grid(self, axis: np.ndarray) -> np.ndarray:
         step = np.median(np.diff(axis)) if self.step_nm is None else real_setting("step_nm", self.step_nm)
         steps = (axis[-1] - axis[0] + AXIS_TOLERANCE_NM) / step
-        if not 1 <= steps < MAX_POINTS:
+        most = min(MAX_POINTS, MAX_REFINEMENT * len(axis))
+        if not 1 <= steps < most:
             raise InputError(
                 _("A step of %(step)g nm gives fewer than 2 or more than %(most)d points. Choose another step.")
-                % {"step": step, "most": MAX_POINTS}
+                % {"step": step, "most": most}
             )
         return axis[0] + step * np.arange(int(steps) + 1)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from instruments.models import Spectrum
 from lims.core.history import acting
+from lims.core.inserting import insert_rows
 from lims.core.models import Project, Role, StoredFile, User
 from lims.errors import InputError
 from lims.records.models import Species
@@ -97,20 +98,14 @@ def _rows(dataset: Dataset, chosen: Selection) -> list[Row]:
 
 
 def _link(dataset: Dataset, chosen: Selection, manifest: Manifest, species_matters: bool) -> None:
-    DatasetSpectrum.objects.bulk_create(
-        DatasetSpectrum(dataset_id=dataset.pk, spectrum_id=scan.pk) for scan in chosen.scans
-    )
+    insert_rows(DatasetSpectrum, ("dataset", "spectrum"), ((dataset.pk, scan.pk) for scan in chosen.scans))
     results = {result for row in manifest.rows for result in row.results}
-    DatasetResult.objects.bulk_create(DatasetResult(dataset_id=dataset.pk, result_id=pk) for pk in sorted(results))
-    DatasetSpecimen.objects.bulk_create(
-        DatasetSpecimen(
-            dataset_id=dataset.pk,
-            specimen_id=scan.specimen,
-            frozen_tree=scan.tree or 0,
-            frozen_species=(species_matters and scan.species) or 0,
-        )
+    insert_rows(DatasetResult, ("dataset", "result"), ((dataset.pk, pk) for pk in sorted(results)))
+    specimens = (
+        (dataset.pk, scan.specimen, scan.tree or 0, (species_matters and scan.species) or 0)
         for scan in {scan.specimen: scan for scan in chosen.scans}.values()
     )
+    insert_rows(DatasetSpecimen, ("dataset", "specimen", "frozen_tree", "frozen_species"), specimens)
 
 
 def rebuild(user: User, old: Dataset) -> Dataset:

@@ -14,6 +14,7 @@ from django.utils.translation import ngettext
 from instruments.models import Axis, Instrument, Spectrum
 from instruments.models.spectra import FLOAT64
 from lims.core.history import acting
+from lims.core.inserting import insert_records, insert_rows
 from lims.core.models import ImportBatch, Project, Role, StoredFile, User
 from lims.errors import InputError
 from lims.records.models import Face, State
@@ -167,9 +168,7 @@ def predict_stored(
     name = ngettext("%(count)d stored scan", "%(count)d stored scans", len(scans)) % {"count": len(scans)}
     with acting(user):
         batch = _store(user, PredictionBatch(project=project, version=version, name=name), rows)
-        PredictedSpectrum.objects.bulk_create(
-            PredictedSpectrum(batch_id=batch.pk, spectrum_id=scan.pk) for scan in scans
-        )
+        insert_rows(PredictedSpectrum, ("batch", "spectrum"), ((batch.pk, scan.pk) for scan in scans))
     return batch
 
 
@@ -209,5 +208,5 @@ def _store(user: User, batch: PredictionBatch, rows: list[Prediction]) -> Predic
     batch.save()
     for row in rows:
         row.batch_id = batch.pk
-    Prediction.objects.bulk_create(rows, batch_size=2000)
+    insert_records(Prediction, rows)
     return batch

@@ -10,7 +10,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +27,7 @@ from django.utils.translation import gettext as _
 from lims import home
 from lims.errors import InputError
 
+from .inserting import insert_rows
 from .models import Event, StoredFile
 from .snapshots import consistent_reading
 
@@ -151,19 +151,12 @@ def _export(path: Path) -> None:
 
 
 def _copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, tables: list[type[models.Model]]) -> None:
-    """By plain INSERT, which neither stamps times nor writes history. Both databases check links at the commit."""
-    quote = target.ops.quote_name
+    """In any order, since both databases check links at the commit."""
     for model in tables:
-        fields = [field for field in model._meta.local_concrete_fields if not field.generated]
-        columns, values = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
-        insert = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({values})"
+        names = [field.attname for field in model._meta.local_concrete_fields]
         at_once = 1 if model is StoredFile else ROWS_AT_ONCE
-        stored = model._base_manager.using(source.alias).order_by("pk")
-        rows = stored.values_list(*(field.attname for field in fields)).iterator(at_once)
-        while some := list(islice(rows, at_once)):
-            prepared = [[f.get_db_prep_save(held, target) for f, held in zip(fields, row, strict=True)] for row in some]
-            with target.cursor() as cursor:
-                cursor.executemany(insert, prepared)
+        rows = model._base_manager.using(source.alias).order_by("pk").values_list(*names).iterator(at_once)
+        insert_rows(model, names, rows, target.alias, at_once)
         if model._meta.auto_field:
             _continue_ids(model, source, target)
 

@@ -15,8 +15,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models, transaction
 from django.utils import timezone
 
+from .inserting import insert_rows
 from .models.accounts import User
-from .models.events import Action, Event, HistoryLock, canonical_json
+from .models.events import HASHED, Action, Event, HistoryLock, canonical_json, hash_of
 
 Snapshot = dict[str, Any]
 # Larger JSON values, such as a run's report, enter the history as their digest.
@@ -62,11 +63,13 @@ def _digest(content: bytes) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 
+_ENCODER = DjangoJSONEncoder()
+# Whole floats become integers, since PostgreSQL may hand either back.
+_DECODER = json.JSONDecoder(parse_float=lambda text: int(n) if (n := float(text)) % 1 == 0 else n)
+
+
 def _plain_json(value: Any) -> Any:
-    # Whole floats become integers, since PostgreSQL may hand either back.
-    plain = json.loads(
-        json.dumps(value, cls=DjangoJSONEncoder), parse_float=lambda text: int(n) if (n := float(text)) % 1 == 0 else n
-    )
+    plain = _DECODER.decode(_ENCODER.encode(value))
     text = canonical_json(plain)
     return plain if len(text) <= LONGEST_JSON else _digest(text.encode())
 
@@ -91,6 +94,8 @@ def _normaliser(field: models.Field) -> Callable[[Any], Any]:
     if isinstance(field, models.FloatField):
         # SQLite drops the sign of zero.
         return lambda value: float(value) + 0.0
+    if isinstance(field, models.CharField | models.TextField):
+        return str
     return lambda value: str(field.to_python(value))
 
 
@@ -121,27 +126,17 @@ def _describe(before: Snapshot | None, after: Snapshot | None) -> tuple[Action, 
 
 def append(changes: Iterable[Change]) -> None:
     now, at = current(), timezone.now()
-    sequence, previous_hash = Event.objects.values_list("sequence", "hash").first() or (0, "")
-    events = []
+    at_text, actor = at.astimezone(UTC).isoformat(), (now.user.pk, now.user.username)
+    sequence, last_hash = Event.objects.values_list("sequence", "hash").first() or (0, "")
+    rows = []
     for record, before, after in changes:
         if before == after:
             continue
-        action, change = _describe(before, after)
-        sequence += 1
-        event = Event(
-            sequence=sequence,
-            at=at,
-            actor_id=now.user.pk,
-            actor_name=now.user.username,
-            project_id=getattr(record, "owner_id", None),
-            record_type=record._meta.label_lower,
-            record_id=record.pk,
-            label=getattr(record, "history_label", "")[:200],
-            action=action.value,
-            reason=now.reason,
-            change=canonical_json(change),
-            previous_hash=previous_hash,
-        )
-        previous_hash = event.hash = event.compute_hash()
-        events.append(event)
-    Event.objects.bulk_create(events, batch_size=1000)
+        action, difference = _describe(before, after)
+        label, change = getattr(record, "history_label", "")[:200], canonical_json(difference)
+        subject = (getattr(record, "owner_id", None), record._meta.label_lower, record.pk, label)
+        facts = (*actor, *subject, action.value, now.reason)
+        sequence, previous_hash = sequence + 1, last_hash
+        last_hash = hash_of((previous_hash, sequence, at_text, *facts), change)
+        rows.append((previous_hash, sequence, at, *facts, change, last_hash))
+    insert_rows(Event, (*HASHED, "change", "hash"), rows)

@@ -1,5 +1,6 @@
 import hashlib
 import json
+from collections.abc import Sequence
 from datetime import UTC
 from typing import Any, Self
 
@@ -9,9 +10,17 @@ from django.utils.translation import gettext_lazy as _
 
 from .accounts import User
 
+canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
+# What an event's hash covers, in this order, before its change.
+HASHED = (
+    *("previous_hash", "sequence", "at", "actor_id", "actor_name", "project_id"),
+    *("record_type", "record_id", "label", "action", "reason"),
+)
 
-def canonical_json(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+def hash_of(values: Sequence[Any], change: str) -> str:
+    """`values` are those of HASHED, with the time as ISO text in UTC."""
+    return hashlib.sha256((canonical_json(values) + change).encode()).hexdigest()
 
 
 class Action(models.TextChoices):
@@ -59,20 +68,8 @@ class Event(models.Model):
         return f"#{self.sequence}"
 
     def compute_hash(self) -> str:
-        content = [
-            self.previous_hash,
-            self.sequence,
-            self.at.astimezone(UTC).isoformat(),
-            self.actor_id,
-            self.actor_name,
-            self.project_id,
-            self.record_type,
-            self.record_id,
-            self.label,
-            self.action,
-            self.reason,
-        ]
-        return hashlib.sha256((canonical_json(content) + self.change).encode()).hexdigest()
+        at = self.at.astimezone(UTC).isoformat()
+        return hash_of([at if name == "at" else getattr(self, name) for name in HASHED], self.change)
 
     @property
     def record_model(self) -> type[models.Model]:

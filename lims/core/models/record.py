@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from lims.core import history
+from lims.core.inserting import insert_records
 
 from .accounts import Role, User
 from .events import canonical_json
@@ -55,9 +56,9 @@ class RecordQuerySet(models.QuerySet[R]):
         projects = [project for project, held in user.roles.items() if held >= role]
         return found.filter(**{f"{self.model.owner_field}__in": projects})
 
-    def bulk_create(self, objs: Iterable[R], batch_size: int | None = 1000) -> list[R]:  # type: ignore[override]
+    def bulk_create(self, objs: Iterable[R]) -> list[R]:  # type: ignore[override]
         history.current()
-        records = super().bulk_create(objs, batch_size)
+        insert_records(self.model, records := list(objs), self.db)
         history.append(history.Change(record, None, history.snapshot(record)) for record in records)
         return records
 

@@ -1,12 +1,14 @@
+from collections.abc import Iterator
+
 from django.utils.translation import gettext as _
 
 from lims.records.models import Tree
-from lims.sheets import write_csv
+from lims.sheets import stream_csv
 
 from .models import Dataset, Target
 
 
-def dataset_csv(dataset: Dataset) -> bytes:
+def dataset_csv(dataset: Dataset) -> Iterator[bytes]:
     """One line for each row, which the table import and `xylolab calibrate` read back."""
     samples, rows = dataset.samples(), dataset.content.rows
     trees = dict(Tree.objects.filter(specimen__datasets=dataset).values_list("pk", "code"))
@@ -22,4 +24,4 @@ def dataset_csv(dataset: Dataset) -> bytes:
         columns["note"] = [_("Simulated")] * len(rows)
     columns = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
     headers = [*columns, *map(str, samples.wavelengths_nm.tolist())]
-    return write_csv(headers, ([*cells, *x.tolist()] for x, *cells in zip(samples.X, *columns.values(), strict=True)))
+    return stream_csv(headers, zip(*columns.values(), samples.X, strict=True))

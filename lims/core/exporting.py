@@ -6,8 +6,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 
+from .downloads import download
 from .models import Event
 
 COLUMNS = [field.attname for field in Event._meta.concrete_fields]
@@ -23,7 +23,6 @@ def _rows(events: QuerySet) -> Iterator[list[Any]]:
 
 
 def history_download(events: QuerySet) -> StreamingHttpResponse:
-    from lims.sheets import CSV_TYPE, stream_csv
+    from lims.sheets import stream_csv
 
-    attachment = {"Content-Disposition": content_disposition_header(True, "history.csv")}
-    return StreamingHttpResponse(stream_csv(COLUMNS, _rows(events)), content_type=CSV_TYPE, headers=attachment)
+    return download(stream_csv(COLUMNS, _rows(events)), "history.csv")

@@ -1,17 +1,21 @@
 """Filters, shared by list pages and the API."""
 
+from datetime import date, datetime, time
 from functools import reduce
-from operator import or_
+from operator import itemgetter, or_
 from typing import Any, ClassVar
 
 import django_filters
 from django import forms
+from django.apps import apps
 from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
 
 from .forms import narrowed
-from .models import Action, Event, Membership, Project, User
+from .models import Action, Event, Membership, Project, Record, User
 
 
 def search(records: QuerySet, text: str, fields: tuple[str, ...]) -> QuerySet:
@@ -59,13 +63,31 @@ class MembershipFilterSet(RecordFilterSet):
         fields = ["project", "user", "role"]
 
 
+def kinds_of_record() -> list[tuple[str, str]]:
+    kinds = (model._meta for model in apps.get_models() if issubclass(model, Record | User))
+    return sorted(((kind.label_lower, capfirst(str(kind.verbose_name))) for kind in kinds), key=itemgetter(1))
+
+
+class DayFilter(django_filters.DateFilter):
+    """`gte` or `lte` a whole day of the lab's time zone. Django's own `__date` cannot use an index."""
+
+    def filter(self, records: QuerySet, day: date | None) -> QuerySet:
+        if day is None:
+            return records
+        # The ends of the calendar would overflow in UTC.
+        day = min(max(day, date(2, 1, 1)), date(9998, 1, 1))
+        moment = datetime.combine(day, time.min if self.lookup_expr == "gte" else time.max)
+        return super().filter(records, timezone.make_aware(moment))
+
+
 class EventFilterSet(RecordFilterSet):
-    shown = ("project", "actor", "action", "since", "until")
+    shown = ("project", "actor", "record_type", "action", "since", "until")
 
     project = django_filters.ModelChoiceFilter(queryset=Project.objects.all(), method="in_project", label=_("Project"))
     action = django_filters.ChoiceFilter(choices=Action, label=_("Action"))
-    since = django_filters.DateFilter("at", "date__gte", label=_("From"), widget=forms.DateInput({"type": "date"}))
-    until = django_filters.DateFilter("at", "date__lte", label=_("To"), widget=forms.DateInput({"type": "date"}))
+    record_type = django_filters.ChoiceFilter(choices=kinds_of_record, label=_("Kind"))
+    since = DayFilter("at", "gte", label=_("From"), widget=forms.DateInput({"type": "date"}))
+    until = DayFilter("at", "lte", label=_("To"), widget=forms.DateInput({"type": "date"}))
 
     class Meta:
         model = Event

@@ -6,12 +6,14 @@ import signal
 import socket
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -42,6 +44,8 @@ class JobWorker:
         def wake() -> None:
             self.drain()
 
+        # Its advice to root names an option that only Celery's own command has.
+        warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
         signals.worker_ready.connect(self._ready)
         keeper = threading.Thread(target=self._check_in_until_stopped, daemon=True)
         keeper.start()

@@ -177,3 +177,18 @@ def test_the_export_holds_the_filtered_events_with_their_hashes(tree, viewer, ou
     assert [(row["hash"], row["change"]) for row in rows] == list(events.values_list("hash", "change"))
     assert (datetime.fromisoformat(rows[-1]["at"]), rows[-1]["reason"]) == (events.last().at, "'=1+1")
     assert exported(outsider) == []
+
+
+def test_the_audit_page_filters_by_person_object_and_whole_local_days(tree, viewer, editor, client_of):
+    with acting(viewer, "Measured again"):
+        Tree.objects.update(height_m=21)
+    # A minute before midnight in Shanghai.
+    Event.objects.filter(actor=viewer).update(at=datetime(2026, 3, 1, 15, 59, tzinfo=UTC))
+
+    def reasons(**filters):
+        return [event.reason for event in client_of(editor).get("/history/", filters).context["table"].data]
+
+    assert reasons(since="2026-03-01", until="2026-03-01") == reasons(actor=viewer.pk) == ["Measured again"]
+    assert reasons(since="2026-03-02", actor=viewer.pk) == reasons(until="2026-02-28") == []
+    assert reasons(since="0001-01-01", until="9999-12-31") == reasons()
+    assert len(reasons(record_type="records.tree", record_id=tree.pk, project=tree.project_id)) == 2

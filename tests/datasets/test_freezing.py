@@ -166,7 +166,7 @@ def test_a_project_that_the_author_cannot_read_is_no_source(add_project, editor,
 
 def test_the_export_reads_back_exactly(editor, project, specimens):
     dataset = freeze_strength(editor, project)
-    spectra = read_bytes(dataset_csv(dataset), "export.csv")
+    spectra = read_bytes(b"".join(dataset_csv(dataset)), "export.csv")
     np.testing.assert_array_equal(spectra.values, dataset.samples().X)
     assert list(spectra.columns["specimen"]) == [specimen.code for specimen in specimens]
 

@@ -1,3 +1,5 @@
+from lims.core.downloads import download
+
 from .generic import (
     Button,
     Panel,
@@ -9,7 +11,6 @@ from .generic import (
     RecordList,
     ScopedFormView,
     SignedIn,
-    download,
     record_urls,
 )
 

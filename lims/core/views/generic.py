@@ -1,6 +1,5 @@
 """List, detail and form pages, written once. A concrete view names its queryset, table, filters or form."""
 
-import io
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, cast
@@ -9,7 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import QuerySet
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import NoReverseMatch, URLPattern, path, reverse
 from django.utils.cache import patch_vary_headers
@@ -52,10 +51,6 @@ class Panel:
     title: StrOrPromise
     url_name: str
     parameter: str
-
-
-def download(content: bytes, name: str) -> FileResponse:
-    return FileResponse(io.BytesIO(content), as_attachment=True, filename=name)
 
 
 class SignedIn(View):

@@ -70,9 +70,23 @@ class TestEveryRoute:
     def test_nested_subsets_across_batches_match_scikit_learn(self):
         data = mixtures(30, 150)
         masks, folds = np.tri(150, dtype=bool)[:, np.random.default_rng(0).permutation(150)], np.arange(30) % 5
-        probes = [40, 63, 64, 65, 127, 128, 149]
+        probes = [5, 6, 19, 20, 40, 59, 60, 61, 119, 120, 149]
         expected = sklearn_rmsecv(data.X, data.y, masks[probes], folds, 4)
         np.testing.assert_allclose(subset_rmsecv(data.X, data.y, masks, folds, 4)[probes], expected, rtol=1e-8)
+
+    @pytest.mark.parametrize("n_subsets", [2, 6, 13])
+    def test_overlapping_subsets_match_scikit_learn(self, n_subsets):
+        data = mixtures(21, 400)
+        masks, folds = random_masks([200] * n_subsets, 400), np.arange(21) % 3
+        expected = sklearn_rmsecv(data.X, data.y, masks, folds, 4)
+        np.testing.assert_allclose(subset_rmsecv(data.X, data.y, masks, folds, 4), expected, rtol=1e-8)
+
+    def test_a_huge_column_costs_the_subsets_without_it_no_digits(self):
+        data = mixtures(30, 60)
+        X, masks, folds = data.X * np.r_[1e7, np.ones(59)], random_masks([40] * 6, 60), np.arange(30) % 5
+        masks[:, 0] = [1, 0, 0, 0, 0, 0]
+        expected = sklearn_rmsecv(X, data.y, masks[1:], folds, 5)
+        np.testing.assert_allclose(subset_rmsecv(X, data.y, masks, folds, 5)[1:], expected, rtol=1e-8)
 
     @pytest.mark.reference
     @pytest.mark.parametrize(("file", "target"), [("corn/m5.csv", "protein"), ("tecator/spectra.csv", "fat")])
@@ -128,6 +142,14 @@ def test_any_shape_matches_scikit_learn(n_rows, n_columns, n_folds, n_components
     np.testing.assert_allclose(subset_rmsecv(X, y, masks, folds, n_components), expected, rtol=1e-8)
 
 
+def test_many_rows_and_long_runs_of_nested_subsets_match_scikit_learn():
+    data = mixtures(1300, 130)
+    masks, folds, probes = np.tri(130, dtype=bool)[np.arange(520) // 4], np.arange(1300) % 2, [0, 9, 433, 519]
+    assert set(routes.cheapest(masks, masks.sum(axis=1), 1300, 2, 6)) == {Route.NARROW}
+    expected = sklearn_rmsecv(data.X, data.y, masks[probes], folds, 6)
+    np.testing.assert_allclose(subset_rmsecv(data.X, data.y, masks, folds, 6)[probes], expected, rtol=1e-8)
+
+
 @pytest.mark.reference
 def test_errors_match_libpls(corn, golden):
     found = subset_rmsecv(corn.X, corn.y, np.ones(700, bool), np.arange(60) % 5, 10)
@@ -142,6 +164,16 @@ def test_each_model_may_have_its_own_rows_and_columns():
         expected = sklearn_path(data.X[training][:, mask], data.y[training], 4)[:, -1]
         np.testing.assert_allclose(coefficients[mask], expected, rtol=1e-8)
         assert not coefficients[~mask].any()
+
+
+@pytest.mark.parametrize("n_distinct", [30, 6])
+def test_many_samples_of_the_rows_of_wide_spectra_match_scikit_learn(n_distinct):
+    data = mixtures(30, 200)
+    X, rows = data.X[np.arange(30) % n_distinct], random_masks([27] * 60, 30)
+    assert routes.is_worth_rotating(np.ones((1, 200), bool), 60, 30, 8)
+    for training, found in zip(rows[:5], subset_coefficients(X, data.y, None, 8, rows), strict=False):
+        expected = sklearn_path(X[training], data.y[training], min(8, n_distinct - 1))[:, -1]
+        np.testing.assert_allclose(found, expected, atol=1e-8 * np.abs(expected).max(), rtol=0)
 
 
 def test_a_constant_target_is_predicted_exactly():

@@ -5,10 +5,12 @@ subset on which they might lose the eighth digit.
 """
 
 from copy import copy
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from . import narrow, routes, wide
 from .direct import fit_directly
 from .products import LANES
@@ -44,6 +46,7 @@ class BatchedPLS:
     def on_columns(self, columns: Indices) -> Self:
         """The same data with only these columns."""
         part = copy(self)
+        vars(part).pop("_rotated", None)
         part.n_columns, part._column_squares = len(columns), self._column_squares[columns]
         part._columns = self._columns.take(columns, axis=0, out=aligned_zeros(len(columns), self.n_rows), mode="clip")
         return part
@@ -95,6 +98,10 @@ class BatchedPLS:
         """(model, column): model m fitted to `rows[m]`, on `masks[m]` or on the only mask."""
         models = np.arange(len(rows))
         n_components = max(1, min(n_components, self.n_columns, self.n_rows - 1))
+        if routes.is_worth_rotating(masks, len(rows), self.n_rows, n_components):
+            rotated, axes = self._rotated
+            with one_blas_thread():
+                return rotated.resampled_coefficients(masks[:, : self.n_rows], rows, n_components) @ axes
         return self._fit_directly(masks, rows, models % len(masks), models, n_components, 1)[1][:, 0] * self._slope_unit
 
     def coefficient_steps(self, n_components: int) -> Floats:
@@ -102,6 +109,16 @@ class BatchedPLS:
         masks, training = np.ones((1, self.n_columns), bool), np.ones((1, self.n_rows), bool)
         only = np.zeros(1, np.intp)
         return self._fit_directly(masks, training, only, only, n_components, n_components)[1][0] * self._slope_unit
+
+    @cached_property
+    @one_blas_thread()
+    def _rotated(self) -> tuple[Self, Floats]:
+        """The data on as many orthonormal axes as there are rows, which changes no model; and (axis, column)."""
+        axes, coordinates = np.linalg.qr(self._columns[:, : self.n_rows])
+        rotated = self.on_columns(np.arange(self.n_rows))
+        rotated._columns[:, : self.n_rows] = coordinates
+        rotated._column_squares[:] = self._column_squares.sum() / self.n_rows
+        return rotated, axes.T
 
     def _fit_directly(
         self, masks: Masks, training: Masks, subsets: Indices, row_sets: Indices, n_components: int, depth: int = 0
@@ -120,6 +137,7 @@ class BatchedPLS:
             fit(slice(None))
         return press, coefficients
 
+    @one_blas_thread()
     def _fit_widely(self, masks: Masks, training: Masks, n_components: int) -> Floats:
         def fit(first: int) -> Floats:
             batch = masks[first : first + wide.BATCH]
@@ -127,20 +145,22 @@ class BatchedPLS:
 
         return np.concatenate(in_threads(fit, range(0, len(masks), wide.BATCH)))
 
+    @one_blas_thread()
     def _fit_narrowly(
         self, masks: Masks, training: Masks, n_components: int, coefficients: Floats | None = None
     ) -> Floats:
         used = np.flatnonzero(masks.any(axis=0))
         masks = masks.take(used, axis=1)
         found = np.zeros(masks.shape if coefficients is not None else (0, 0))
-        folds = narrow.moments(self._columns[used], self._y, training)
+        sizes = np.count_nonzero(masks, axis=1)
+        folds = narrow.moments(self._columns[used], self._y, training, n_components * int(sizes.sum()))
         worst_condition = WORST_CONDITION * (ERROR_ALLOWANCE if coefficients is None else 1)
 
         def fit(part: slice) -> Floats:
             return narrow.narrow_press(folds, masks[part], n_components, worst_condition, found[part])
 
-        costs = routes.narrow_cost(masks, np.count_nonzero(masks, axis=1), self.n_rows, len(training), n_components)
-        press = np.concatenate(in_threads(fit, routes.tasks(costs, LANES)))
+        costs = routes.narrow_cost(masks, sizes, self.n_rows, len(training), n_components)
+        press = np.concatenate(in_threads(fit, routes.tasks(costs, narrow.RUN)))
         if coefficients is not None:
             coefficients[:, used] = found
         return press

@@ -28,7 +28,7 @@ def _multiply(
         set_dots(weights[:, first:], residuals, columns, block)
         for lane in range(LANES):
             set_weighted(weights[lane, first : first + len(block)], included[lane, first:], weights[lane, first:])
-        add_product(scores, scores, weights[:, first:], columns, block, np.intp(0), scores.shape[1])
+        add_product(scores, weights, first, columns, block, scores.shape[1])
 
 
 @helper

@@ -4,7 +4,7 @@ X'X is formed once for each set of training rows, and after that the rows matter
 A run of nested subsets shares its part of X'X and each product with it.
 """
 
-from functools import partial
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,9 @@ from .products import (
 from .simd import WIDTH, Floats, Indices, Masks, aligned_zeros, entry_point, helper, padded, spread, store
 from .threads import in_threads
 
+# The longest run: enough to keep the processor busy while a large part of X'X streams through the cache.
+RUN = 4 * LANES
+
 
 class Moments(NamedTuple):
     """All that PLS needs of one set of training rows, centred on their means. y is the column after those of X."""
@@ -32,23 +35,30 @@ class Moments(NamedTuple):
     held_out: Floats  # (column, row)
 
 
-def moments(columns: Floats, y: Floats, training: Masks) -> list[Moments]:
-    """For each row of `training`: folds that hold out every row once, or else a single one that holds out none."""
+def moments(columns: Floats, y: Floats, training: Masks, column_uses: int) -> list[Moments]:
+    """For each row of `training`: folds that hold out every row once, or else a single one that holds out none.
+
+    `column_uses` counts the coefficients that will be multiplied with each held-out row.
+    """
     n_rows, n_columns = training.shape[1], len(columns) + 1
     # With a column of ones the products include the sums, which centre them.
     table = aligned_zeros(n_rows, n_columns + 1)
     table[:, : n_columns - 1], table[:, n_columns - 1], table[:, n_columns] = columns[:, :n_rows].T, y[:n_rows], 1
     is_folded = len(training) > 1
-    parts = in_threads(partial(cross_products, table), list(map(np.flatnonzero, ~training if is_folded else training)))
+    parts = in_threads(lambda rows: cross_products(table[rows]), list(~training if is_folded else training))
     whole = sum(parts[1:], parts[0])
 
     def centre(fold: int) -> Moments:
         gram = np.subtract(whole, parts[fold], out=parts[fold]) if is_folded else whole
         squares, sums = whole.diagonal().copy(), gram[n_columns].copy()
-        means, rows = sums / sums[n_columns], table[~training[fold]]
-        gram[: len(sums)] -= np.outer(sums, means)
+        means = sums / sums[n_columns]
+        gram -= np.outer(sums, means)
+        rows = table[~training[fold]] - means
+        if len(rows) > 2 * len(means) and column_uses > 6 * len(means) ** 2:
+            # The triangle gives every model the same sum of squared errors, from fewer rows.
+            rows = np.linalg.qr(rows, mode="r")
         held_out = aligned_zeros(len(means), len(rows))
-        np.subtract(rows.T, means[:, None], out=held_out[:, : len(rows)])
+        held_out[:, : len(rows)] = rows.T
         return Moments(gram, squares, held_out)
 
     return in_threads(centre, range(len(training)))
@@ -66,8 +76,8 @@ class _Work(NamedTuple):
     images: Floats  # (lane, column): the directions times `part`
     gradients: Floats  # (lane, component, column): X' times the residuals
     inverse_squares: Floats  # (lane, component), of the gradients
-    paths: Floats  # (lane, component, column): the coefficients
-    errors: Floats  # (component, held-out row)
+    paths: Floats  # (lane and component, column): the coefficients
+    errors: Floats  # (lane and component, held-out row)
     counts: Indices  # (lane): components to fit; 0 once the lane is found ill-conditioned
     used: Indices  # the columns in use
     counting: Indices  # 0, 1, 2 and so on
@@ -80,23 +90,24 @@ def narrow_press(
 
     `coefficients`, if it has rows, is zero on entry and receives those of each subset.
     """
-    width = padded(int(np.count_nonzero(masks, axis=1).max()))
+    sizes, is_extension = np.count_nonzero(masks, axis=1), extends_previous(masks)
+    width, n_lanes = padded(int(sizes.max())), RUN if len(masks) > LANES else LANES
     work = _Work(
         part=aligned_zeros(width, width),
-        included=aligned_zeros(LANES, width),
-        directions=aligned_zeros(LANES, width),
-        images=aligned_zeros(LANES, width),
-        gradients=aligned_zeros(LANES, n_components + 1, width),
-        inverse_squares=np.zeros((LANES, n_components)),
-        paths=aligned_zeros(LANES, n_components + LANES, width),
-        errors=aligned_zeros(LANES, max(fold.held_out.shape[1] for fold in folds)),
-        counts=np.zeros(LANES, np.intp),
+        included=aligned_zeros(n_lanes, width),
+        directions=aligned_zeros(n_lanes, width),
+        images=aligned_zeros(n_lanes, width),
+        gradients=aligned_zeros(n_lanes, n_components + 1, width),
+        inverse_squares=np.zeros((n_lanes, n_components)),
+        paths=aligned_zeros(n_lanes * n_components, width),
+        errors=aligned_zeros(n_lanes * n_components, max(fold.held_out.shape[1] for fold in folds)),
+        counts=np.zeros(n_lanes, np.intp),
         used=np.zeros(masks.shape[1], np.intp),
         counting=np.arange(width),
     )
-    press, is_extension = np.zeros((len(masks), n_components)), extends_previous(masks)
+    press = np.zeros((len(masks), n_components))
     for fold in folds:
-        _fit(fold, masks, is_extension, worst_condition, work, press, coefficients)
+        _fit(fold, masks, sizes, is_extension, worst_condition, work, press, coefficients)
     return press
 
 
@@ -104,31 +115,44 @@ def narrow_press(
 def _fit(
     fold: Moments,
     masks: Masks,
+    sizes: Indices,
     is_extension: Masks,
     worst_condition: float,
     work: _Work,
     press: Floats,
     coefficients: Floats,
 ) -> None:
-    stop = 0
+    n_components, stop = press.shape[1], 0
     while stop < len(masks):
-        first, stop = stop, stop + 1
-        while stop < min(len(masks), first + LANES) and is_extension[stop]:
-            stop += 1
-        if stop == first + 1 and np.isnan(press[first, 0]):
+        first, stop = stop, _end_of_run(stop, sizes, is_extension)
+        if stop == first + 1 and math.isnan(press[first, 0]):
             continue
         used = work.used[: find_true(masks[stop - 1], work.used)]
-        squares = _gather(fold, masks[first:stop], used, press.shape[1], work)
+        squares = _gather(fold, masks[first:stop], used, n_components, work)
         _solve(work, stop - first, len(used), squares / worst_condition)
+        if not len(coefficients):
+            n_paths = (stop - first - 1) * n_components + work.counts[stop - first - 1]
+            set_lane_products(work.errors, work.paths, n_paths, fold.held_out, used, fold.held_out.shape[1])
         for lane in range(stop - first):
-            subset, count, path = first + lane, work.counts[lane], work.paths[lane]
+            subset, count, row = first + lane, work.counts[lane], lane * n_components
             if not count:
                 press[subset, 0] = np.nan
             elif len(coefficients):
                 for j in range(len(used)):
-                    coefficients[subset, used[j]] = path[count, j]
+                    coefficients[subset, used[j]] = work.paths[row + count - 1, j]
             else:
-                _add_press(press[subset], path[1:], count, fold.held_out, masks.shape[1], used, work.errors)
+                _add_press(press[subset], work.errors[row : row + count], fold.held_out[masks.shape[1]])
+
+
+@helper
+def _end_of_run(first: int, sizes: Indices, is_extension: Masks) -> int:
+    """All subsets of a run pay for the columns of its last, so it passes `LANES` only while they differ little."""
+    stop = first + 1
+    while stop < len(sizes) and stop < first + RUN and is_extension[stop]:
+        if (stop - first) % LANES == 0 and sizes[stop] > 1.05 * sizes[first]:
+            break
+        stop += 1
+    return stop
 
 
 @helper
@@ -158,8 +182,8 @@ def _gather(fold: Moments, masks: Masks, used: Indices, n_components: int, work:
 @helper
 def _solve(work: _Work, n_lanes: int, size: int, floor: float) -> None:
     """Fill the paths. A lane gives up at a direction whose variance is not above `floor`."""
-    width = size + -size % WIDTH
-    for a in range(min(size, work.inverse_squares.shape[1])):
+    width, n_components = size + -size % WIDTH, work.inverse_squares.shape[1]
+    for a in range(min(size, n_components)):
         for lane in range(n_lanes):
             direction, gradient = work.directions[lane, :width], work.gradients[lane, a, :width]
             squares = dot(gradient, gradient)
@@ -172,7 +196,7 @@ def _solve(work: _Work, n_lanes: int, size: int, floor: float) -> None:
         if n_lanes == 1:
             set_product(work.images[0, :width], work.part, work.directions[0], size)
         else:
-            set_lane_products(work.images, work.directions, work.part, work.counting[:size], width)
+            set_lane_products(work.images, work.directions, n_lanes, work.part, work.counting[:size], width)
 
         for lane in range(n_lanes):
             if a >= work.counts[lane]:
@@ -182,7 +206,11 @@ def _solve(work: _Work, n_lanes: int, size: int, floor: float) -> None:
             if not variance > floor * dot(direction, direction):
                 work.counts[lane] = 0
             step = 1 / (work.inverse_squares[lane, a] * variance)
-            set_sum(work.paths[lane, a + 1, :width], work.paths[lane, a], step, direction)
+            row = lane * n_components + a
+            if a:
+                set_sum(work.paths[row, :width], work.paths[row - 1], step, direction)
+            else:
+                set_scaled(work.paths[row, :width], step, direction)
             following = gradients[a + 1, :width]
             set_sum(image, gradients[a], -step, image)
             set_weighted(following, work.included[lane], image)
@@ -193,15 +221,11 @@ def _solve(work: _Work, n_lanes: int, size: int, floor: float) -> None:
 
 
 @helper
-def _add_press(
-    press: Floats, path: Floats, count: int, held_out: Floats, y_row: int, used: Indices, errors: Floats
-) -> None:
-    width, squares = held_out.shape[1], 0.0
+def _add_press(press: Floats, predictions: Floats, y: Floats) -> None:
+    squares = 0.0
     for a in range(len(press)):
-        if a < count:
-            if a % LANES == 0:
-                set_lane_products(errors, path[a:], held_out, used, width)
-            error = errors[a % LANES, :width]
-            set_sum(error, held_out[y_row], -1.0, error)
+        if a < len(predictions):
+            error = predictions[a, : len(y)]
+            set_sum(error, y, -1.0, error)
             squares = dot(error, error)
         press[a] += squares

@@ -1,27 +1,26 @@
-"""The vector and matrix products of the kernel. They replace BLAS, whose threads would change the rounding."""
+"""The vector and matrix products of the kernel. Most are too small for BLAS, or take only some rows of a matrix."""
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from .simd import (
     WIDTH,
     Floats,
     Indices,
     Masks,
     aligned_zeros,
-    entry_point,
     helper,
     load,
     multiply,
     multiply_add,
     spread,
+    spread_from,
     store,
     total,
 )
 
 # Models fitted side by side. Five running sums fill the registers of AVX2, and five folds are the default.
 LANES = 5
-# Rows that one pass of `add_gram` copies, so that they stay in the cache while every pair of columns is visited.
-GRAM_BLOCK = 32
 # Rows of a matrix that one product streams through at a time; the processor can prefetch that many.
 ROW_BLOCK = 32
 
@@ -109,18 +108,18 @@ def set_dots(out: Floats, lanes: Floats, matrix: Floats, rows: Indices) -> None:
 
 
 @helper
-def add_product(out: Floats, base: Floats, lanes: Floats, matrix: Floats, rows: Indices, start: int, stop: int) -> None:
-    """out = base + lanes @ matrix[rows], for `LANES` rows of `out` and its columns `start:stop`."""
-    for i in range(start, stop, WIDTH):
-        s0, s1, s2 = load(base, (0, i)), load(base, (1, i)), load(base, (2, i))
-        s3, s4 = load(base, (3, i)), load(base, (4, i))
+def add_product(out: Floats, lanes: Floats, first: int, matrix: Floats, rows: Indices, width: int) -> None:
+    """out += lanes[:, first:] @ matrix[rows], for `LANES` rows of `out` and its first `width` columns."""
+    for i in range(0, width, WIDTH):
+        s0, s1, s2 = load(out, (0, i)), load(out, (1, i)), load(out, (2, i))
+        s3, s4 = load(out, (3, i)), load(out, (4, i))
         for j in range(len(rows)):
             x = load(matrix, (rows[j], i))
-            s0 = multiply_add(spread(lanes[0, j]), x, s0)
-            s1 = multiply_add(spread(lanes[1, j]), x, s1)
-            s2 = multiply_add(spread(lanes[2, j]), x, s2)
-            s3 = multiply_add(spread(lanes[3, j]), x, s3)
-            s4 = multiply_add(spread(lanes[4, j]), x, s4)
+            s0 = multiply_add(spread_from(lanes, (0, first + j)), x, s0)
+            s1 = multiply_add(spread_from(lanes, (1, first + j)), x, s1)
+            s2 = multiply_add(spread_from(lanes, (2, first + j)), x, s2)
+            s3 = multiply_add(spread_from(lanes, (3, first + j)), x, s3)
+            s4 = multiply_add(spread_from(lanes, (4, first + j)), x, s4)
         store(out, (0, i), s0)
         store(out, (1, i), s1)
         store(out, (2, i), s2)
@@ -129,50 +128,16 @@ def add_product(out: Floats, base: Floats, lanes: Floats, matrix: Floats, rows: 
 
 
 @helper
-def set_lane_products(out: Floats, lanes: Floats, matrix: Floats, rows: Indices, width: int) -> None:
-    """out = lanes @ matrix[rows], for `LANES` rows of `out` and its first `width` columns."""
-    for lane in range(LANES):
-        clear(out[lane, :width])
+def set_lane_products(out: Floats, lanes: Floats, n_lanes: int, matrix: Floats, rows: Indices, width: int) -> None:
+    """out = lanes @ matrix[rows], for the first `width` columns and `n_lanes` rows, rounded up to whole `LANES`."""
+    for lane in range(n_lanes + -n_lanes % LANES):
+        clear(out[lane][:width])
     for first in range(0, len(rows), ROW_BLOCK):
-        add_product(out, out, lanes[:, first:], matrix, rows[first : first + ROW_BLOCK], np.intp(0), width)
+        for lane in range(0, n_lanes, LANES):
+            add_product(out[lane:], lanes[lane:], first, matrix, rows[first : first + ROW_BLOCK], width)
 
 
-@helper
-def add_gram(out: Floats, base: Floats, matrix: Floats, rows: Indices, block: Floats, counting: Indices) -> None:
-    """out = base + matrix[rows].T @ matrix[rows], on and above the diagonal.
-
-    `out` and `base` have `LANES` spare rows. `block` is room for `GRAM_BLOCK` rows of `matrix` and `WIDTH` spare
-    columns; `counting` is 0, 1, 2 and so on.
-    """
-    width = matrix.shape[1]
-    for first in range(0, max(len(rows), 1), GRAM_BLOCK):
-        count = min(GRAM_BLOCK, len(rows) - first)
-        for j in range(count):
-            set_scaled(block[j, :width], 1.0, matrix[rows[first + j]])
-        so_far = out if first else base
-        for i in range(0, width, LANES):
-            add_product(out[i:], so_far[i:], block[:, i:].T, block, counting[:count], i - i % WIDTH, width)
-
-
-@helper
-def mirror(matrix: Floats) -> None:
-    """Copy the upper triangle onto the lower."""
-    width = matrix.shape[1]
-    for left in range(0, width, WIDTH):
-        for i in range(left, width):
-            for j in range(WIDTH):
-                matrix[i, left + j] = matrix[left + j, i]
-
-
-def cross_products(table: Floats, rows: Indices) -> Floats:
-    """table[rows].T @ table[rows], for a table from `aligned_zeros`."""
-    width = table.shape[1]
-    gram = aligned_zeros(width + LANES, width)
-    _fill_gram(gram, table, rows, aligned_zeros(GRAM_BLOCK, width + WIDTH), np.arange(GRAM_BLOCK))
-    return gram
-
-
-@entry_point
-def _fill_gram(gram: Floats, table: Floats, rows: Indices, block: Floats, counting: Indices) -> None:
-    add_gram(gram, gram, table, rows, block, counting)
-    mirror(gram)
+@one_blas_thread()
+def cross_products(table: Floats) -> Floats:
+    """table.T @ table, for a table with padded rows."""
+    return np.matmul(table.T, table, out=aligned_zeros(table.shape[1], table.shape[1]))

@@ -12,7 +12,7 @@ import numpy as np
 from .narrow import extends_previous
 from .products import LANES
 from .simd import Floats, Indices, Masks
-from .wide import BATCH
+from .wide import BATCH, TEAM
 
 # One task of a thread: a few milliseconds, which dwarfs the cost of handing it over.
 TASK_COST = 6e7
@@ -48,6 +48,13 @@ def cheapest(masks: Masks, sizes: Indices, n_rows: int, n_folds: int, n_componen
     return routes
 
 
+def is_worth_rotating(masks: Masks, n_models: int, n_rows: int, n_components: int) -> bool:
+    """Whether models that use all the columns repay a QR factorisation, which leaves as many columns as rows."""
+    n_columns = masks.shape[1]
+    savings = n_models * (2.3 * n_components * (n_columns - n_rows) - n_columns)
+    return savings > 8 * n_columns * n_rows and len(masks) == 1 and bool(masks.all())
+
+
 def direct_cost(sizes: Indices, n_rows: int, n_components: int) -> Floats:
     """Of one model, not of all folds."""
     return n_components * n_rows * (2.3 * sizes + 3.0 * n_components + 12)
@@ -61,7 +68,7 @@ def narrow_cost(masks: Masks, sizes: Indices, n_rows: int, n_folds: int, n_compo
 
 def _wide_cost(masks: Masks, sizes: Indices, n_rows: int, n_folds: int, n_components: int) -> Floats:
     changed = np.count_nonzero(masks != np.roll(masks, 1, axis=0), axis=1)
-    added = np.minimum(0.7 * sizes, 1.5 * changed) + sizes / BATCH
+    added = np.minimum(np.minimum(sizes, 1.5 * masks.shape[1] / TEAM), 8 * changed) + sizes / BATCH
     n_lanes = n_folds + -n_folds % LANES
     products = n_rows**2 * (0.6 * added + 1.1 * n_lanes * n_components + 20)
     return products + n_folds * direct_cost(np.zeros_like(sizes), n_rows, n_components)

@@ -61,11 +61,21 @@ class _VectorModel(models.PrimitiveModel):
 _vector = _VectorType()
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
     index = cgutils.unpack_tuple(builder, arguments[1]) if isinstance(index_type, types.BaseTuple) else [arguments[1]]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_type, array, index), _DOUBLES.as_pointer())
+    return cgutils.get_item_pointer(context, builder, array_type, array, index)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.bitcast(_element(context, builder, signature, arguments), _DOUBLES.as_pointer())
+
+
+def _spread(builder: Any, number: Any) -> Any:
+    return _shuffle(
+        builder, builder.insert_element(ir.Constant(_DOUBLES, None), number, ir.IntType(32)(0)), [0] * WIDTH
+    )
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -95,10 +105,19 @@ def spread(_typing: Any, number: Any) -> Any:
     """A vector that holds `number` in every place."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_DOUBLES, None), arguments[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, [0] * WIDTH)
+        return _spread(builder, arguments[0])
 
     return _vector(types.float64), emit
+
+
+@_instruction
+def spread_from(_typing: Any, array: Any, index: Any) -> Any:
+    """`spread(array[index])`, without the test for a negative index."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _spread(builder, builder.load(_element(context, builder, signature, arguments)))
+
+    return _vector(array, index), emit
 
 
 @_instruction

@@ -60,7 +60,8 @@ class CARS(PLSSelector):
                     largest = largest[search.rng.multinomial(n_columns, sizes / sizes.sum()) > 0]
                 kept = np.sort(kept[largest])
 
-        errors, n_bands = search.errors(masks), masks.sum(axis=1)
+        # In reverse each set extends the one before, which the kernel turns to account.
+        errors, n_bands = search.errors(masks[::-1].copy())[::-1].copy(), masks.sum(axis=1)
         self.trace_ = {"error": errors, "n_bands": n_bands, "coefficients": search.widen(coefficients)}
         # The sets only shrink, so those large enough are the first runs.
         return search.columns[masks[errors[n_bands >= min_bands].argmin()]]

@@ -165,7 +165,7 @@ def _score_chains(
     if len(starts) > 1:
         table = aligned_zeros(*X.shape)
         table[:, : X.shape[1]] = X
-        gram = cross_products(table, np.arange(len(X)))
+        gram = cross_products(table)
 
     def score(first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         chains = projection_chains(columns, gram, starts[first : first + STARTS_A_TASK], length)

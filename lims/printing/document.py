@@ -16,6 +16,7 @@ class Heading:
 class Paragraph:
     text: str
     small: bool = False
+    leads: bool = False  # A small one then stays on the page of what follows it.
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@
 
 #let draw = (
   Heading: it => heading(level: it.level, it.text),
-  Paragraph: it => if it.small { par(text(8pt, muted, it.text)) } else { par(it.text) },
+  Paragraph: it => if it.small { block(sticky: it.leads, text(8pt, muted, it.text)) } else { par(it.text) },
   Notice: it => block(width: 100%, fill: rgb("#fff6e5"), stroke: (left: 2pt + warning), inset: 8pt, it.text),
   Facts: it => grid(
     columns: (auto, 1fr),
@@ -37,17 +37,21 @@
   Table: it => layout(room => {
     let count = it.headers.len()
     set text(if count > 10 { 7pt } else { 8.5pt })
-    let padded(padding) = table(
+    let padded(padding, rows) = table(
       columns: count,
       align: (x, y) => if x in it.text_columns { left } else { right } + if y == 0 { bottom } else { top },
       inset: (x: padding, y: 4pt),
       stroke: (x, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.3pt + rule }),
       table.header(..it.headers.map(name => text(muted, weight: "bold", name))),
-      ..it.rows.flatten().map(cell),
+      ..rows.flatten().map(cell),
     )
-    // Spare width is shared out between the columns.
-    let spare = (room.width - measure(padded(0pt)).width) / (2 * count)
-    padded(calc.max(3pt, calc.min(spare - 0.1pt, 16pt)))
+    // Spare width is shared out between the columns. The longest text of each stands for its column.
+    let longest = range(count).map(x => it.rows.fold("", (best, row) => {
+      let held = if row.at(x) == none { "" } else { str(row.at(x)) }
+      if held.len() > best.len() { held } else { best }
+    }))
+    let spare = (room.width - measure(padded(0pt, (longest,))).width) / (2 * count)
+    block(breakable: it.rows.len() > 12, padded(calc.max(3pt, calc.min(spare - 0.5pt, 16pt)), it.rows))
   }),
   Figure: it => block(breakable: false, {
     block(below: 0.6em, image(bytes(it.svg), format: "svg", width: it.width_pct * 1%))

@@ -28,7 +28,7 @@ Made = TypeVar("Made", Tree, Log, Strip)
 class CuttingPlan:
     """From every strip of every log of every tree, `cuts` specimens for each purpose.
 
-    Trees, logs and strips are optional. Those that exist are used, and the others are added.
+    Trees, logs and strips are optional. Those that exist are used, and the others are added, as is a new species.
     """
 
     code: str
@@ -73,7 +73,9 @@ def cut_batch(user: User, project: Project, plan: CuttingPlan) -> Batch:
     )
     with acting(user):
         save_record(user, batch)
-        finder = Finder(project)
+        if plan.species and plan.species.pk is None:
+            save_record(user, plan.species)
+        finder = Finder(project, (piece.code for piece in pieces))
         if taken := next(filter(None, (finder.find(Specimen, piece.code) for piece in pieces)), None):
             raise InputError(
                 _("The project has a specimen “%(code)s” already. Use other strips, or add {batch} to the pattern.")

@@ -13,7 +13,7 @@ from lims.core.history import acting
 from lims.core.models import Role, User
 from lims.errors import InputError
 from lims.sheets import parse_number
-from lims.standards import PROCEDURES, PROPERTIES, Evaluation, MeasurementError, Query, evaluate, plain
+from lims.standards import PROCEDURES, PROPERTIES, Evaluation, MeasurementError, Query, compute, plain
 
 from .catalogue import install_published
 from .lookup import in_chunks
@@ -36,6 +36,7 @@ class Entry:
     confirmed: bool = False  # Someone has looked at the queried values, and they are right.
     revision: str = ""  # Of the stored test that this one is to replace.
     reason: str = ""  # Why it is replaced.
+    may_be_unfinished: bool = False  # Keep the readings so far, even if they give no result yet.
 
 
 class Outcome(StrEnum):
@@ -99,10 +100,11 @@ def moisture_results(state_ids: Iterable[int]) -> dict[int, Result]:
     return {result.state_id: result for ids in in_chunks(state_ids) for result in results.filter(state__in=ids)}
 
 
-def assess(entries: Sequence[Entry]) -> list[Assessment]:
-    """Compute and check every entry, and store nothing."""
-    states = {entry.state.pk for entry in entries}
-    stored, moisture = current_tests(states, {entry.method.kind for entry in entries}), moisture_results(states)
+def assess(entries: Sequence[Entry], stored: Mapping[tuple[int, str], Test] | None = None) -> list[Assessment]:
+    """Compute and check every entry, and store nothing. `stored` is their `current_tests`, if the caller has them."""
+    states, kinds = {entry.state.pk for entry in entries}, {entry.method.kind for entry in entries}
+    stored = current_tests(states, kinds) if stored is None else stored
+    moisture = moisture_results(states) if kinds.intersection(_CORRECTED_KINDS) else {}
     assessments, seen = [], set()
     for entry in entries:
         key = (entry.state.pk, entry.method.kind)
@@ -133,20 +135,21 @@ def _compute(assessment: Assessment, moisture: Result | None) -> None:
                 problems[key] = str(error)
     if "wood_type" in inputs and not given.get("wood_type") and (species := entry.state.specimen.species):
         given["wood_type"] = species.wood_type
+    given = {key: value for key, value in given.items() if value not in (None, "")}
+    source = moisture if moisture and moisture.value >= 0 and method.procedure.needs_moisture(given.keys()) else None
+    borrowed = {"moisture_pct": source.value} if source else {}
     try:
-        evaluation = evaluate(method, **given)
+        evaluation = compute(method, given | borrowed, entry.may_be_unfinished)
     except MeasurementError as error:
         raise MeasurementError(error.problems | problems) from error
     if problems:
         raise MeasurementError(problems)
-    assessment.measurements = {
-        key: plain(value) if isinstance(value, Decimal) else value for key, value in evaluation.measurements.items()
-    }
-    if moisture and method.procedure.corrected and evaluation.moisture_pct is None and moisture.value >= 0:
-        evaluation = evaluate(method, **{**given, "moisture_pct": moisture.value})
-        evaluation.queries = [query for query in evaluation.queries if query.key != "moisture_pct"]
-        assessment.moisture_source = moisture
-    assessment.evaluation = evaluation
+    own = {key: value for key, value in evaluation.measurements.items() if key not in borrowed}
+    if not (any(inputs[key].is_reading for key in own) or entry.invalid_reason or assessment.stored):
+        raise MeasurementError({"": evaluation.lacking})
+    evaluation.queries = [query for query in evaluation.queries if query.key not in borrowed]
+    assessment.measurements = {key: plain(value) if isinstance(value, Decimal) else value for key, value in own.items()}
+    assessment.evaluation, assessment.moisture_source = evaluation, source if evaluation.values else None
 
 
 def _same(first: object, second: object) -> bool:
@@ -166,7 +169,7 @@ def _compare(assessment: Assessment) -> None:
         old, new = before.get(key), after.get(key)
         if old != new and not (key not in stated and _same(old, new)):
             # A moisture content of its own displaces the one that the test has used so far.
-            assessment.changes[key] = (stored.moisture_pct if key == "moisture_pct" else old, new)
+            assessment.changes[key] = (stored.moisture_pct if key == "moisture_pct" and not old else old, new)
     if not assessment.changes:
         assessment.outcome = Outcome.UNCHANGED
         return
@@ -184,14 +187,19 @@ def record_tests(user: User, entries: Sequence[Entry]) -> list[Test]:
         user.require_role(Role.EDITOR, project_id)
     install_published()
     with acting(user):
-        assessments = assess(entries)
-        if any(each.obstacles for each in assessments):
-            conflict = any("revision" in each.problems for each in assessments)
-            raise (EntryConflictError if conflict else EntryError)(assessments)
-        _store(user, [each for each in assessments if each.outcome != Outcome.UNCHANGED])
-        follow_moisture(user, {entry.state.pk for entry in entries if entry.method.kind == "moisture"})
+        store_assessed(user, assess(entries))
         tests = current_tests({entry.state.pk for entry in entries}, {entry.method.kind for entry in entries})
     return [tests[entry.state.pk, entry.method.kind] for entry in entries]
+
+
+def store_assessed(user: User, assessments: Sequence[Assessment]) -> None:
+    """Call it in the `acting` block that made the assessments, so that they still hold."""
+    if any(each.obstacles for each in assessments):
+        conflict = any("revision" in each.problems for each in assessments)
+        raise (EntryConflictError if conflict else EntryError)(assessments)
+    changing = [each for each in assessments if each.outcome != Outcome.UNCHANGED]
+    _store(user, changing)
+    follow_moisture(user, {each.entry.state.pk for each in changing if each.entry.method.kind == "moisture"})
 
 
 def entry_of(test: Test, reason: str, method: MethodVersion | None = None) -> Entry:
@@ -206,6 +214,7 @@ def entry_of(test: Test, reason: str, method: MethodVersion | None = None) -> En
         confirmed=True,
         revision=test.revision,
         reason=reason,
+        may_be_unfinished=test.is_unfinished,
     )
 
 
@@ -215,7 +224,8 @@ def follow_moisture(user: User, state_ids: Iterable[int]) -> None:
     reason = _("The specimen's moisture content was recorded or changed.")
     outdated = []
     for ids in in_chunks(state_ids):
-        for each in assess([entry_of(test, reason) for test in tests.filter(state__in=ids)]):
+        found = {(test.state_id, test.kind): test for test in tests.filter(state__in=ids)}
+        for each in assess([entry_of(test, reason) for test in found.values()], found):
             stored, source = each.stored, each.moisture_source
             if not stored or stored.moisture_source_id == (source.pk if source else None):
                 continue
@@ -266,9 +276,13 @@ def _store_for_one_reason(user: User, assessments: list[Assessment], reason: str
         if each.evaluation
         for key, value in each.evaluation.values.items()
     )
-    broken = {test.state.specimen_id for test in tests if PROCEDURES[test.kind].destructive and not test.supersedes_id}
+    broken = {test.state.specimen_id for test in tests if _broke(test) and not _broke(test.supersedes)}
     for ids in in_chunks(broken):
         Specimen.objects.filter(pk__in=ids, is_intact=True).update(is_intact=False)
+
+
+def _broke(test: Test | None) -> bool:
+    return bool(test and PROCEDURES[test.kind].destructive and not test.is_unfinished)
 
 
 def _standard_properties() -> dict[str, Property]:
@@ -278,6 +292,7 @@ def _standard_properties() -> dict[str, Property]:
 def _test(user: User, assessment: Assessment, reason: str, curves_of: dict[int, list[LoadCurve]]) -> Test:
     entry, evaluation = assessment.entry, assessment.evaluation
     assert evaluation
+    moisture_pct = evaluation.moisture_pct if evaluation.values else None
 
     def gave_the_readings(curve: LoadCurve) -> bool:
         readings = curve.measurements_for(evaluation.method.procedure)
@@ -289,9 +304,10 @@ def _test(user: User, assessment: Assessment, reason: str, curves_of: dict[int, 
         method=entry.method,
         kind=entry.method.kind,
         measurements=assessment.measurements,
-        moisture_pct=None if evaluation.moisture_pct is None else float(evaluation.moisture_pct),
+        moisture_pct=None if moisture_pct is None else float(moisture_pct),
         moisture_source=assessment.moisture_source,
         curve=next(filter(gave_the_readings, curves_of.get(entry.state.pk, [])), None),
+        is_unfinished=not evaluation.values,
         was_queried=bool(evaluation.queries) and not entry.invalid_reason,
         tested_on=entry.tested_on,
         invalid_reason=entry.invalid_reason,

@@ -19,43 +19,48 @@ class Point(NamedTuple):
     url: str
 
 
-def spread(groups: Mapping[str, Sequence[Point]], title: str, width: int | str = "container") -> dict[str, Any]:
+class Group(NamedTuple):
+    name: str
+    mean: float
+    sd: float
+    points: Sequence[Point]
+
+
+def spread(groups: Sequence[Group], title: str, width: int | str = "container") -> dict[str, Any]:
     """Each group's specimens in a row, with its mean and SD."""
     import altair as alt
 
     dots = [
         # Steps of the golden ratio scatter the dots evenly, and alike every time.
-        {"group": name, "shift": round(index * 0.618 % 1, 2), **point._asdict()}
-        for name, points in groups.items()
-        for index, point in enumerate(points)
+        {"group": group.name, "shift": round(index * 0.618 % 1, 2), **point._asdict()}
+        for group in groups
+        for index, point in enumerate(group.points)
     ]
+    means = [{"group": name, "mean": mean, "low": mean - sd, "high": mean + sd} for name, mean, sd, _points in groups]
     y = alt.Y(
         "group:N",
         title=None,
-        sort=list(groups),
+        sort=[group.name for group in groups],
         axis=alt.Axis(labelLimit=220, ticks=False, domain=False, labelPadding=8),
     )
     scale = alt.Scale(zero=False, padding=12)
     specimens = (
-        alt.Chart()
+        alt.Chart(alt.NamedData("dots"))
         .mark_circle(size=36, opacity=0.55)
         .encode(
-            x=alt.X("value:Q", title=title, scale=scale, axis=alt.Axis(format="~f", tickCount=8)),
+            x=alt.X("value:Q", title=title, scale=scale, axis=alt.Axis(format=".6~f", tickCount=8)),
             y=y,
             yOffset=alt.YOffset("shift:Q", scale=alt.Scale(domain=[-0.6, 1.6])),
             href="url:N",
             tooltip=[alt.Tooltip("specimen:N", title=_("Specimen")), alt.Tooltip("value:Q", title=title)],
         )
     )
-    figures = (
-        alt.Chart()
-        .transform_aggregate(mean="mean(value)", sd="stdev(value)", groupby=["group"])
-        .transform_calculate(low="datum.mean - datum.sd", high="datum.mean + datum.sd")
-    )
+    figures = alt.Chart(alt.NamedData("means"))
     bar = figures.mark_rule(color=PALETTE[1], strokeWidth=1.5).encode(x="low:Q", x2="high:Q", y=y)
     mean = figures.mark_tick(color=PALETTE[1], thickness=2.5, size=20, opacity=1).encode(x="mean:Q", y=y)
     chart = alt.layer(specimens, bar, mean).properties(height=max(50, 34 * len(groups)))
-    return themed(chart, width) | {"data": {"values": dots}}
+    # Altair would copy and hash every dot.
+    return themed(chart, width) | {"datasets": {"dots": dots, "means": means}}
 
 
 def load_curve(curve: Curve, reading: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,7 +75,8 @@ def load_curve(curve: Curve, reading: Mapping[str, Any]) -> dict[str, Any]:
     def through(points: Any, **fields: Any) -> Any:
         values = [{"x": round(x, 5), "y": round(y, 4), "order": index, **fields} for index, (x, y) in enumerate(points)]
         return alt.Chart({"values": values}).encode(
-            x=alt.X("x:Q", title=_("Deflection after contact (mm)")), y=alt.Y("y:Q", title=_("Load (N)"))
+            x=alt.X("x:Q", title=_("Deflection after contact (mm)"), axis=alt.Axis(tickCount=10)),
+            y=alt.Y("y:Q", title=_("Load (N)")),
         )
 
     def on_line(*loads: float) -> Any:

@@ -1,3 +1,5 @@
+from typing import Any
+
 import django_filters
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
@@ -37,6 +39,12 @@ _STATUS_CONDITIONS = {
 
 def _id(path: str, distinct: bool = False) -> django_filters.NumberFilter:
     return django_filters.NumberFilter(path, distinct=distinct, min_value=1, max_value=10**18, decimal_places=0)
+
+
+def _status_filter(choices: list[Any]) -> django_filters.ChoiceFilter:
+    return django_filters.ChoiceFilter(
+        choices=[*choices, (CURRENT, _("Not superseded"))], method="with_status", label=_("Status")
+    )
 
 
 class SpeciesFilterSet(RecordFilterSet):
@@ -137,9 +145,7 @@ class OfSpecimenFilterSet(RecordFilterSet):
 
 
 class ReviewedFilterSet(OfSpecimenFilterSet):
-    status = django_filters.ChoiceFilter(
-        choices=[*Status.choices, (CURRENT, _("Not superseded"))], method="with_status", label=_("Status")
-    )
+    status = _status_filter(Status.choices)
 
     def with_status(self, records: QuerySet, name: str, status: str) -> QuerySet:
         return records.filter(_STATUS_CONDITIONS[status])
@@ -154,10 +160,16 @@ class TestFilterSet(ReviewedFilterSet):
         model = Test
         fields = ["project", "batch", "kind", "status", "method", "state", "curve"]
 
+    def with_status(self, records: QuerySet, name: str, status: str) -> QuerySet:
+        if status in (Status.UNFINISHED, Status.UNVERIFIED):
+            return records.filter(_VALID, verified_at=None, is_unfinished=status == Status.UNFINISHED)
+        return super().with_status(records, name, status)
+
 
 class ResultFilterSet(ReviewedFilterSet):
     shown = ("project", "batch", "property", "status")
 
+    status = _status_filter([choice for choice in Status.choices if choice[0] != Status.UNFINISHED])
     result = _id("pk")
     dataset = _id("datasets")
 

@@ -41,11 +41,14 @@ def usual_method(user: User, kind: str) -> MethodVersion:
 
 
 def states_to_test(specimens: QuerySet[Specimen], procedure: Procedure) -> QuerySet[State]:
-    """Those of specimens cut for this test, or for no stated purpose. Where there are none, all of them."""
+    """Those of specimens cut for this test, or for no stated purpose. Where there are none, all of them.
+
+    They come in the order of cutting, like their labels and the rows of an export.
+    """
     states = State.objects.filter(State.published, specimen__in=specimens.values("pk"))
     tested = Test.objects.filter(kind=procedure.key).values("state")
     meant = states.filter(Q(specimen__purpose__in=["", *purposes_for(procedure)]) | Q(pk__in=tested))
-    return (meant if meant.exists() else states).select_related("specimen__species").order_by("specimen", "id")
+    return (meant if meant.exists() else states).select_related("specimen__species").order_by("specimen_id", "id")
 
 
 def grid_columns(procedure: Procedure) -> list[dict[str, Any]]:
@@ -59,6 +62,7 @@ def grid_columns(procedure: Procedure) -> list[dict[str, Any]]:
             "unit": each.unit,
             "choices": [{"key": choice.key, "label": choice.label} for choice in each.choices],
             "for_batch": each.for_batch,
+            "required": each.required and not each.for_batch,
             "names": sorted({header_key(name) for name in (each.key, *column.aliases)}),
         }
         for each, column in pairs
@@ -70,6 +74,13 @@ def grid_columns(procedure: Procedure) -> list[dict[str, Any]]:
     return [*inputs, *texts]
 
 
+def grid_properties(procedure: Procedure) -> list[dict[str, Any]]:
+    return [
+        {"key": key, "label": each.label, "unit": each.unit, "corrected": key in procedure.corrected}
+        for key, each in procedure.properties.items()
+    ]
+
+
 def grid_texts() -> dict[str, str]:
     """What the grid's script says."""
     return {
@@ -77,10 +88,12 @@ def grid_texts() -> dict[str, str]:
         "unchanged": _("Unchanged"),
         "completed": _("Added to"),
         "corrected": _("Corrected"),
+        "unfinished": _("Unfinished"),
         "incomplete": _("Incomplete"),
+        "at_12": _("%(value)s at 12 per cent moisture"),
         "wrong": _("Wrong"),
         "unusual": _("Unusual"),
-        "confirm": _("It is right"),
+        "confirm": _("It is right (Ctrl+Enter)"),
         "conflict": _("Conflict"),
         "discard": _("Discard my entry"),
         "tally": _("Ready to save: %(ready)s. Not ready: %(waiting)s."),
@@ -102,7 +115,8 @@ def grid_rows(states: Sequence[State], procedure: Procedure) -> list[dict[str, A
     from_curves: dict[int, dict[str, str]] = {}
     for curve in LoadCurve.objects.filter(state__in=ids).order_by("id"):
         from_curves.setdefault(curve.state_id, {}).update(curve.measurements_for(procedure))
-    repeated = set(State.objects.filter(specimen__states__in=ids).exclude(code="1").values_list("specimen", flat=True))
+    later_states = State.objects.filter(specimen__in={state.specimen_id for state in states}).exclude(code="1")
+    repeated = set(later_states.values_list("specimen", flat=True))
     rows = []
     for state in states:
         test, specimen = tests.get((state.pk, procedure.key)), state.specimen
@@ -112,6 +126,7 @@ def grid_rows(states: Sequence[State], procedure: Procedure) -> list[dict[str, A
             "code": specimen.code,
             "state_code": state.code if specimen.pk in repeated else "",
             "url": (test or specimen).get_absolute_url(),
+            "cells": {},
             "placeholders": {},
         }
         if source := moisture.get(state.pk):
@@ -120,10 +135,12 @@ def grid_rows(states: Sequence[State], procedure: Procedure) -> list[dict[str, A
             row["placeholders"]["wood_type"] = specimen.species.get_wood_type_display()
         if test:
             row |= _stored(test, procedure)
-        else:
+        if not test or test.is_unfinished:
             siblings = filter(None, (tests.get((state.pk, kind)) for kind in sharing))
-            row["suggested"] = _shared_sizes(list(siblings), procedure) | from_curves.get(state.pk, {})
-            row["from_curve"] = bool(from_curves.get(state.pk))
+            from_curve = from_curves.get(state.pk, {})
+            suggested = _shared_sizes(list(siblings), procedure) | from_curve
+            row["suggested"] = {key: text for key, text in suggested.items() if key not in row["cells"]}
+            row["from_curve"] = bool(from_curve.keys() & row["suggested"].keys())
         rows.append(row)
     return rows
 
@@ -133,6 +150,7 @@ def _stored(test: Test, procedure: Procedure) -> dict[str, Any]:
     return {
         "cells": cells | {"invalid_reason": test.invalid_reason, "notes": test.notes},
         "values": described(test.evaluation),
+        "lacking": test.evaluation.lacking,
         "method": test.method_id,
         "tested_on": test.tested_on,
         "revision": test.revision,

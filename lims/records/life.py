@@ -44,11 +44,14 @@ def life_of(specimen: Specimen) -> list[Moment]:
         add(state.at, _("Reached the state “%(state)s”") % {"state": state})
     for curve in LoadCurve.objects.filter(state__specimen=specimen):
         add(curve.created_at, _("Load curve imported"), curve)
-    for test in Test.objects.filter(state__specimen=specimen).select_related("recorded_by", "verified_by"):
-        if test.supersedes_id:
-            add(test.recorded_at, _("Corrected"), test, f"{test.recorded_by}: {test.correction_reason}")
+    for test in Test.objects.filter(state__specimen=specimen).select_related(
+        "recorded_by", "verified_by", "supersedes"
+    ):
+        if test.supersedes and not test.supersedes.is_unfinished:
+            add(test.recorded_at, _("Revised"), test, f"{test.recorded_by}: {test.correction_reason}")
         else:
-            add(test.recorded_at, _("Tested"), test, str(test.recorded_by), test.tested_on)
+            text = _("Measured") if test.is_unfinished else _("Tested")
+            add(test.recorded_at, text, test, str(test.recorded_by), test.tested_on)
         if test.verified_at:
             add(test.verified_at, _("Verified"), test, str(test.verified_by))
     moments += [moment for _at, moment in sorted(timed, key=lambda pair: pair[0])]
@@ -60,6 +63,7 @@ class Progress:
     procedure: Procedure
     specimens: int
     entered: int = 0
+    unfinished: int = 0
     invalid: int = 0
     verified: int = 0
 
@@ -67,12 +71,14 @@ class Progress:
 def progress_of(batch: Batch) -> list[Progress]:
     """For each test that the batch was cut for, or has had."""
     purposes = Counter(batch.specimen_set.values_list("purpose", flat=True))
+    unfinished = Q(is_unfinished=True, invalid_reason="")
     counts = (
         Test.objects.current()
         .filter(state__specimen__batch=batch)
         .values("kind")
         .annotate(
-            entered=Count("state__specimen", distinct=True),
+            entered=Count("state__specimen", distinct=True, filter=~unfinished),
+            unfinished=Count("id", filter=unfinished),
             invalid=Count("id", filter=~Q(invalid_reason="")),
             verified=Count("verified_at"),
         )

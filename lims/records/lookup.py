@@ -1,11 +1,12 @@
 """Finding a project's records by the codes that people type, with one query for each type of record."""
 
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from lims.core.models import Project, ProjectRecord, Record
@@ -27,7 +28,7 @@ _CHAIN: dict[type[ProjectRecord], tuple[str, ...]] = {
 
 
 def _loosely(name: str) -> str:
-    return re.sub(r"\s+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 class Index(Generic[R]):
@@ -60,20 +61,33 @@ def check_in_memory(record: Record) -> None:
 
 
 class Finder:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, specimen_codes: Iterable[str] = ()) -> None:
+        """A project may hold a hundred thousand specimens, so only those that may be asked for are loaded."""
         self.project = project
+        self._wanted = set(map(_loosely, specimen_codes))
         self.added: dict[type[ProjectRecord], list[Any]] = {model: [] for model in _CHAIN}
         self._indexes: dict[type, Index[Any]] = {}
         self._states: dict[int, list[State]] | None = None
 
+    @cached_property
+    def _specimen_ids(self) -> list[int]:
+        codes = Specimen.objects.filter(Specimen.published, project=self.project).order_by().values_list("pk", "code")
+        return [pk for pk, code in codes if _loosely(code) in self._wanted] if self._wanted else []
+
+    def of_specimens(self, records: QuerySet[P], link: str = "specimen") -> Iterator[P]:
+        """Those that belong to the specimens that may be asked for."""
+        for ids in in_chunks(self._specimen_ids):
+            yield from records.filter(records.model.published, **{f"{link}__in": ids})
+
     def index(self, model: type[P]) -> Index[P]:
         if model not in self._indexes:
-            records = model.objects.filter(model.published, project=self.project)
-            if links := _CHAIN.get(model):
-                records = records.select_related(*links)
-            elif model is Specimen:
-                records = records.prefetch_related("species", "batch", "tree__species", "log__tree", "strip__log")
-            self._indexes[model] = Index((record.code, record) for record in records.iterator(2000))
+            records: Iterable[Any]
+            if model is Specimen:
+                links = ("species", "batch", "tree__species", "log__tree", "strip__log")
+                records = self.of_specimens(Specimen.objects.prefetch_related(*links), "pk")
+            else:
+                records = model.objects.filter(model.published, project=self.project).prefetch_related(*_CHAIN[model])
+            self._indexes[model] = Index((record.code, record) for record in records)
         return self._indexes[model]
 
     def find(self, model: type[P], code: str) -> P | None:
@@ -104,7 +118,7 @@ class Finder:
     def state(self, specimen: Specimen, code: str = "") -> State:
         if self._states is None:
             self._states = defaultdict(list)
-            for state in State.objects.filter(State.published, project=self.project):
+            for state in self.of_specimens(State.objects.all()):
                 self._states[state.specimen_id].append(state)
         return pick_state(specimen, self._states[specimen.pk], code)
 

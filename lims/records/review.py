@@ -1,6 +1,8 @@
 """What happens to results once they are stored: verifying, voiding and recomputing."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import median
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,10 +11,44 @@ from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Project, Role, User
 from lims.errors import InputError
+from lims.standards import PROCEDURES
 
 from .entry import entry_of, follow_moisture, record_tests
 from .lookup import in_chunks
 from .models import MethodVersion, Result, Test
+
+# Iglewicz and Hoaglin's limit for the modified z-score, in median absolute deviations.
+_FAR_OUT = 3.5 / 0.6745
+_LEAST_COMPARED = 8
+
+
+def remarks_on(results: Sequence[Result]) -> list[list[str]]:
+    """For each result, why an approver might look at it twice. It is compared with these of its property and batch."""
+
+    def kin_of(result: Result) -> tuple[int | None, ...]:
+        return result.property_id, result.project_id, result.state.specimen.batch_id, result.state.specimen.species_id
+
+    values, usual = defaultdict(list), {}
+    for result in results:
+        values[kin_of(result)].append(result.value)
+    for kin, listed in values.items():
+        middle = median(listed)
+        if len(listed) >= _LEAST_COMPARED and (deviation := median(abs(value - middle) for value in listed)):
+            usual[kin] = (middle - _FAR_OUT * deviation, middle + _FAR_OUT * deviation)
+    return [list(_remarks(result, *usual.get(kin_of(result), (result.value, result.value)))) for result in results]
+
+
+def _remarks(result: Result, low: float, high: float) -> Iterable[str]:
+    test, former = result.test, result.supersedes
+    if test and test.was_queried:
+        yield _("Queried at entry, and confirmed.")
+    if not low <= result.value <= high:
+        yield _("Far from the others of its batch.")
+    if test and result.value_at_12 is None and result.property.key in PROCEDURES[test.kind].corrected:
+        yield _("No value at 12 per cent moisture.")
+    if former and (former.value != result.value or former.value_at_12 not in (None, result.value_at_12)):
+        was = former.decimal if former.value != result.value else former.decimal_at_12
+        yield _("Was %(value)s: %(reason)s") % {"value": was, "reason": result.correction_reason}
 
 
 def _afresh(user: User, result_ids: Iterable[int], role: Role) -> list[Result]:

@@ -26,7 +26,13 @@ from .models import (
     Tree,
 )
 
-BADGES = {Status.UNVERIFIED: "warning", Status.VERIFIED: "good", Status.INVALID: "bad", Status.SUPERSEDED: ""}
+BADGES = {
+    Status.UNFINISHED: "",
+    Status.UNVERIFIED: "warning",
+    Status.VERIFIED: "good",
+    Status.INVALID: "bad",
+    Status.SUPERSEDED: "",
+}
 
 
 def status_badge(record: Test | Result) -> str:

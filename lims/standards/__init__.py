@@ -1,6 +1,6 @@
 """Tests of small clear wood specimens: methods, formulas, rounding and statistics. Needs no Django."""
 
-from lims.standards.evaluation import Evaluation, Value, evaluate
+from lims.standards.evaluation import Evaluation, Value, compute, evaluate
 from lims.standards.measurements import MeasurementError, Query
 from lims.standards.method import METHODS, Method
 from lims.standards.procedure import Input, Procedure, Property
@@ -22,6 +22,7 @@ __all__ = [
     "Query",
     "Summary",
     "Value",
+    "compute",
     "evaluate",
     "plain",
     "round_to",

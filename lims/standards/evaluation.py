@@ -9,7 +9,7 @@ from fractions import Fraction
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.standards.formula import Formula
-from lims.standards.measurements import MeasurementError, Measurements, Query, clean, query
+from lims.standards.measurements import MeasurementError, Measurements, Query, clean, is_missing, query
 from lims.standards.method import METHODS, Method
 from lims.standards.procedure import Property, Step
 from lims.standards.rounding import plain, round_to
@@ -50,6 +50,14 @@ class Evaluation:
         return next(iter(self.values.values())).withheld
 
     @property
+    def lacking(self) -> str:
+        """What keeps an unfinished test from having a result."""
+        if self.values:
+            return ""
+        missing = [each for each in self.method.procedure.inputs if each.required and each.key not in self.measurements]
+        return " ".join(map(is_missing, missing)) or _("These measurements are not enough for any result of this test.")
+
+    @property
     def moisture_pct(self) -> Decimal | None:
         """The moisture content that the corrections used."""
         moisture = self._numbers.get("moisture_pct")
@@ -84,7 +92,12 @@ def evaluate(method: str | Method, /, **measurements: object) -> Evaluation:
                 % {"code": method, "codes": ", ".join(METHODS)}
             )
         method = METHODS[method]
-    result = Evaluation(method, clean(method, measurements))
+    return compute(method, measurements)
+
+
+def compute(method: Method, measurements: Mapping[str, object], may_be_unfinished: bool = False) -> Evaluation:
+    """An unfinished test, such as a block that is still in the oven, has its readings checked and has no values."""
+    result = Evaluation(method, clean(method, measurements, may_be_unfinished))
     numbers, procedure = result._numbers, method.procedure
     numbers.update(method.exact_coefficients)
     for key, value in result.measurements.items():
@@ -95,8 +108,8 @@ def evaluate(method: str | Method, /, **measurements: object) -> Evaluation:
     for step in procedure.steps:
         if step.quantity.key not in numbers and step.formula.names <= numbers.keys() and _matches(step.when, result):
             _take(step, result)
-    if not result.values:
-        raise MeasurementError({"": _("These measurements are not enough for any result of this test.")})
+    if not result.values and not may_be_unfinished:
+        raise MeasurementError({"": result.lacking})
     result.values = {key: result.values[key] for key in procedure.properties if key in result.values}
     return result
 

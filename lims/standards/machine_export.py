@@ -1,6 +1,8 @@
 """Load and deflection from a testing machine's export, whichever maker wrote it."""
 
+import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,16 @@ _DEFLECTION_WORDS = (
     *("deflection", "挠度", "flexuredisplacement", "flexureextension", "standardweg", "变形"),
     *("displacement", "extension", "stroke", "crosshead", "travel", "weg", "position", "位移", "行程"),
 )
+_SPECIMEN_WORDS = (
+    "specimen",
+    "specimenlabel",
+    "specimenid",
+    "specimenname",
+    "试样编号",
+    "试样号",
+    "试件编号",
+    "试样标识",
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Curve:
     deflection_mm: NDArray[np.float64]
     load_column: str = ""
     deflection_column: str = ""
+    specimen_label: str = ""  # What the operator typed into the machine, if the file says.
 
 
 def read_curve(content: bytes, name: str, load_column: str = "", deflection_column: str = "") -> Curve:
@@ -44,7 +57,16 @@ def read_curve(content: bytes, name: str, load_column: str = "", deflection_colu
             _("%(file)s has fewer than %(least)s readings. Export the raw data, not the table of results.")
             % {"file": name, "least": LEAST_POINTS}
         )
-    return Curve(load[complete], deflection[complete], load_label, deflection_label)
+    return Curve(load[complete], deflection[complete], load_label, deflection_label, _specimen_label(table))
+
+
+def _specimen_label(table: Table) -> str:
+    for cells in table.preamble:
+        parts = [part.strip() for cell in cells for part in re.split("[:：]", cell) if part.strip()]
+        for name, label in pairwise(parts):
+            if header_key(name) in _SPECIMEN_WORDS:
+                return label
+    return ""
 
 
 def _column(
@@ -73,7 +95,7 @@ def _column(
         % {
             "file": table.name,
             "what": what,
-            "units": ", ".join(filter(str.isascii, factors)),
+            "units": "N, kN, kgf, lbf" if factors is NEWTONS else "mm, µm, cm, m, in",
             "example": "B (kN)" if factors is NEWTONS else "C (mm)",
         }
     )

@@ -32,8 +32,11 @@ class Query:
     message: str
 
 
-def clean(method: Method, given: Mapping[str, object]) -> Measurements:
-    """Numbers as decimals and choices as their keys, with the method's defaults for what is left out."""
+def clean(method: Method, given: Mapping[str, object], may_be_unfinished: bool = False) -> Measurements:
+    """Numbers as decimals and choices as their keys, with the method's defaults for what is left out.
+
+    An unfinished test may lack readings, but it still states how it is made.
+    """
     inputs = method.procedure.input_by_key
     stated = {**method.defaults, **{key: value for key, value in given.items() if value is not None and value != ""}}
     problems = {
@@ -49,8 +52,8 @@ def clean(method: Method, given: Mapping[str, object]) -> Measurements:
                 cleaned[key] = read_input(expected, stated[key])
             except InputError as error:
                 problems[key] = str(error)
-        elif expected.required:
-            problems[key] = _("%(name)s is missing.") % {"name": expected.label}
+        elif expected.required and (expected.for_batch or not may_be_unfinished):
+            problems[key] = is_missing(expected)
     for small, large in method.procedure.at_most:
         if small in cleaned and large in cleaned and Decimal(cleaned[small]) > Decimal(cleaned[large]):
             problems[small] = _("%(small)s cannot exceed “%(large)s”. Check whether the two were swapped.") % {
@@ -60,6 +63,10 @@ def clean(method: Method, given: Mapping[str, object]) -> Measurements:
     if problems:
         raise MeasurementError(problems)
     return cleaned
+
+
+def is_missing(expected: Input) -> str:
+    return _("%(name)s is missing.") % {"name": expected.label}
 
 
 def read_input(expected: Input, value: object) -> Decimal | str:
@@ -82,14 +89,15 @@ def _number(expected: Input, text: str) -> Decimal:
         number = Decimal(text)
     except InvalidOperation:
         number = Decimal("NaN")
-    words = {"name": expected.label, "text": text[:_MOST_DIGITS]}
     if not number.is_finite() or "_" in text:
-        raise InputError(_("%(name)s must be a number, not “%(text)s”.") % words)
-    if len(text) > _MOST_DIGITS or abs(number.adjusted()) > _LARGEST_EXPONENT:
-        raise InputError(_("%(name)s is far out of range: “%(text)s”.") % words)
-    if number < 0 or (number == 0 and not expected.may_be_zero):
-        raise InputError(_("%(name)s must be above zero.") % words)
-    return number
+        fault = _("%(name)s must be a number, not “%(text)s”.")
+    elif len(text) > _MOST_DIGITS or abs(number.adjusted()) > _LARGEST_EXPONENT:
+        fault = _("%(name)s is far out of range: “%(text)s”.")
+    elif number < 0 or (number == 0 and not expected.may_be_zero):
+        fault = _("%(name)s must be above zero.")
+    else:
+        return number
+    raise InputError(fault % {"name": expected.label, "text": text[:_MOST_DIGITS]})
 
 
 def query(method: Method, quantity: Quantity, value: Decimal) -> Query | None:

@@ -1,6 +1,6 @@
 """What a kind of test measures and computes. The numbers that an edition or a lab may change are in `Method`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -42,6 +42,11 @@ class Input(Quantity):
     choices: tuple[Named, ...] = ()
     may_be_zero: bool = False
     for_batch: bool = False  # Usually the same for a whole batch.
+
+    @property
+    def is_reading(self) -> bool:
+        """Taken from the specimen itself."""
+        return not self.choices and not self.for_batch
 
     def shown(self, stored: str) -> str:
         return next((choice.label for choice in self.choices if choice.key == stored), stored)
@@ -128,6 +133,11 @@ class Procedure(Named):
     def symbols(self) -> dict[str, str]:
         named: list[Quantity | Coefficient] = [*(step.quantity for step in self.steps), *self.inputs]
         return {each.key: each.symbol for each in [*named, *self.coefficients]}
+
+    def needs_moisture(self, given: Set[str]) -> bool:
+        """Whether a test with these inputs has a correction, and no moisture content of its own for it."""
+        own = (step.formula.names for step in self.steps if step.quantity.key == "moisture_pct")
+        return bool(self.corrected) and "moisture_pct" not in given and not any(names <= given for names in own)
 
     def formulas(self) -> list[tuple[str, str]]:
         """Each formula in symbols, with the choices under which it applies."""

@@ -7,7 +7,6 @@ from decimal import Decimal
 
 from lims.standards.rounding import round_to
 
-ACCURACY_INDEX_FORMULA = "P = 100 × 2 Sr / mean"
 ACCURACY_TARGET_PCT = Decimal(5)
 
 

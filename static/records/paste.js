@@ -30,7 +30,8 @@ export function placeBlock(text, rows, columns, at) {
   const header = block.length > 1 && headerAt >= 0 ? block[headerAt] : null;
   if (header) block = block.slice(headerAt + 1);
 
-  const byCode = Map.groupBy(rows, (row) => codeKey(row.code));
+  const byCode = new Map(rows.map((row) => [codeKey(row.code), []]));
+  for (const row of rows) byCode.get(codeKey(row.code)).push(row);
   const firsts = block.map((line) => line[0]).filter(Boolean);
   // Codes such as 20 or 7 could as well be measurements, unless a header says otherwise.
   const isCode = (cell) => (header ? true : !/^[\d.,]+$/.test(cell)) && byCode.has(codeKey(cell));

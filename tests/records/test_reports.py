@@ -68,9 +68,20 @@ def test_the_pdf_says_what_is_not_verified_or_checked(tested, client_of, approve
 def test_the_workbook_holds_numbers_and_raw_measurements(tested, client_of, viewer, tmp_path):
     path = tmp_path / "report.xlsx"
     path.write_bytes(client_of(viewer).get("/api/results/report/", {"file_format": "xlsx"}).getvalue())
-    workbook = load_workbook(path, load_merged_cells=False)
+    workbook = load_workbook(path)
     assert workbook.sheet_names == ["Statistics", "Notes", "Results", "Bending strength"]
-    assert workbook.get_sheet_by_index(0).to_python()[-1][2:] == ["All", 5, 2, 91.4, 79.6, 101.3, 8.13, 3.64, 8.9, 8.0]
+    assert workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()[-1][2:] == [
+        "All",
+        5,
+        2,
+        91.4,
+        79.6,
+        101.3,
+        8.13,
+        3.64,
+        8.9,
+        8.0,
+    ]
 
 
 def test_an_outsiders_report_is_empty(tested, client_of, outsider, batch):

@@ -52,6 +52,7 @@ class UploadSerializer(serializers.Serializer):
     )
     reason = serializers.CharField(max_length=300, default="", help_text="Needed to correct stored results.")
     confirmed = serializers.BooleanField(default=False, help_text="The values listed in `queries` are right.")
+    may_be_unfinished = serializers.BooleanField(default=False, help_text="Keep tests that still lack measurements.")
     preview = serializers.BooleanField(default=False, help_text="Store nothing.")
     digest = serializers.CharField(default="", help_text="Of a preview; the answer is 409 if it no longer holds.")
 
@@ -98,7 +99,8 @@ class WithSheets(ReadOnlyRecordViewSet):
         asked = validated(UploadSerializer, request)
         file, method = asked["file"], asked["method"]
         sheet = sheet_for(self.get_queryset().model, asked["kind"] or (method.kind if method else ""))
-        upload = Upload(file.name, file.read(), asked["project"], method, asked["reason"], asked["confirmed"])
+        options = {name: asked[name] for name in ("project", "method", "reason", "confirmed", "may_be_unfinished")}
+        upload = Upload(file.name, file.read(), **options)
         try:
             done = (
                 sheet.preview(self.user, upload)

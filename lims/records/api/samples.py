@@ -6,7 +6,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from lims.core.api.generic import RecordSerializer, RecordViewSet, ScopedRelatedField
+from lims.core.api.generic import ScopedRelatedField
 from lims.core.history import acting
 from lims.core.models import Project, Record
 from lims.core.views import download
@@ -20,34 +20,35 @@ from lims.standards import PURPOSES
 from lims.standards.cutting import DEFAULT_PATTERN
 
 from .base import FILE, WithSheets, validated
+from .bulk import ChangesInBulk, SampleSerializer
 
 
-class SpeciesSerializer(RecordSerializer):
+class SpeciesSerializer(SampleSerializer):
     Meta = forms.SpeciesForm.Meta
 
 
-class SiteSerializer(RecordSerializer):
+class SiteSerializer(SampleSerializer):
     Meta = forms.SiteForm.Meta
 
 
-class TreeSerializer(RecordSerializer):
+class TreeSerializer(SampleSerializer):
     Meta = forms.TreeForm.Meta
 
 
-class LogSerializer(RecordSerializer):
+class LogSerializer(SampleSerializer):
     Meta = forms.LogForm.Meta
 
 
-class StripSerializer(RecordSerializer):
+class StripSerializer(SampleSerializer):
     Meta = forms.StripForm.Meta
 
 
-class BatchSerializer(RecordSerializer):
+class BatchSerializer(SampleSerializer):
     class Meta(forms.BatchForm.Meta):
         fields = [*forms.BatchForm.Meta.fields, "layout", "pattern"]
 
 
-class SpecimenSerializer(RecordSerializer):
+class SpecimenSerializer(SampleSerializer):
     Meta = forms.SpecimenForm.Meta
 
     def create(self, validated_data: dict[str, Any]) -> Record:
@@ -57,11 +58,11 @@ class SpecimenSerializer(RecordSerializer):
         return specimen
 
 
-class StateSerializer(RecordSerializer):
+class StateSerializer(SampleSerializer):
     Meta = forms.StateForm.Meta
 
 
-class ScanPointSerializer(RecordSerializer):
+class ScanPointSerializer(SampleSerializer):
     Meta = forms.ScanPointForm.Meta
 
 
@@ -91,7 +92,7 @@ class LabelsSerializer(serializers.Serializer):
     skip = serializers.IntegerField(min_value=0, default=0, help_text="Labels already used on the first sheet.")
 
 
-class SampleViewSet(WithSheets, RecordViewSet):
+class SampleViewSet(WithSheets, ChangesInBulk):
     pass
 
 

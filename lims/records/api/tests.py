@@ -40,6 +40,9 @@ class EntrySerializer(OfSpecimenSerializer):
     confirmed = serializers.BooleanField(default=False, help_text="Unusual values are refused without this.")
     revision = serializers.CharField(default="", allow_blank=True, help_text="Of the stored test that this replaces.")
     reason = serializers.CharField(default="", allow_blank=True, help_text="Why the stored test is corrected.")
+    may_be_unfinished = serializers.BooleanField(
+        default=False, help_text="Keep the readings so far, even if they give no result yet."
+    )
 
 
 class QuerySerializer(serializers.Serializer):
@@ -49,6 +52,7 @@ class QuerySerializer(serializers.Serializer):
 class AssessmentSerializer(serializers.Serializer):
     outcome = serializers.ChoiceField([outcome.value for outcome in Outcome])
     values = serializers.SerializerMethodField()
+    lacking = serializers.CharField(source="evaluation.lacking", default="", help_text="Of an unfinished test.")
     queries = QuerySerializer(many=True)
     problems = serializers.DictField(child=serializers.CharField())
 

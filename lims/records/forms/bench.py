@@ -152,7 +152,9 @@ class CurveImportForm(ScopedForm):
         super().__init__(*args, **kwargs)
         if states is None:
             del self.fields["state"]
-            self.fields["files"].help_text = _("Choose any number. Each file's name holds its specimen's code.")
+            self.fields["files"].help_text = _(
+                "Choose any number. Each has its specimen's code in its name, or as the specimen label inside."
+            )
         else:
             del self.fields["project"]
             offer_states(self, states)
@@ -187,6 +189,9 @@ class ImportForm(ScopedForm):
     project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
     method = MethodField(required=False, help_text=_("For the rows that name none."))
     file = forms.FileField(label=_("CSV or Excel file"), required=False)
+    may_be_unfinished = forms.BooleanField(
+        label=_("Keep tests that still lack measurements, to finish them later"), required=False
+    )
     reason = forms.CharField(label=_("Reason for the correction"), required=False, max_length=300)
     confirmed = forms.BooleanField(label=_("I have checked these values, and they are right"), required=False)
     name, content, digest = (forms.CharField(required=False, widget=forms.HiddenInput) for _each in range(3))
@@ -205,7 +210,7 @@ class ImportForm(ScopedForm):
         method: Any = self.fields["method"]
         method.queryset = method.queryset.filter(kind=self.chosen.key.removeprefix("tests-"))
         if not self.chosen.key.startswith("tests-"):
-            del self.fields["method"]
+            del self.fields["method"], self.fields["may_be_unfinished"]
 
     def clean(self) -> None:
         values = self.cleaned_data
@@ -220,5 +225,5 @@ class ImportForm(ScopedForm):
             self.add_error("file", _("Choose a file."))
 
     def upload(self) -> Upload:
-        names = ("name", "content", "project", "method", "reason", "confirmed")
+        names = ("name", "content", "project", "method", "reason", "confirmed", "may_be_unfinished")
         return Upload(**{name: self.cleaned_data[name] for name in names if name in self.fields})

@@ -8,7 +8,7 @@ from lims.core.forms import RecordForm, ScopedForm
 from lims.core.models import Project, ProjectRecord
 from lims.printing import DEFAULT_STOCK, STOCKS
 from lims.records.cutting import CuttingPlan
-from lims.records.models import Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
+from lims.records.models import Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree, WoodType
 from lims.standards import PURPOSES
 from lims.standards.cutting import DEFAULT_PATTERN, MOST_SPECIMENS
 
@@ -125,27 +125,40 @@ class ScanPointForm(RecordForm):
 
 
 class ListField(forms.CharField):
-    """Names or numbers between commas or spaces."""
+    """Names or numbers between commas or spaces. T01..T12 stands for a run of them."""
 
     def __init__(self, each: forms.Field | None = None, **kwargs: Any) -> None:
         super().__init__(required=False, max_length=5000, **kwargs)
         self.each = each or forms.CharField(max_length=100)
 
     def clean(self, value: Any) -> list[Any]:
-        return [self.each.clean(part) for part in re.split(r"[,;，；、\s]+", super().clean(value)) if part]
+        parts = filter(None, re.split(r"[,;，；、\s]+", super().clean(value)))
+        return [self.each.clean(name) for part in parts for name in _spelled_out(part)]
+
+
+def _spelled_out(part: str) -> list[str]:
+    run = re.fullmatch(r"(.*?)([0-9]{1,3})(?:\.\.|[~～…])\1?([0-9]{1,3})", part)
+    if not run or int(run[2]) > int(run[3]):
+        return [part]
+    return [f"{run[1]}{number:0{len(run[2])}}" for number in range(int(run[2]), int(run[3]) + 1)]
 
 
 class CuttingPlanForm(ScopedForm):
     project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
     code = forms.CharField(label=_("Batch code"), max_length=100)
     species = forms.ModelChoiceField(Species.objects.all(), label=_("Species"), required=False)
-    site = forms.ModelChoiceField(Site.objects.all(), label=_("Site of new trees"), required=False)
-    trees = ListField(label=_("Trees"), help_text=_("T1, T2, T3. New ones are added. Sawn timber has none."))
-    logs = ListField(label=_("Logs of each tree"), help_text=_("1, 2"))
-    log_heights_m = ListField(
-        forms.FloatField(min_value=0), label=_("Their heights in the stem (m)"), help_text=_("1.3, 3.3")
+    new_name = forms.CharField(label=_("Latin name"), required=False, max_length=150)
+    new_chinese_name = forms.CharField(label=_("Chinese name"), required=False, max_length=100)
+    new_wood_type = forms.ChoiceField(
+        label=_("Hardwood or softwood"), required=False, choices=[("", "—"), *WoodType.choices]
     )
-    strips = ListField(label=_("Strips of each log"), help_text=_("N1, N2, S1, S2"))
+    site = forms.ModelChoiceField(Site.objects.all(), label=_("Site of new trees"), required=False)
+    trees = ListField(label=_("Trees"), help_text=_("Such as T1, T2 or T01..T12. New ones are added."))
+    logs = ListField(label=_("Logs of each tree"), help_text=_("Such as 1, 2. Sawn timber has no trees or logs."))
+    log_heights_m = ListField(
+        forms.FloatField(min_value=0), label=_("Their heights in the stem (m)"), help_text=_("Such as 1.3, 3.3")
+    )
+    strips = ListField(label=_("Strips of each log"), help_text=_("Such as N1, N2, S1, S2"))
     layout = forms.CharField(
         label=_("Scan points on each specimen"),
         required=False,
@@ -170,6 +183,22 @@ class CuttingPlanForm(ScopedForm):
             self.fields[f"cut_{key}"] = forms.IntegerField(
                 label=label, required=False, min_value=0, max_value=MOST_SPECIMENS
             )
+
+    def clean(self) -> None:
+        values = self.cleaned_data
+        described = {name: values.get(f"new_{name}", "") for name in ("name", "chinese_name", "wood_type")}
+        if not any(described.values()):
+            return
+        if values.get("species"):
+            self.add_error("species", _("Choose a listed species or describe a new one, not both."))
+        elif not described["name"]:
+            self.add_error("new_name", _("A new species needs its Latin name."))
+        else:
+            values["species"] = Species.objects.filter(name__iexact=described["name"]).first() or Species(**described)
+
+    def asks_for_new_species(self) -> bool:
+        listed: Any = self.fields["species"]
+        return bool(self["new_name"].value() or self["new_name"].errors or not listed.queryset.exists())
 
     def cut_fields(self) -> list[forms.BoundField]:
         return [self[f"cut_{key}"] for key in PURPOSES]

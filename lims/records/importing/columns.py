@@ -85,6 +85,9 @@ class Reading:
     skipped_rows: list[int] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
+    def column(self, key: str) -> list[Any]:
+        return [row.values[key] for row in self.rows if key in row.values]
+
 
 def unit_factor(stated: str, wanted: str) -> Decimal:
     """What turns a number in the stated unit into the wanted one."""

@@ -1,21 +1,22 @@
 """Sheets of raw measurements, one for each kind of test, and of results measured elsewhere."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
-from lims.core.models import Record, User
+from lims.core.models import Project, Record, User
 from lims.errors import InputError
 from lims.records.catalogue import install_published
-from lims.records.entry import Assessment, Entry, Outcome, assess, current_tests, record_tests
+from lims.records.entry import Assessment, Entry, Outcome, assess, current_tests, store_assessed
 from lims.records.lookup import Finder, Index
 from lims.records.models import MethodVersion, Property, Result, Specimen, State, Test
+from lims.records.models.results import as_reported
 from lims.records.values import OutsideValue, current_results, record_values
 from lims.sheets import header_key
 from lims.standards import PROPERTIES, Input, Procedure
@@ -23,7 +24,7 @@ from lims.standards.procedure import Named
 
 from .columns import Column, Kind, Row, in_each_language, unit_factor
 from .headers import ALIASES, CHOICES, CODE
-from .sheet import Change, Preview, Sheet, Upload
+from .sheet import Change, Preview, Sheet, Upload, as_file
 
 
 def _column(key: str, label: Callable[[], str], kind: Kind = "text", **options: Any) -> Column:
@@ -56,8 +57,8 @@ def input_columns(procedure: Procedure) -> list[Column]:
     return [_input_column(each, symbols[header_key(each.symbol)] == 1) for each in procedure.inputs]
 
 
-def _states(preview: Preview, finder: Finder) -> list[tuple[Row, State]]:
-    found = []
+def _states(preview: Preview, project: Project) -> list[tuple[Row, State]]:
+    found, finder = [], Finder(project, preview.reading.column("specimen"))
     for row in preview.reading.rows:
         if "specimen" in row.values:
             with preview.checking(row, "specimen"):
@@ -66,8 +67,15 @@ def _states(preview: Preview, finder: Finder) -> list[tuple[Row, State]]:
     return found
 
 
-def _place(state: State) -> dict[str, str]:
-    return {"specimen": state.specimen.code, "state": state.code}
+def _with_places(records: QuerySet) -> QuerySet:
+    """Those not superseded, with the codes that a sheet names them by."""
+    bare = records.filter(is_superseded=False).select_related(None).prefetch_related(None)
+    return bare.annotate(specimen_code=F("state__specimen__code"), state_code=F("state__code"))
+
+
+def _standing(record: Any) -> dict[str, str]:
+    place = {"specimen": record.specimen_code, "state": record.state_code}
+    return place | {"status": record.status.label, "invalid_reason": record.invalid_reason}
 
 
 class MeasurementSheet(Sheet):
@@ -98,25 +106,33 @@ class MeasurementSheet(Sheet):
             _column("invalid_reason", lambda: _("Invalid because"), "name"),
             _column("notes", lambda: _("Notes")),
             _column("confirmed", lambda: _("Unusual but right"), "flag", in_template=False),
+            _column("unfinished", lambda: _("Unfinished"), "flag", in_template=False),
             *(replace(column, is_read=False) for column in computed),
         ]
 
     def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
-        tests = records.filter(kind=self.procedure.key, is_superseded=False).select_related(None).order_by("state")
-        inputs = self.procedure.input_by_key
-        for test in (
-            tests.select_related("state__specimen").prefetch_related("method", "results__property").iterator(2000)
+        tests, inputs = _with_places(records.filter(kind=self.procedure.key)), self.procedure.input_by_key
+        methods = {each.pk: f"{each.code} v{each.version}" for each in self.methods.values()}
+        computed: dict[int, dict[str, Decimal]] = defaultdict(dict)
+        results = Result.objects.filter(test__in=tests.values("pk")).order_by()
+        for pk, key, value, at_12, places in results.values_list(
+            "test", "property__key", "value", "value_at_12", "decimal_places"
         ):
+            pair = {f"result_{key}": value, f"at_12_{key}": at_12}
+            computed[pk] |= {name: as_reported(number, places) for name, number in pair.items() if number is not None}
+        for test in tests.order_by("state_id").iterator(2000):
             values = {key: text if inputs[key].choices else Decimal(text) for key, text in test.measurements.items()}
-            for result in test.results.all():
-                values[f"result_{result.property.key}"] = result.decimal
-                values[f"at_12_{result.property.key}"] = result.decimal_at_12
-            values |= {name: getattr(test, name) for name in ("tested_on", "invalid_reason", "notes")}
-            values |= {"method": f"{test.method.code} v{test.method.version}", "moisture_used": test.moisture_pct}
-            yield (
-                test,
-                values | _place(test.state) | {"confirmed": test.was_queried or None, "status": test.status.label},
-            )
+            values |= {"method": methods[test.method_id], "moisture_used": test.moisture_pct, **computed[test.pk]}
+            values |= {"confirmed": test.was_queried or None, "unfinished": test.is_unfinished or None}
+            yield test, values | _standing(test) | {"tested_on": test.tested_on, "notes": test.notes}
+
+    def to_fill_in(self, states: QuerySet[State], method: MethodVersion) -> tuple[bytes, str]:
+        """The template with a row for each specimen, for a bench that has Excel and no network."""
+        columns = self.template_columns
+        codes = states.values_list("specimen__code", "code")
+        places = ({"specimen": specimen, "state": state, "method": method.code} for specimen, state in codes)
+        rows = ([place.get(column.key) for column in columns] for place in places)
+        return as_file([self._worksheet(columns, rows)], self.key, "xlsx")
 
     @cached_property
     def methods(self) -> dict[str, MethodVersion]:
@@ -150,25 +166,29 @@ class MeasurementSheet(Sheet):
             confirmed=upload.confirmed or row.values.get("confirmed", False),
             revision=stored.revision if stored else "",
             reason=upload.reason,
+            may_be_unfinished=upload.may_be_unfinished or row.values.get("unfinished", False),
         )
 
     def plan(self, user: User, upload: Upload, preview: Preview) -> None:
         assert upload.project
-        placed = _states(preview, Finder(upload.project))
+        placed = _states(preview, upload.project)
         stored = current_tests((state.pk for _row, state in placed), [self.procedure.key])
         rows, entries = [], []
+        readings = {each.key for each in self.procedure.inputs if each.is_reading} | {"invalid_reason"}
+        filled_in = {*readings, *self.procedure.input_by_key, "method", "tested_on", "notes"}
         for row, state in placed:
             test = stored.get((state.pk, self.procedure.key))
             # A template that lists the whole batch has rows for specimens that are not tested yet.
-            if not test and not row.unreadable and not row.values.keys() & self.procedure.input_by_key.keys():
+            if not row.unreadable and not row.values.keys() & (filled_in if test else readings):
                 preview.reading.skipped_rows.append(row.number)
                 continue
             with preview.checking(row, "method"):
                 entries.append(self._entry(row, state, test, upload))
                 rows.append(row)
-        for row, assessment in zip(rows, assess(entries), strict=True):
+        assessments = assess(entries, stored)
+        for row, assessment in zip(rows, assessments, strict=True):
             self._note(row, assessment, preview)
-        preview.write = lambda: record_tests(user, entries)
+        preview.write = lambda: store_assessed(user, assessments)
 
     def _note(self, row: Row, assessment: Assessment, preview: Preview) -> None:
         entry, stored = assessment.entry, assessment.stored
@@ -231,14 +251,10 @@ class ResultSheet(Sheet):
         return [column for column in self.columns if not column.key.startswith("property:")]
 
     def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
-        results = records.filter(is_superseded=False).select_related(None).select_related("state__specimen", "property")
-        for result in results.order_by("id").iterator(2000):
-            values = {"value": result.decimal, "value_at_12": result.decimal_at_12, "status": result.status.label}
-            values |= {"property": result.property.key, "unit": result.property.unit}
-            yield (
-                result,
-                values | _place(result.state) | {"source": result.source, "invalid_reason": result.invalid_reason},
-            )
+        properties = {each.pk: {"property": each.key, "unit": each.unit} for each in self.properties}
+        for result in _with_places(records).order_by("id").iterator(2000):
+            values = {"value": result.decimal, "value_at_12": result.decimal_at_12, "source": result.source}
+            yield result, values | properties[result.property_id] | _standing(result)
 
     def _given(self, row: Row, state: State, preview: Preview, named: Index[Property]) -> dict[str, OutsideValue]:
         """By the key of the cell that holds each value."""
@@ -263,7 +279,7 @@ class ResultSheet(Sheet):
 
     def plan(self, user: User, upload: Upload, preview: Preview) -> None:
         assert upload.project
-        placed = _states(preview, Finder(upload.project))
+        placed = _states(preview, upload.project)
         named = Index((name, each) for each in self.properties for name in self._names(each))
         current = current_results({state.pk for _row, state in placed})
         values: list[OutsideValue] = []

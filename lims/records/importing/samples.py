@@ -88,7 +88,7 @@ class ModelSheet(Sheet):
         return {name: model for name in self.fields if (model := self.model._meta.get_field(name).related_model)}
 
     def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
-        records = records.select_related(None).select_related(*self.links) if self.links else records
+        records = records.select_related(None).prefetch_related(*self.links)
         for record in records.order_by("id").iterator(2000):
             values = {name: getattr(record, name) for name in self.fields}
             yield record, values | {name: values[name] and str(values[name]) for name in self.links}
@@ -104,7 +104,8 @@ class ModelSheet(Sheet):
         self.model.objects.bulk_create(records)
 
     def plan(self, user: User, upload: Upload, preview: Preview) -> None:
-        finder = Finder(upload.project) if upload.project and self.has_project else None
+        codes = preview.reading.column("code" if self.model is Specimen else "specimen")
+        finder = Finder(upload.project, codes) if upload.project and self.has_project else None
         known, species = self.stored(finder), species_index()
         added: list[Record] = []
         changed: list[Record] = []
@@ -255,7 +256,7 @@ class PartSheet(ModelSheet):
 
     def stored(self, finder: Finder | None) -> Index[Any]:
         assert finder
-        parts: Any = self.model.objects.filter(self.model.published, project=finder.project).select_related("specimen")
+        parts: Any = finder.of_specimens(self.model.objects.prefetch_related("specimen"))
         return Index((self.name_of({"specimen": part.specimen, "code": part.code}), part) for part in parts)
 
 

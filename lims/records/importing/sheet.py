@@ -34,6 +34,7 @@ class Upload:
     method: MethodVersion | None = None  # For the rows of a test sheet that name none.
     reason: str = ""  # For what the sheet corrects.
     confirmed: bool = False  # The queried values are right.
+    may_be_unfinished: bool = False  # Keep tests that lack measurements.
 
 
 @dataclass(frozen=True)

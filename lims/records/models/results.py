@@ -9,7 +9,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from lims.core.models import Importable, ProjectRecord, RecordQuerySet, User
-from lims.standards import PROCEDURES, Evaluation, evaluate, plain
+from lims.standards import PROCEDURES, Evaluation, compute, plain
 
 from .curves import LoadCurve
 from .methods import MethodVersion, Property, kinds
@@ -19,6 +19,7 @@ MOISTURE_CONTENT = "moisture_content"
 
 
 class Status(models.TextChoices):
+    UNFINISHED = "unfinished", _("Unfinished")
     UNVERIFIED = "unverified", _("To verify")
     VERIFIED = "verified", _("Verified")
     INVALID = "invalid", _("Invalid")
@@ -82,6 +83,7 @@ class Test(Reviewed, ProjectRecord):
     curve = models.ForeignKey(
         LoadCurve, models.RESTRICT, null=True, blank=True, related_name="tests", verbose_name=_("load curve")
     )
+    is_unfinished = models.BooleanField(_("unfinished, and so without results"), default=False, editable=False)
     was_queried = models.BooleanField(_("unusual, and confirmed at entry"), default=False)
     tested_on = models.DateField(_("tested on"), null=True, blank=True)
     notes = models.CharField(_("notes"), max_length=500, blank=True)
@@ -111,10 +113,15 @@ class Test(Reviewed, ProjectRecord):
     def parent(self) -> ProjectRecord:
         return self.state.specimen
 
+    @property
+    def status(self) -> Status:
+        status = super().status
+        return Status.UNFINISHED if self.is_unfinished and status == Status.UNVERIFIED else status
+
     @cached_property
     def evaluation(self) -> Evaluation:
         borrowed = {"moisture_pct": self.moisture_pct} if self.moisture_source_id else {}
-        return evaluate(self.method.method, **self.measurements, **borrowed)
+        return compute(self.method.method, self.measurements | borrowed, self.is_unfinished)
 
 
 class Result(Reviewed, Importable):

@@ -1,5 +1,6 @@
 """The material, from the site down to the scan point. Everything above the specimen is optional."""
 
+from functools import cache
 from typing import Any, ClassVar
 
 from django.core.exceptions import ValidationError
@@ -26,8 +27,9 @@ def measure(
     return models.FloatField(label, null=True, blank=True, validators=limits, **options)
 
 
-def purposes() -> list[tuple[str, str]]:
-    return [(key, purpose.label) for key, purpose in PURPOSES.items()]
+@cache
+def purposes() -> list[tuple[str, StrOrPromise]]:
+    return [(key, _(purpose.name)) for key, purpose in PURPOSES.items()]
 
 
 class WoodType(models.TextChoices):
@@ -79,6 +81,8 @@ class Origin(Importable):
     """Something that specimens are cut from. They follow when its place in the chain is corrected."""
 
     above: ClassVar[str]
+    # Where it lies in the stem. Its specimens have the same, unless they state their own.
+    place_field: ClassVar[str] = ""
 
     class Meta:
         abstract = True
@@ -86,10 +90,13 @@ class Origin(Importable):
     def save(self, *args: Any, **kwargs: Any) -> None:
         former = None if self._state.adding else self.stored()
         super().save(*args, **kwargs)
-        if former and getattr(former, self.above) != getattr(self, self.above):
-            specimens = Specimen.objects.filter(**{str(self._meta.model_name): self})
-            if handed_down := self.handed_down():
-                specimens.update(**handed_down)
+        if former is None:
+            return
+        specimens, place = Specimen.objects.filter(**{str(self._meta.model_name): self}), self.place_field
+        if getattr(former, self.above) != getattr(self, self.above) and (handed_down := self.handed_down()):
+            specimens.update(**handed_down)
+        if place and getattr(former, place) != getattr(self, place):
+            specimens.filter(**{place: getattr(former, place)}).update(**{place: getattr(self, place)})
 
     def handed_down(self) -> dict[str, Any]:
         """The links that its specimens share with it, as far up the chain as they are known."""
@@ -121,7 +128,7 @@ class Tree(Origin):
 
 
 class Log(Origin):
-    above = "tree"
+    above, place_field = "tree", "height_m"
     parent_fields = ("tree",)
     search_fields = ("code",)
 
@@ -145,7 +152,7 @@ POSITION_HELP = _("In your lab's own words, such as N1, S2, heartwood or sapwood
 class Strip(Origin):
     """Specimens from one strip are matched neighbours: they share their growth rings."""
 
-    above = "log"
+    above, place_field = "log", "position"
     parent_fields = ("log",)
     search_fields = ("code",)
 

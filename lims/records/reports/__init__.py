@@ -27,7 +27,7 @@ def report_data(report: Report) -> dict[str, Any]:
         "status": standing(report),
         "unverified": report.unverified,
         "simulated": report.is_simulated,
-        "methods": [method.standing for method in report.methods],
+        "methods": [method.standing for method in report.methods.values()],
         "properties": [
             {
                 "key": section.property.key,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from math import ceil
 from typing import Any
 
 from django.conf import settings
@@ -11,15 +12,20 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from lims.core.models import User
 from lims.printing import Block, Document, Facts, Figure, Heading, Notice, Paragraph, Table, figure_svg
 from lims.records import figures
-from lims.records.models import Result, Test
-from lims.standards import PROCEDURES
+from lims.records.models import Species, Specimen
+from lims.standards import PROCEDURES, specimens_needed
+from lims.standards.summary import ACCURACY_TARGET_PCT
 
-from .statistics import Report, Section, line_headers
+from .appendix import appendix
+from .findings import Finding, linked
+from .statistics import Report, Section, Series, line_headers
 
 _PRINTED_WIDTH = 560
 _MOST_PLOTTED_GROUPS = 40
+_MOST_DOTS = 1000
 
 
 @dataclass(frozen=True)
@@ -45,22 +51,23 @@ def standing(report: Report) -> str:
         }
     last = max(result.verified_at for result in report.results if result.verified_at)
     return _("Verified by %(people)s on %(date)s") % {
-        "people": _listed(result.verified_by for result in report.results),
+        "people": _listed(linked(User, (result.verified_by for result in report.results)).values()),
         "date": timezone.localdate(last).isoformat(),
     }
 
 
 def facts(report: Report) -> list[tuple[str, str]]:
-    specimens = {result.state.specimen for result in report.results}
+    specimens = {result.specimen: result for result in report.results}.values()
+    species = linked(Species, (each.species for each in specimens)).values()
     pairs = [
         (_("Project"), _listed(report.projects)),
         (_("Batch"), _listed(report.batches)),
-        (_("Species"), _listed(sorted(each.species.both_names for each in specimens if each.species))),
-        (_("Trees"), str(len({each.tree_id for each in specimens} - {None}) or "")),
+        (_("Species"), _listed(sorted(each.both_names for each in species))),
+        (_("Trees"), str(len({each.tree for each in specimens} - {None}) or "")),
         (_("Specimens"), str(len(specimens))),
         (_("Conditioning"), _listed(sorted(each.conditioning for each in specimens))),
         (_("Tested on"), _period([test.tested_on for test in report.tests if test.tested_on])),
-        (_("Recorded by"), _listed(test.recorded_by for test in report.tests)),
+        (_("Recorded by"), _listed(linked(User, (test.recorded_by for test in report.tests)).values())),
         (_("Status"), standing(report)),
     ]
     return [(name, text) for name, text in pairs if text]
@@ -68,7 +75,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
 
 def closing_notes(report: Report) -> list[str]:
     return [
-        *(method.standing for method in report.methods if method.checked_at),
+        *(method.standing for method in report.methods.values() if method.checked_at),
         _(
             "SD has n − 1 in its denominator, and the standard error is SD / √n. The accuracy index is "
             "100 × 2 × standard error / mean, and its usual target is 5 or less. Specimens of one tree are not "
@@ -83,7 +90,7 @@ def closing_notes(report: Report) -> list[str]:
 
 
 def method_notice(report: Report) -> str:
-    unchecked = [str(method) for method in report.methods if not method.checked_at]
+    unchecked = [str(method) for method in report.methods.values() if not method.checked_at]
     text = _(
         "The lab has not yet checked the formulas and coefficients of these methods against the standards: %(methods)s."
     )
@@ -96,42 +103,58 @@ def blocks(report: Report, width: int | str = "container") -> Iterator[Block | P
         yield Notice(notice)
     for section in report.sections:
         yield Heading(section.property.heading)
-        yield from (Paragraph(note, small=True) for note in section_notes(section))
+        yield from (Paragraph(note, small=True, leads=True) for note in section_notes(report, section))
         for place, series in enumerate(section.series):
             if series.title:
                 yield Heading(series.title, level=2)
             yield Table(line_headers(report.grouping), [line.cells() for line in series.lines])
             if place == 0 and len(series.groups) <= _MOST_PLOTTED_GROUPS:
-                caption = _("Each dot is a specimen. The marks show each group's mean, and one SD to either side.")
-                points = {name: [_point(*pair) for pair in pairs] for name, pairs in series.groups.items()}
-                yield Plot(figures.spread(points, section.property.heading, width), caption)
+                yield _plot(series, section.property.heading, width)
         if section.invalid:
             yield Heading(_("Invalid, and left out"), level=2)
-            rows = [[each.state.specimen, each.decimal, each.invalid_reason] for each in section.invalid]
+            rows = [[each.code, each.value, each.invalid_reason] for each in section.invalid]
             yield Table([_("Specimen"), _("Value"), _("Reason")], rows, text_columns=(0, 2))
     yield Heading(_("Notes"))
     yield from (Paragraph(note, small=True) for note in closing_notes(report))
 
 
-def _point(result: Result, value: Any) -> figures.Point:
-    return figures.Point(float(value), result.state.specimen.code, result.state.get_absolute_url())
+def _plot(series: Series, title: str, width: int | str) -> Plot:
+    caption = _("Each dot is a specimen. The marks show each group's mean, and one SD to either side.")
+    step = ceil(series.lines[-1].summary.n / _MOST_DOTS)
+    if step > 1:
+        caption += " " + _("One specimen in %(step)s is drawn, evenly from the lowest to the highest.") % {"step": step}
+    groups = []
+    for line, pairs in zip(series.lines, series.groups.values(), strict=False):
+        ranked = sorted(pairs, key=lambda pair: pair[1])
+        points = [
+            figures.Point(float(value), result.code, Specimen(pk=result.specimen).get_absolute_url())
+            for result, value in [*ranked[:-1:step], ranked[-1]]
+        ]
+        groups.append(figures.Group(line.group, float(line.summary.mean), float(line.summary.sd or 0), points))
+    return Plot(figures.spread(groups, title, width), caption)
 
 
-def section_notes(section: Section) -> Iterator[str]:
-    tests = [result.test for result in section.results if result.test]
+def section_notes(report: Report, section: Section) -> Iterator[str]:
+    tests = [result for result in section.results if result.test]
     if tests:
-        yield _("Method: %(methods)s.") % {"methods": _listed([*(test.method for test in tests), *_set_ups(tests)])}
+        methods = [report.methods[pk] for pk in sorted({test.method for test in tests})]
+        yield _("Method: %(methods)s.") % {"methods": _listed([*methods, *_set_ups(tests)])}
     if count := len(section.results) - len(tests):
         yield ngettext(
             "%(count)s value was measured elsewhere.", "%(count)s values were measured elsewhere.", count
         ) % {"count": count}
+    overall = section.series[0].lines[-1].summary if section.series else None
+    if overall and overall.cv_pct and (overall.accuracy_index_pct or 0) > ACCURACY_TARGET_PCT:
+        yield _("The accuracy index misses its target. At this CV, about %(count)s specimens would meet it.") % {
+            "count": max(specimens_needed(overall.cv_pct), overall.n + 1)
+        }
     if count := section.withheld:
         yield ngettext(
             "%(count)s specimen has no value at 12 per cent moisture. Its test says why.",
             "%(count)s specimens have no value at 12 per cent moisture. Their tests say why.",
             count,
         ) % {"count": count}
-    if count := sum(times > 1 for times in Counter(each.state.specimen_id for each in section.results).values()):
+    if count := sum(times > 1 for times in Counter(each.specimen for each in section.results).values()):
         yield ngettext(
             "%(count)s specimen was measured more than once, and n counts each measurement.",
             "%(count)s specimens were measured more than once, and n counts each measurement.",
@@ -139,31 +162,11 @@ def section_notes(section: Section) -> Iterator[str]:
         ) % {"count": count}
 
 
-def _set_ups(tests: list[Test]) -> list[str]:
+def _set_ups(tests: list[Finding]) -> list[str]:
     """Results of different loading set-ups do not compare, so the report names them."""
     setup = PROCEDURES[tests[0].kind].input_by_key.get("setup")
     used = {test.measurements.get("setup") for test in tests}
     return [choice.label for choice in setup.choices if choice.key in used] if setup else []
-
-
-def _appendix(report: Report) -> Iterator[Block]:
-    yield Heading(_("Individual results"))
-    for section in filter(lambda section: section.results, report.sections):
-        kinds = {result.test.kind for result in section.results if result.test}
-        inputs = PROCEDURES[min(kinds)].inputs if kinds else ()
-        columns = [each for each in inputs if each.unit and each.key != "moisture_pct"]
-        used = [each for each in columns if any(r.test and each.key in r.test.measurements for r in section.results)]
-        used = used if len(used) <= 6 else []
-        corrected = len(section.series) > 1 or bool(section.withheld)
-        headers = [_("Specimen"), *(f"{each.symbol} ({each.unit})" for each in used)]
-        headers += [_("Moisture (%)"), _("As tested"), _("At 12 per cent moisture")] if corrected else [_("Value")]
-        rows = []
-        for result in section.results:
-            raw = [result.test and result.test.measurements.get(each.key) for each in used]
-            values = [result.test and result.test.moisture_pct, result.decimal, result.decimal_at_12]
-            rows.append([result.state.specimen, *raw, *(values if corrected else [result.decimal])])
-        yield Heading(section.property.heading, level=2)
-        yield Table(headers, rows)
 
 
 def report_pdf(report: Report) -> bytes:
@@ -178,7 +181,7 @@ def report_pdf(report: Report) -> bytes:
     }
     return Document(
         _("Test report"),
-        [*content, *_appendix(report)],
+        [*content, *appendix(report)],
         subtitle=_listed(report.batches) or _listed(report.projects),
         footer=printed,
         stamp=" · ".join(stamps),

@@ -4,34 +4,40 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from operator import attrgetter
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from lims.core.models import Project
 from lims.errors import InputError
-from lims.records.models import Batch, MethodVersion, Property, Result, Specimen, Test
+from lims.records.models import MOISTURE_CONTENT, Batch, MethodVersion, Property, Result, Site, Species, Tree
 from lims.records.models.results import places_of
 from lims.standards import PROPERTIES, Summary, summarise
 
-MOST_RESULTS = 20_000
+from .findings import Finding, findings_of, linked
+
+MOST_RESULTS = 200_000
 
 
 @dataclass(frozen=True)
 class Grouping:
     label: StrOrPromise
-    of: Callable[[Specimen], object]
+    field: str  # Of a Finding.
+    model: type[Model] | None = None  # What the field links to.
+    name: Callable[[Any], str] = str
 
 
 GROUPINGS = {
-    "tree": Grouping(_("Tree"), lambda specimen: specimen.tree),
-    "species": Grouping(_("Species"), lambda specimen: specimen.species and specimen.species.both_names),
-    "site": Grouping(_("Site"), lambda specimen: specimen.tree and specimen.tree.site),
-    "height": Grouping(_("Height in the stem"), lambda s: None if s.height_m is None else f"{s.height_m:g} m"),
-    "position": Grouping(_("Position across the stem"), lambda specimen: specimen.position),
-    "batch": Grouping(_("Batch"), lambda specimen: specimen.batch),
+    "tree": Grouping(_("Tree"), "tree", Tree),
+    "species": Grouping(_("Species"), "species", Species, attrgetter("both_names")),
+    "site": Grouping(_("Site"), "site", Site),
+    "height": Grouping(_("Height in the stem"), "height_m", name="{:g} m".format),
+    "position": Grouping(_("Position across the stem"), "position"),
+    "batch": Grouping(_("Batch"), "batch", Batch),
 }
 
 
@@ -58,7 +64,7 @@ class Series:
 
     basis: str
     title: str
-    groups: dict[str, list[tuple[Result, Decimal]]]
+    groups: dict[str, list[tuple[Finding, Decimal]]]
     interval: Decimal
 
     @cached_property
@@ -68,16 +74,16 @@ class Series:
         lines = [self._line(name, pairs) for name, pairs in self.groups.items()]
         return [*lines, self._line(gettext("All"), everything)] if len(lines) > 1 else lines
 
-    def _line(self, name: str, pairs: list[tuple[Result, Decimal]]) -> Line:
-        trees = {result.state.specimen.tree_id for result, _value in pairs} - {None}
+    def _line(self, name: str, pairs: list[tuple[Finding, Decimal]]) -> Line:
+        trees = {result.tree for result, _value in pairs} - {None}
         return Line(name, len(trees), summarise([value for _result, value in pairs]).rounded(self.interval))
 
 
 @dataclass(frozen=True)
 class Section:
     property: Property
-    results: list[Result]  # The valid ones.
-    invalid: list[Result]
+    results: list[Finding]  # The valid ones.
+    invalid: list[Finding]
     series: list[Series]
     withheld: int  # How many have no value at 12 % moisture, where others may.
 
@@ -88,19 +94,17 @@ class Report:
     sections: list[Section]
     projects: list[Project]
     batches: list[Batch]
+    methods: dict[int, MethodVersion]
 
     @cached_property
-    def results(self) -> list[Result]:
+    def results(self) -> list[Finding]:
         return [result for section in self.sections for result in section.results]
 
     @cached_property
-    def tests(self) -> list[Test]:
+    def tests(self) -> list[Finding]:
+        """One result of each, valid or not."""
         results = (result for section in self.sections for result in section.results + section.invalid)
-        return list(dict.fromkeys(result.test for result in results if result.test))
-
-    @property
-    def methods(self) -> list[MethodVersion]:
-        return list(dict.fromkeys(test.method for test in self.tests))
+        return list({result.test: result for result in results if result.test}.values())
 
     @property
     def unverified(self) -> int:
@@ -119,49 +123,51 @@ def _naturally(text: str) -> list[str | float]:
 
 def build_report(results: QuerySet[Result], by: str = "tree") -> Report:
     """Superseded results are left out, and invalid ones are listed but not counted."""
-    current = results.filter(is_superseded=False).select_related(None).order_by("state")
+    current = results.filter(is_superseded=False)
     if current.count() > MOST_RESULTS:
         raise InputError(
             _("A report holds up to %(most)s results. Choose a batch or a property.") % {"most": MOST_RESULTS}
         )
-    shared = ("species", "tree__site", "batch")
-    by_property = defaultdict(list)
-    loaded = current.select_related("state__specimen", "test").prefetch_related(
-        "property",
-        "project",
-        "verified_by",
-        "test__method__checked_by",
-        "test__recorded_by",
-        *(f"state__specimen__{link}" for link in shared),
-    )
-    for result in loaded.iterator(2000):
+    found, by_property = findings_of(current), defaultdict(list)
+    for result in found:
         by_property[result.property].append(result)
-    found = [result for listed in by_property.values() for result in listed]
-    projects = list(dict.fromkeys(result.project for result in found))
-    batches = list(dict.fromkeys(filter(None, (result.state.specimen.batch for result in found))))
-    order = {key: place for place, key in enumerate(PROPERTIES)}
-    properties = sorted(by_property, key=lambda each: (order.get(each.key, len(order)), each.name))
-
-    def group_of(result: Result) -> str:
-        name = str(GROUPINGS[by].of(result.state.specimen) or gettext("Not recorded"))
-        # Two projects may each have a tree T1.
-        return f"{result.project}: {name}" if len(projects) > 1 and by in ("tree", "site", "batch") else name
-
-    sections = [_section(each, by_property[each], group_of) for each in properties]
-    return Report(GROUPINGS[by], sections, projects, batches)
+    projects = linked(Project, (result.project for result in found))
+    batches = linked(Batch, (result.batch for result in found))
+    methods = linked(MethodVersion, (result.method for result in found))
+    # Moisture is mostly measured for the sake of the others.
+    order = {key: place for place, key in enumerate(PROPERTIES)} | {MOISTURE_CONTENT: len(PROPERTIES) + 1}
+    properties = sorted(
+        linked(Property, by_property).values(), key=lambda each: (order.get(each.key, len(PROPERTIES)), each.name)
+    )
+    group_of = _group_names(GROUPINGS[by], found, projects)
+    sections = [_section(each, by_property[each.pk], group_of, methods) for each in properties]
+    return Report(GROUPINGS[by], sections, list(projects.values()), list(batches.values()), methods)
 
 
-def _section(measured: Property, found: list[Result], group_of: Callable[[Result], str]) -> Section:
+def _group_names(grouping: Grouping, found: list[Finding], projects: dict[int, Project]) -> Callable[[Finding], str]:
+    key_of = attrgetter(grouping.field)
+    keys = set(map(key_of, found)) - {None, ""}
+    things: dict[Any, Any] = linked(grouping.model, keys) if grouping.model else {key: key for key in keys}
+    names = {key: grouping.name(thing) for key, thing in things.items()}
+    if len(projects) > 1 and grouping.model in (Tree, Site, Batch):  # Two projects may each have a tree T1.
+        names = {key: f"{projects[things[key].project_id]}: {name}" for key, name in names.items()}
+    unknown = gettext("Not recorded")
+    return lambda result: names.get(key_of(result), unknown)
+
+
+def _section(
+    measured: Property, found: list[Finding], group_of: Callable[[Finding], str], methods: dict[int, MethodVersion]
+) -> Section:
     valid = [result for result in found if not result.invalid_reason]
-    at_12 = [(result, value) for result in valid if (value := result.decimal_at_12) is not None]
-    tests = [result.test for result in valid if result.test]
-    is_corrected = at_12 or any(measured.key in test.method.method.procedure.corrected for test in tests)
-    intervals = [test.method.method.intervals[measured.key] for test in tests]
-    intervals += [Decimal(1).scaleb(-min(places_of(result.decimal), 6)) for result in valid if not result.test]
+    at_12 = [(result, result.value_at_12) for result in valid if result.value_at_12 is not None]
+    used = [methods[pk].method for pk in {result.method for result in valid if result.test}]
+    is_corrected = at_12 or any(measured.key in method.procedure.corrected for method in used)
+    intervals = [method.intervals[measured.key] for method in used]
+    intervals += [Decimal(1).scaleb(-min(places_of(result.value), 6)) for result in valid if not result.test]
     series = []
     for basis, title, pairs in [
         ("at_12", gettext("At 12 per cent moisture"), at_12),
-        ("as_tested", gettext("As tested") if is_corrected else "", [(result, result.decimal) for result in valid]),
+        ("as_tested", gettext("As tested") if is_corrected else "", [(result, result.value) for result in valid]),
     ]:
         groups = defaultdict(list)
         for result, value in pairs:

@@ -21,7 +21,7 @@ def report_workbook(report: Report, results: QuerySet[Result]) -> bytes:
     ]
     title = _("Test report (simulated data)") if report.is_simulated else _("Test report")
     headers = [_("Property"), _("Basis"), *line_headers(report.grouping)]
-    notes = [[str(section.property), note] for section in report.sections for note in section_notes(section)]
+    notes = [[str(section.property), note] for section in report.sections for note in section_notes(report, section)]
     notes += [["", note] for note in (method_notice(report), *closing_notes(report)) if note]
     tests, sheet = Test.objects.filter(pk__in=results.values("test")), sheets()
     return write_xlsx(

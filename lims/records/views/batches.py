@@ -40,11 +40,18 @@ class BatchDetail(RecordDetail):
         Button(_("Verify"), "records:verify", "checks", Role.APPROVER, "batch"),
         Button(_("Test report"), "records:report", "file-text", Role.VIEWER, "batch", primary=True),
     ]
-    panels = [Panel(_("Specimens"), "records:specimen-list", "batch")]
+    panels = [
+        Panel(_("Scan coverage"), "instruments:coverage", "batch"),
+        Panel(_("Specimens"), "records:specimen-list", "batch"),
+    ]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         may_edit = self.user.has_role(Role.EDITOR, self.record.project_id)
-        return super().get_context_data(progress=progress_of(self.record), may_edit=may_edit, **kwargs)
+        context = super().get_context_data(progress=progress_of(self.record), may_edit=may_edit, **kwargs)
+        if may_edit:
+            url = reverse("instruments:upload-add", query={"project": self.record.project_id})
+            context["buttons"].insert(1, (Button(_("Import scans"), "", "upload"), url))
+        return context
 
 
 class BatchCut(ScopedFormView):

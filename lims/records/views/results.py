@@ -18,13 +18,13 @@ from lims.errors import InputError
 from lims.records import filtersets, tables
 from lims.records.forms.bench import CorrectionForm, OutsideValueForm
 from lims.records.models import Result, Specimen, Status, Test
-from lims.records.review import set_validity, verify
+from lims.records.review import remarks_on, set_validity, verify
 from lims.records.values import OutsideValue, record_values
 from lims.standards import PROCEDURES
 
 from .base import SheetList, WithPublished, selected
 
-MOST_TO_VERIFY = 2000
+MOST_TO_VERIFY = 1000
 
 
 class ReviewedList(SheetList):
@@ -41,6 +41,9 @@ class TestList(WithPublished, ReviewedList):
     table_class, filterset_class = tables.TestTable, filtersets.TestFilterSet
     buttons = [Button(_("Entry grid"), "records:grid", "table", primary=True)]
     empty_text = _("Type or paste raw measurements into the entry grid, or import a sheet of them.")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(**kwargs) | {"title": _("Measurements")}
 
     def sheet_key(self) -> str:
         kind = self.request.GET.get("kind")
@@ -68,7 +71,7 @@ class ReviewedDetail(RecordDetail):
 
     def get_buttons(self) -> list[Button]:
         record, test = self.record, self.test()
-        if record.is_superseded:
+        if record.is_superseded or (test and test.is_unfinished):
             return []
         validity = (_("Reinstate"), "arrow-back-up") if record.invalid_reason else (_("Mark invalid"), "ban")
         buttons = [Button(validity[0], record.url_name("validity"), validity[1])]
@@ -102,7 +105,8 @@ class ReviewedDetail(RecordDetail):
             context["values"] = test.evaluation.values.values()
             if not record.is_superseded and self.user.has_role(Role.EDITOR, record.project_id):
                 url = reverse("records:grid", query={"specimen": record.state.specimen_id, "kind": test.kind})
-                context["buttons"].insert(0, (Button(_("Correct"), "", "pencil"), url))
+                label = _("Finish") if test.is_unfinished else _("Correct")
+                context["buttons"].insert(0, (Button(label, "", "pencil"), url))
         return context
 
 
@@ -181,15 +185,20 @@ class Verify(SignedIn, TemplateView):
     def readable(self) -> QuerySet:
         return self.queryset.readable_by(self.user, Role.APPROVER)
 
+    def waiting(self) -> QuerySet:
+        results = selected(self, filtersets.ResultFilterSet)
+        return results.filter(is_superseded=False, invalid_reason="", verified_at=None)
+
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        waiting = selected(self, filtersets.ResultFilterSet).filter(
-            is_superseded=False, invalid_reason="", verified_at=None
-        )
-        shown = waiting.select_related("state__specimen", "test").order_by("property", "state")[:MOST_TO_VERIFY]
+        waiting = self.waiting()
+        first = waiting.select_related("state__specimen", "test").order_by("project_id", "property_id", "state_id")
+        shown = list(first[:MOST_TO_VERIFY].prefetch_related("property", "project", "supersedes"))
+        rows = zip(shown, remarks_on(shown), strict=True)
         return super().get_context_data(
             title=_("Verify results"),
-            results=shown.prefetch_related("property", "project"),
+            rows=sorted(rows, key=lambda row: not row[1]),
             total=waiting.count(),
+            filter_form=filtersets.ResultFilterSet(self.request.GET, self.readable(), request=self.request).form,
             **kwargs,
         )
 
@@ -201,4 +210,7 @@ class Verify(SignedIn, TemplateView):
             return redirect(request.get_full_path())
         done = ngettext("%(count)s result was verified.", "%(count)s results were verified.", count)
         messages.success(request, done % {"count": count})
-        return redirect(reverse("records:result-list", query=request.GET))
+        if self.waiting().exists():
+            return redirect(request.get_full_path())
+        following = "records:report" if request.GET.get("batch") else "records:result-list"
+        return redirect(reverse(following, query=request.GET))

@@ -146,10 +146,10 @@ class SpecimenDetail(RecordDetail):
             Panel(_("Results"), "records:result-list", "specimen"): True,
             Panel(_("Load curves"), "records:loadcurve-list", "specimen"): curves.exists(),
             Panel(_("States"), "records:state-list", "specimen"): specimen.states.count() > 1,
-            Panel(_("Scan points"), "records:scanpoint-list", "specimen"): specimen.scan_points.exists(),
             Panel(_("Spectra"), "instruments:spectrum-list", "specimen"): True,
             Panel(_("Predictions"), "registry:prediction-list", "specimen"): True,
             Panel(_("What rests on it"), "registry:dependants", "specimen"): True,
+            Panel(_("Scan points"), "records:scanpoint-list", "specimen"): specimen.scan_points.exists(),
         }
         return [panel for panel, has_any in panels.items() if has_any]
 

@@ -160,7 +160,7 @@ class StudyViewSet(ExperimentViewSet):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     @action(detail=True)
     def headline(self, request: Request, pk: str) -> Response:
-        """The test figures of each repeat's winner, pooled, and the run whose recipe won most often."""
+        """The test figures of each repeat's winner, pooled, and a run of the best recipe."""
         from .reports.results import Results
         from .reports.study import headline
 

@@ -123,7 +123,7 @@ class StudyForm(ExperimentForm):
 
     def _recipe_choices(self) -> list[Any]:
         """The built-in recipes, those of the study that is cloned, and the user's own from recent runs."""
-        self.offered = {name: NamedRecipe(name=gettext(p.label), recipe=p.recipe) for name, p in BUILT_IN.items()}
+        self.offered = {name: NamedRecipe.built_in(name) for name in BUILT_IN}
         runs = Run.objects.readable_by(self.user).filter(study=None).exclude(model_file=None)[:RUNS_OFFERED]
         others = [NamedRecipe(name=run.name, recipe=run.parsed_recipe) for run in runs]
         source = self.data.get("previous") or self.initial.get("previous")

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from analysis.recipes import catalogue
-from analysis.recipes.builtin import BUILT_IN, Preset, name_of
+from analysis.recipes.builtin import BUILT_IN, DEFAULT, Preset, name_of
 from analysis.recipes.catalogue import Parameter, Stage
 from analysis.recipes.recipe import MOST_STEPS, Recipe, parse_recipe
 from analysis.recipes.samples import Task
@@ -68,7 +68,8 @@ class StageForms:
 
 
 class RecipeEditor:
-    def __init__(self, settings: Values, steps: dict[str, list[Values]]) -> None:
+    def __init__(self, settings: Values, steps: dict[str, list[Values]], *, is_unfolded: bool = True) -> None:
+        self.is_unfolded = is_unfolded
         self.settings = SettingsForm(Recipe, "recipe", settings)
         self.stages = [
             StageForms(
@@ -83,7 +84,8 @@ class RecipeEditor:
 
     @classmethod
     def of(cls, recipe: Recipe) -> "RecipeEditor":
-        return cls(recipe.model_dump(mode="json"), _steps_of(recipe))
+        """The default recipe needs no choices, so its steps are folded away."""
+        return cls(recipe.model_dump(mode="json"), _steps_of(recipe), is_unfolded=recipe != BUILT_IN[DEFAULT].recipe)
 
     @classmethod
     def posted(cls, post: QueryDict) -> "RecipeEditor":

@@ -43,10 +43,19 @@ def queue_run(
     run = Run(project=project or calibration.project, calibration=calibration, seed=seed, **other_roles)
     check_experiment(user, run)
     check_recipe(recipe, calibration.task, is_transfer=run.is_transfer)
-    run.name = name or (_("%(what)s on %(dataset)s") % {"what": title_of(recipe), "dataset": calibration})[:200]
+    run.name = name or made_up_name(title_of(recipe), run)
     run.full_clean(exclude=["recipe", "job", "created_by"])
     with acting(user):
         return save_and_enqueue(user, run, recipe, f"{__name__}.execute_run", Priority.NORMAL)
+
+
+def made_up_name(what: str, experiment: Experiment) -> str:
+    facts = {"what": what, "dataset": experiment.calibration}
+    if experiment.slave_standards is None:
+        return (_("%(what)s on %(dataset)s") % facts)[:200]
+    return (
+        _("%(what)s on %(dataset)s → %(instrument)s") % {**facts, "instrument": experiment.slave_standards.instrument}
+    )[:200]
 
 
 def title_of(recipe: Recipe) -> str:

@@ -5,11 +5,11 @@ calibration, so a choice made over all repeats would have seen it.
 """
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from django.utils import timezone
@@ -26,13 +26,13 @@ from lims.jobs import queue
 from lims.jobs.models import Job, Priority, Status
 
 from . import stage_cache
+from .designing import check_data, completed
 from .models import Run, Study
-from .plans import TEMPLATES, Arm, Design, Phase, species
-from .runs import check_experiment, finish, queue_run, save_and_enqueue, software_versions
+from .plans import TEMPLATES, Arm, Design, Phase
+from .runs import check_experiment, finish, made_up_name, queue_run, save_and_enqueue, software_versions
 
+logger = logging.getLogger(__name__)
 MOST_RUNS = 3000
-# Enough for a mean spectrum.
-ROWS_FOR_PEAKS = 300
 
 
 def start_study(
@@ -55,11 +55,12 @@ def start_study(
         raise InputError(_("This template needs a dataset of %(kind)s.") % {"kind": wanted})
     if design.template != "custom" and template.is_transfer != study.is_transfer:
         raise InputError(_("Only the transfer template takes the standards of a second instrument, and it needs them."))
-    design = _completed(design, calibration)
+    design = completed(design, calibration)
     study.settings, study.previous, study.created_by = design.model_dump(mode="json"), previous, user
-    study.name = name or (_("%(what)s on %(dataset)s") % {"what": _(template.label), "dataset": calibration})[:200]
+    study.name = name or made_up_name(_(template.label), study)
     study.full_clean()
     _check_plan(study)
+    check_data(study)
     stage_cache.prune()
     with acting(user):
         study.save()
@@ -67,32 +68,6 @@ def start_study(
             for repeat in range(template.repeats_of(design, by_paper=by_paper)):
                 _queue_round(user, study, template.rounds(design)[0], base_recipe(study, by_paper), by_paper, repeat)
     return study
-
-
-def _completed(design: Design, dataset: Dataset) -> Design:
-    """With the choices that depend on the data written out, so that the record says what ran."""
-    if design.start_nm and design.stop_nm and design.start_nm >= design.stop_nm:
-        raise InputError(_("The range must end above its start."))
-    changes: dict[str, Any] = {} if TEMPLATES[design.template].paper_protocol else {"paper_protocol": False}
-    if design.template == "species":
-        starts_nm = [round(nm, 1) for nm in design.starts_nm] or suggested_starts(dataset, design)
-        changes["starts_nm"] = tuple(dict.fromkeys(starts_nm))
-        changes["counts"] = tuple(sorted(set(design.counts or species.COUNTS[design.size])))
-    return design.model_copy(update=changes)
-
-
-def as_absorbance(samples: Samples, design: Design) -> Samples:
-    from analysis.recipes.pipeline import Fitter
-
-    return Fitter(Level.SPECIMEN, 0).transform_by(design.treated(), samples)[1]
-
-
-def suggested_starts(dataset: Dataset, design: Design) -> list[float]:
-    """The absorption peaks of the mean spectrum, which knows no species; where it has few, points across the range."""
-    samples, most = as_absorbance(dataset.samples(at_most=ROWS_FOR_PEAKS), design), species.STARTS[design.size]
-    peaks = species.absorption_peaks(samples.wavelengths_nm, samples.X.mean(axis=0), most)
-    spread = np.quantile(samples.wavelengths_nm, [0.2, 0.5, 0.8], method="nearest").round(1).tolist()
-    return [*peaks, *spread[len(peaks) :]]
 
 
 def _check_plan(study: Study) -> None:
@@ -177,6 +152,12 @@ def execute_study_run(job: Job) -> None:
             outcome = run_recipe(run.parsed_recipe, roles, run.seed, depth)
     except InputError as error:
         failure = str(error)
+    except (ArithmeticError, ValueError) as error:
+        # It would fail again, and the other recipes must not wait for it.
+        logger.exception("Run %s failed", run.pk)
+        failure = _("The computation broke down (%(kind)s). The server's log has the details.") % {
+            "kind": type(error).__name__
+        }
     with job.finishing():
         if outcome:
             # The first repeat's example spectra serve for all.

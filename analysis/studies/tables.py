@@ -26,6 +26,12 @@ class RunTable(RecordTable):
         model = Run
         fields = ("name", "status", "calibration", "folds", "test", "bands", "project", "created_at")
 
+    def __init__(self, *args: Any, exclude: tuple[str, ...] = (), **kwargs: Any) -> None:
+        # The runs of one study share these.
+        super().__init__(
+            *args, exclude=(*exclude, "calibration", "created_at") if "study" in exclude else exclude, **kwargs
+        )
+
     def render_folds(self, record: Run) -> str:
         return _error(record, "rmsecv", "accuracy_cv")
 

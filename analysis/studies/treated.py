@@ -59,7 +59,7 @@ def preview(dataset: Dataset, recipe: Recipe, user: User) -> list[tuple[str, dic
     raw = describing.spectra(samples)
     treated = describing.spectra(Fitter(Level.SPECIMEN, 0).transform_by(recipe.preprocessing, samples)[1])
     return [
-        (title, themed(charts.spectra(drawn, y_title, with_examples=True).properties(height=170)))
+        (title, themed(charts.spectra(drawn, y_title, with_examples=True, height=170)))
         for title, drawn, y_title in (
             (_("After preprocessing"), treated, _("Treated signal")),
             (_("Spectra as measured"), raw, maps.signal_label(raw)),

@@ -6,7 +6,7 @@ from django.utils.translation import gettext, gettext_noop
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from analysis.recipes import catalogue
-from analysis.recipes.builtin import AS_MEASURED, built_in
+from analysis.recipes.builtin import AS_MEASURED, BUILT_IN, built_in, name_of
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Level, Task
 from analysis.recipes.steps.base import Step, setting
@@ -23,6 +23,11 @@ class NamedRecipe(BaseModel):
 
     name: str = Field(max_length=200)
     recipe: Recipe
+
+    @classmethod
+    def built_in(cls, name: str) -> "NamedRecipe":
+        recipe = built_in(name)
+        return cls(name=gettext(BUILT_IN[name_of(recipe) or name].label), recipe=recipe)
 
 
 class Design(BaseModel):
@@ -92,7 +97,7 @@ class Design(BaseModel):
         """A name stands for the built-in recipe."""
         if not isinstance(given, list):
             return given
-        return [NamedRecipe(name=each, recipe=built_in(each)) if isinstance(each, str) else each for each in given]
+        return [NamedRecipe.built_in(each) if isinstance(each, str) else each for each in given]
 
     @property
     def is_quick(self) -> bool:

@@ -86,7 +86,7 @@ SCREENING = Template(
             Phase("shares", gettext_noop("Calibration shares"), _shares, is_curve=True),
         ],
     ],
-    repeats=(1, 5),
+    repeats=(2, 5),
     paper_protocol=gettext_noop(
         "The paper splits once, and picks the outlier method, the treatment and the model by their test errors."
     ),

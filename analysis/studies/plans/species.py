@@ -94,12 +94,12 @@ SPECIES = Template(
         [Phase("counts", gettext_noop("Number of bands"), _counts)],
         [Phase("pruned", gettext_noop("With and without the genetic algorithm"), _pruned)],
     ],
-    repeats=(1, 5),
+    repeats=(3, 20),
     task=Task.SPECIES,
     paper_protocol=gettext_noop(
         "The paper splits single scans at random, so that one block lies on both sides, and picks the treatment, the "
         "start and the count by their test accuracy."
     ),
     paper_split=RandomSplit(calibration_share=0.8),
-    paper_repeats=(1, 5),
+    paper_repeats=(1, 20),
 )

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+from django.utils.text import slugify
+
 from lims.core import display
 from lims.figures import themed
 
@@ -27,11 +29,16 @@ class Fixed:
     places: int = 3
 
     def __str__(self) -> str:
-        return display.NOTHING if self.value is None else f"{self.value:.{self.places}f}"
+        return display.NOTHING if self.value is None else f"{self.value:z.{self.places}f}"
 
 
 def percent(share: float | None) -> Fixed:
     return Fixed(None if share is None else 100 * share, 1)
+
+
+def like(value: float | None, error: float) -> Fixed:
+    """With the decimals that `error` is shown with: a bias means no more digits than its RMSE."""
+    return Fixed(value, len(display.number(error, DIGITS).partition(".")[2]))
 
 
 Cell = str | int | float | Link | Fixed | None
@@ -125,6 +132,10 @@ Downloadable = TypeVar("Downloadable", Table, Figure)
 class Section:
     title: str
     blocks: Sequence[Block]
+
+    @property
+    def anchor(self) -> str:
+        return f"section-{slugify(self.title, allow_unicode=True)}"
 
 
 def blocks_of(sections: Sequence[Section], kind: type[Downloadable]) -> dict[str, Downloadable]:

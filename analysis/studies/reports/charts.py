@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import altair as alt
@@ -9,25 +10,42 @@ import numpy as np
 from altair.utils.schemapi import disable_debug_mode
 from django.utils.translation import gettext as _
 
+from analysis.recipes.bootstrap import Losses
 from analysis.recipes.report import Plot, Points, Spectra
 from lims.figures import GREY, PALETTE
 
+from .blocks import as_text
 from .subject import Subject
 
 # Altair would check each part against the schema as it is made, which takes longer than the rest of the page.
 disable_debug_mode()
 
-HEIGHT = 260
+HEIGHT = 240
+# The height of a plot that is printed as a square.
+SQUARE = 340
 # More marks than this hide each other and stall the browser.
 MOST_POINTS = 3000
 FREE = alt.Scale(zero=False)
 TIGHT = alt.Scale(zero=False, nice=False)
+# Keeps dots and marks clear of the axes.
+PADDED = alt.Scale(zero=False, nice=False, padding=10)
+# So that a few lines stay apart in black and white.
+DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3]]
+# Channels are given as objects throughout: Altair takes 30 ms to convert a string.
+LINK = alt.Href("url:N")
 
 
 def chart(**columns: Any) -> alt.Chart:
     """Data in columns, as one string: a third of the size of rows, and Altair does not walk through it."""
     text = json.dumps([columns], separators=(",", ":"), default=lambda array: array.tolist())
     return alt.Chart(alt.InlineData(values=text, format=alt.JsonDataFormat(type="json"))).transform_flatten([*columns])
+
+
+def layered(*layers: Any, height: int = HEIGHT) -> alt.LayerChart:
+    """`alt.layer` copies its charts twice and `properties` checks the schema, which would be most of a page's time."""
+    drawn = alt.LayerChart(height=height)
+    drawn.layer = list(layers)
+    return drawn
 
 
 def wavelength(field: str = "x", domain: Sequence[float] | None = None) -> alt.X:
@@ -40,38 +58,58 @@ def _series(names: Sequence[str], field: str = "series") -> alt.Color:
     return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=list(names)), legend=legend)
 
 
-def _rule(**position: Sequence[float | None]) -> alt.Chart:
-    [name] = position
-    return chart(**position).mark_rule(color=GREY, strokeDash=[4, 3]).encode(**{name: f"{name}:Q"})
+def rule(**position: Sequence[float | None]) -> alt.Chart:
+    """Dashed lines at the given `x` or `y`."""
+    channel = alt.X("x:Q") if "x" in position else alt.Y("y:Q")
+    return chart(**position).mark_rule(color=GREY, strokeDash=[4, 3]).encode(channel)
 
 
-def curves(
-    lines: Mapping[str, tuple[Sequence[float], Sequence[float | None]]], x: alt.X, y_title: str, *, dots: bool = False
-) -> Any:
+def _lines(lines: Mapping[str, Sequence[Sequence[float | None]]], *names: str) -> alt.Chart:
+    """Each line has one column for each of `names`."""
+    columns = {name: [value for each in lines.values() for value in each[at]] for at, name in enumerate(names)}
+    return chart(series=[name for name, each in lines.items() for _value in each[0]], **columns)
+
+
+def curves(lines: Mapping[str, tuple[Sequence[float], Sequence[float | None]]], x: alt.X, y_title: str) -> Any:
     """Named lines, each with its own x."""
-    return (
-        chart(
-            series=[name for name, (across, _up) in lines.items() for _each in across],
-            x=[value for across, _up in lines.values() for value in across],
-            y=[value for _across, up in lines.values() for value in up],
-        )
-        .mark_line(strokeWidth=1.4, point=dots)
-        .encode(x=x, y=alt.Y("y:Q", title=y_title, scale=FREE), color=_series(list(lines)))
-        .properties(height=HEIGHT)
-    )
+    channels: list[Any] = [x, alt.Y("y:Q", title=y_title, scale=FREE), _series(list(lines))]
+    if 1 < len(lines) <= len(DASHES):
+        channels.append(alt.StrokeDash("series:N", title=None, scale=alt.Scale(domain=list(lines), range=DASHES)))
+    return layered(_lines(lines, "x", "y").mark_line(strokeWidth=1.4).encode(*channels))
 
 
-def spectra(drawn: Spectra, y_title: str, *, with_examples: bool) -> Any:
+def curves_with_ranges(lines: Mapping[str, Sequence[Sequence[float | None]]], x_title: str, y_title: str) -> Any:
+    """Each named line has the columns x, y, lowest and highest."""
+    ticks = sorted({x for each in lines.values() for x in each[0] if x is not None})
+    x = alt.X("x:Q", title=x_title, scale=alt.Scale(zero=False, nice=False, padding=24), axis=alt.Axis(values=ticks))
+    data = _lines(lines, "x", "y", "lowest", "highest").encode(x, _series(list(lines)))
+    # Side by side, since the bars would hide each other.
+    offsets = {name: 5 * at - 2.5 * (len(lines) - 1) for at, name in enumerate(lines)}
+    y, layers = alt.Y("y:Q", title=y_title, scale=FREE), []
+    for (name, offset), dash in zip(offsets.items(), cycle(DASHES)):
+        own = data.transform_filter(alt.FieldEqualPredicate(field="series", equal=name))
+        layers += [
+            own.mark_rule(xOffset=offset, x2Offset=offset, opacity=0.5).encode(
+                alt.Y("lowest:Q", title=y_title), alt.Y2("highest:Q")
+            ),
+            own.mark_line(xOffset=offset, strokeWidth=1.4, strokeDash=dash).encode(y),
+            own.mark_point(xOffset=offset, filled=True, opacity=1).encode(y),
+        ]
+    return layered(*layers)
+
+
+def spectra(drawn: Spectra, y_title: str, *, with_examples: bool, height: int = HEIGHT) -> Any:
     x, y = wavelength(), alt.Y("y:Q", title=y_title, scale=FREE)
-    mean = chart(x=drawn.wavelengths_nm, y=drawn.mean).mark_line(strokeWidth=1.4).encode(x=x, y=y)
+    mean = chart(x=drawn.wavelengths_nm, y=drawn.mean).mark_line(strokeWidth=1.4).encode(x, y)
     if not (with_examples and drawn.examples):
-        return mean.properties(height=HEIGHT)
+        return layered(mean, height=height)
     rows = np.array(drawn.examples)
-    examples = chart(
-        x=np.tile(drawn.wavelengths_nm, len(rows)), y=rows.ravel(), row=np.repeat(np.arange(len(rows)), rows.shape[1])
-    )
-    behind = examples.mark_line(strokeWidth=0.7, color=GREY, opacity=0.45).encode(x=x, y=y, detail="row:N")
-    return alt.layer(behind, mean).properties(height=HEIGHT)
+    # Finer than a pixel at 300 dpi, in half the digits.
+    rows = rows.round(4 - int(np.floor(np.log10(np.ptp(rows) or 1))))
+    columns = {f"y{at}": row for at, row in enumerate(rows)}
+    examples = chart(x=drawn.wavelengths_nm, **columns).transform_fold([*columns], as_=["row", "y"])
+    behind = examples.mark_line(strokeWidth=0.7, color=GREY, opacity=0.45).encode(x, y, alt.Detail("row:N"))
+    return layered(behind, mean, height=height)
 
 
 def _specimen_points(sets: Mapping[str, Points], subject: Subject) -> tuple[alt.Chart, np.ndarray]:
@@ -91,33 +129,39 @@ def _specimen_points(sets: Mapping[str, Points], subject: Subject) -> tuple[alt.
         x=values[:, 0],
         y=values[:, 1],
         error=values[:, 1] - values[:, 0],
-    ).mark_point(filled=True, size=38, opacity=0.75)
+    ).mark_point(filled=True, size=44, opacity=0.75)
     tips = [
         alt.Tooltip("code:N", title=_("Specimen")),
         alt.Tooltip("x:Q", title=_("Measured"), format=".4~g"),
         alt.Tooltip("y:Q", title=_("Predicted"), format=".4~g"),
     ]
-    shape = alt.Shape("series:N", title=None, scale=alt.Scale(domain=list(sets), range=["circle", "diamond", "square"]))
-    return dots.encode(color=_series(list(sets)), shape=shape, href="url:N", tooltip=tips), values
+    shape = alt.Shape(
+        "series:N", title=None, scale=alt.Scale(domain=list(sets), range=["circle", "triangle-up", "square"])
+    )
+    return dots.encode(_series(list(sets)), shape, LINK, tooltip=tips), values
 
 
 def predicted_against_measured(sets: Mapping[str, Points], subject: Subject) -> Any:
-    dots, values = _specimen_points(sets, subject)
+    text = _("%(set)s, RMSE %(error)s")
+    named = {
+        text % {"set": name, "error": as_text(float(Losses.of([each]).error()))}: each for name, each in sets.items()
+    }
+    dots, values = _specimen_points(named, subject)
     margin = 0.04 * np.ptp(values)
     ends = [float(values.min() - margin), float(values.max() + margin)]
     scale = alt.Scale(domain=ends, nice=False, zero=False)
     x = alt.X("x:Q", title=subject.with_unit(_("Measured")), scale=scale, axis=alt.Axis(tickCount=7))
     y = alt.Y("y:Q", title=subject.with_unit(_("Predicted")), scale=scale, axis=alt.Axis(tickCount=7))
     ideal = chart(x=ends, y=ends).mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1).encode(x=x, y=y)
-    return alt.layer(ideal, dots.encode(x=x, y=y)).properties(height=HEIGHT + 60)
+    return layered(ideal, dots.encode(x, y), height=SQUARE)
 
 
 def residuals(sets: Mapping[str, Points], subject: Subject) -> Any:
     dots = _specimen_points(sets, subject)[0].encode(
-        x=alt.X("y:Q", title=subject.with_unit(_("Predicted")), scale=FREE, axis=alt.Axis(tickCount=7)),
-        y=alt.Y("error:Q", title=subject.with_unit(_("Predicted minus measured"))),
+        x=alt.X("y:Q", title=subject.with_unit(_("Predicted")), scale=PADDED, axis=alt.Axis(tickCount=7)),
+        y=alt.Y("error:Q", title=subject.with_unit(_("Predicted minus measured")), scale=PADDED),
     )
-    return alt.layer(dots, _rule(y=[0])).properties(height=HEIGHT + 60)
+    return layered(dots, rule(y=[0]), height=SQUARE)
 
 
 def step_plot(plot: Plot, subject: Subject) -> Any:
@@ -125,23 +169,38 @@ def step_plot(plot: Plot, subject: Subject) -> Any:
         return _surface(plot)
     is_count = all(value is not None and value == int(value) for value in plot.x)
     axis = alt.Axis(format="d", tickMinStep=1, tickCount=8) if is_count else alt.Axis(tickCount=7)
-    x = alt.X("x:Q", title=_(plot.x_label), scale=FREE if plot.kind == "points" else TIGHT, axis=axis)
-    y = alt.Y("y:Q", title=_(plot.y_label), scale=FREE)
+    x = alt.X("x:Q", title=_(plot.x_label), scale=PADDED, axis=axis)
+    y = alt.Y(
+        "y:Q",
+        title=_(plot.y_label),
+        scale=_around_the_choice(plot) if plot.series else PADDED,
+        axis=alt.Axis(tickCount=6),
+    )
     if plot.kind == "points":
         links, names = [subject.specimen(pk) for pk in plot.specimens], [_("Kept"), _("Dropped")]
         columns = {"code": [link.text for link in links], "url": [link.url for link in links]}
         drawn = chart(x=plot.x, y=plot.y, series=[names[flag] for flag in plot.flagged], **columns)
-        drawn = drawn.mark_point(filled=True, size=38).encode(
-            color=_series(names), href="url:N", tooltip=[alt.Tooltip("code:N", title=_("Specimen"))]
+        drawn = drawn.mark_point(filled=True, size=44).encode(
+            _series(names),
+            alt.Shape("series:N", title=None, scale=alt.Scale(domain=names, range=["circle", "cross"])),
+            LINK,
+            tooltip=[alt.Tooltip("code:N", title=_("Specimen"))],
         )
     elif plot.series:
-        drawn = chart(x=plot.x, y=plot.y, path=plot.series).mark_line(strokeWidth=0.8, opacity=0.55)
-        drawn = drawn.encode(detail="path:N")
+        drawn = chart(x=plot.x, y=plot.y, path=plot.series).mark_line(strokeWidth=0.8, opacity=0.55, clip=True)
+        drawn = drawn.encode(alt.Detail("path:N"))
     else:
         tips = [alt.Tooltip(f"{name}:Q", title=_(label), format=".4~g") for name, label in _axes(plot)]
         drawn = chart(x=plot.x, y=plot.y).mark_line(strokeWidth=1.4, point=len(plot.x) <= 40).encode(tooltip=tips)
-    rules = [_rule(**{name: marks}) for name, marks in (("x", plot.x_marks), ("y", plot.y_marks)) if marks]
-    return alt.layer(drawn.encode(x=x, y=y), *rules).properties(height=HEIGHT)
+    rules = [rule(**{name: marks}) for name, marks in (("x", plot.x_marks), ("y", plot.y_marks)) if marks]
+    return layered(drawn.encode(x, y), *rules)
+
+
+def _around_the_choice(plot: Plot) -> alt.Scale:
+    """The last few bands get huge coefficients, which would flatten the paths that led to the chosen set."""
+    x, size = np.array(plot.x, dtype=float), np.nan_to_num(np.abs(np.array(plot.y, dtype=float)))
+    reach = min(size.max(), 3 * size[x <= np.nanmax(np.array(plot.x_marks or plot.x, dtype=float))].max())
+    return alt.Scale(domain=[-float(reach), float(reach)])
 
 
 def _axes(plot: Plot) -> list[tuple[str, str]]:
@@ -165,7 +224,7 @@ def _surface(plot: Plot) -> Any:
         )
     )
     best = chart(x=plot.x_marks, y=plot.y_marks).mark_point(color="white", size=80, strokeWidth=2).encode(x=x, y=y)
-    return alt.layer(cells, best).properties(height=HEIGHT)
+    return layered(cells, best)
 
 
 def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Any:
@@ -177,21 +236,21 @@ def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Any:
         n=matrix.ravel(),
         z=shares.ravel(),
     ).encode(
-        x=alt.X("answer:N", title=_("Identified as"), axis=alt.Axis(labelAngle=-35, labelLimit=150)),
-        y=alt.Y("truth:N", title=_("True species"), axis=alt.Axis(labelLimit=150)),
+        x=alt.X("answer:N", title=_("Identified as"), axis=alt.Axis(labelAngle=-35, labelLimit=190)),
+        y=alt.Y("truth:N", title=_("True species"), axis=alt.Axis(labelLimit=190)),
     )
     colour = alt.Color("z:Q", scale=alt.Scale(domain=[0, 1], range=["#f6f8fa", PALETTE[0]]), legend=None)
     ink = alt.Color("z:Q", scale=alt.Scale(type="threshold", domain=[0.6], range=["#1f2937", "white"]), legend=None)
-    numbers = cells.transform_filter(alt.FieldGTPredicate(field="n", gt=0)).mark_text().encode(text="n:Q", color=ink)
-    drawn = alt.layer(cells.mark_rect(stroke="white").encode(color=colour), numbers)
-    return drawn.resolve_scale(color="independent").properties(height=max(160, 26 * len(classes)))
+    numbers = cells.transform_filter(alt.FieldGTPredicate(field="n", gt=0)).mark_text().encode(alt.Text("n:Q"), ink)
+    drawn = layered(cells.mark_rect(stroke="white").encode(colour), numbers, height=max(160, 26 * len(classes)))
+    return drawn.resolve_scale(color="independent")
 
 
 def boxes(values: Mapping[str, Sequence[float]], title: str) -> Any:
     names = [name for name, each in values.items() for _value in each]
     data = chart(series=names, x=[value for each in values.values() for value in each]).encode(
         y=alt.Y("series:N", title=None, sort=list(values), axis=alt.Axis(labelLimit=220)),
-        x=alt.X("x:Q", title=title, scale=FREE, axis=alt.Axis(tickCount=7)),
+        x=alt.X("x:Q", title=title, scale=PADDED, axis=alt.Axis(tickCount=7)),
     )
-    box = data.mark_boxplot(extent="min-max", size=16, color="#bcd9ec", median={"color": PALETTE[0]})
-    return alt.layer(box, data.mark_point(filled=True, size=18, opacity=0.7)).properties(height=34 * len(values) + 20)
+    box = data.mark_boxplot(extent="min-max", size=16, color="#bcd9ec", median={"color": "black"}, rule={"color": GREY})
+    return layered(box, data.mark_point(filled=True, size=18, opacity=0.7), height=34 * len(values) + 20)

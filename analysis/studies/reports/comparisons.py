@@ -1,6 +1,6 @@
 """A study's tables: its recipes side by side."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from analysis.recipes import catalogue
-from analysis.recipes.bootstrap import Losses
+from analysis.recipes.bootstrap import LEAST_UNITS, Losses
 from analysis.recipes.steps.base import COMPONENTS, SEARCH_ERROR
 from analysis.studies.models import ROLES, Study
 from analysis.studies.plans import Design, Phase
@@ -16,7 +16,7 @@ from lims.core import display
 
 from .blocks import Block, Cell, Fixed, Link, Notice, Table
 from .errors import figure_of, interval_of
-from .results import Entry, Pool, Results, Set, median
+from .results import Entry, Pool, Results, Set, best_of, median
 from .subject import Subject
 
 
@@ -91,24 +91,19 @@ def _score_columns(results: Results, phase: Phase, subject: Subject) -> list[Col
         ]
         return [*calibration, *errors, Column("Rp", _statistic("test", "r"))]
     held_out = [Column("R²p", _statistic("test", "r2")), Column("RPD", _statistic("test", "rpd", 2))]
-    return [Column("R²c", _statistic("calibration", "r2")), *errors, *held_out]
+    search = [Column(_("Search error"), lambda entry: entry.finding(SEARCH_ERROR))] if phase.key == "selectors" else []
+    return [Column("R²c", _statistic("calibration", "r2")), *search, *errors, *held_out]
 
 
 def _bands(pool: Pool) -> Cell:
     return ", ".join(f"{nm:.0f}" for nm in pool.reports[0].selected_nm or ()) if pool.reports else None
 
 
-def best_of(entries: list[Entry]) -> Entry | None:
-    """By cross-validation, among those that succeeded as often as any: a recipe that failed skipped the hard splits."""
-    scored = [(entry, losses) for entry in entries if (losses := entry.losses("cross_validation"))]
-    scored = [pair for pair in scored if pair[0].arm.competes] or scored
-    ranked = sorted(scored, key=lambda pair: (-len(pair[0].reports), float(pair[1].error())))
-    return ranked[0][0] if ranked else None
-
-
 def verdict(mine: Losses | None, other: Losses | None) -> str | None:
     if mine is None or other is None:
         return None
+    if len(set(mine.units) & set(other.units)) < LEAST_UNITS:
+        return _("Too few units to tell")
     if not mine.differs_from(other):
         return _("Cannot be told apart")
     return _("Worse") if mine.error() > other.error() else _("Better")
@@ -120,7 +115,7 @@ def phase_blocks(results: Results, phase: Phase, subject: Subject) -> list[Block
     best = best_of(entries)
     lowest = best.losses("cross_validation") if best else None
     chosen = Counter(run.arm for run in results.winners([phase]).runs)
-    columns = [Column(_("Method"), _name, is_text=True)]
+    columns = [Column(_("Start") if phase.key == "starts" else _("Method"), _name, is_text=True)]
     if phase.key == "outliers":
         columns.append(Column(_("Dropped"), lambda entry: _whole(median(len(r.outliers) for r in entry.reports))))
     if phase.key in ("outliers", "treatments"):
@@ -138,20 +133,36 @@ def phase_blocks(results: Results, phase: Phase, subject: Subject) -> list[Block
             is_text=True,
         )
     )
-    caption = _("Repeats pooled: %(count)d. Counts and the time of one fit are medians.") % {
-        "count": max(len(entry.runs) for entry in entries)
-    }
-    if subject.unit:
-        caption += " " + _("Errors are in %(unit)s.") % {"unit": subject.unit}
-    return [_table(phase.key, _(phase.title), entries, columns, caption, best), *_failures(entries)]
+    return [
+        _table(phase.key, _(phase.title), entries, columns, _caption(results, phase, subject), best),
+        *_failures(entries),
+    ]
+
+
+def _caption(results: Results, phase: Phase, subject: Subject) -> str:
+    repeats = max(len(entry.runs) for entry in results.entries(phase))
+    sentences = [_("Errors are in %(unit)s.") % {"unit": subject.unit}] if subject.unit else []
+    if repeats > 1:
+        sentences.append(
+            _("%(count)d repeats are pooled; counts and the time of one fit are medians.") % {"count": repeats}
+        )
+    if phase.key == "selectors":
+        sentences.append(_("The search error is the selection's own score, which flatters it."))
+    if phase.key not in (each.key for each in results.template.rounds(results.design)[0]):
+        sentences.append(_("Built on the winner of the table above, which these same folds chose."))
+    return " ".join(sentences)
 
 
 def _failures(entries: list[Entry]) -> list[Notice]:
+    """One notice for all that failed alike."""
+    names: dict[tuple[int, int, str], list[str]] = defaultdict(list)
+    for entry in entries:
+        if failed := [run.failure for run in entry.runs if run.failure]:
+            names[len(failed), len(entry.runs), failed[0]].append(entry.arm.label)
     text = _("%(name)s failed in %(failed)d of %(count)d repeats. %(cause)s")
     return [
-        Notice(text % {"name": entry.arm.label, "failed": len(failed), "count": len(entry.runs), "cause": failed[0]})
-        for entry in entries
-        if (failed := [run.failure for run in entry.runs if run.failure])
+        Notice(text % {"name": _(", ").join(labels), "failed": failed, "count": count, "cause": cause})
+        for (failed, count, cause), labels in names.items()
     ]
 
 
@@ -168,10 +179,19 @@ def paper_tables(results: Results, phase: Phase, subject: Subject) -> list[Block
         return lambda entry: error_cell(results.entry(phase.key, entry.arm.key), name)
 
     optimistic, fair = _("%(figure)s, optimistic"), _("%(figure)s, honest")
-    columns = [Column(_("Method"), _name, is_text=True), Column(_("Bands"), _inputs)]
+    columns = [
+        Column(_("Method"), _name, is_text=True),
+        Column(_("Inputs") if phase.key == "pca" else _("Bands"), _inputs),
+    ]
     if takes_best:
         columns.append(Column(_("Search error"), lambda entry: entry.finding(SEARCH_ERROR)))
-    if not subject.is_species:
+    if results.study.is_transfer:
+        columns += [
+            Column("Rc", _statistic("calibration", "r")),
+            Column("RMSEC", lambda entry: error_cell(entry, "calibration")),
+        ]
+        columns.append(Column("Rp", _statistic("test", "r")))
+    elif not subject.is_species:
         columns += [Column("R²c", _statistic("calibration", "r2")), Column("R²p", _statistic("test", "r2"))]
         columns.append(Column("RPD", _statistic("test", "rpd", 2)))
     columns += [
@@ -180,7 +200,8 @@ def paper_tables(results: Results, phase: Phase, subject: Subject) -> list[Block
         Column(fair % {"figure": folds}, honest("cross_validation")),
     ]
     title = _("%(table)s, by the paper's protocol") % {"table": _(phase.title)}
-    return [_table(f"{phase.key}-paper", title, entries, columns, "", None), *failures]
+    caption = _("All figures but the two honest ones are optimistic.")
+    return [_table(f"{phase.key}-paper", title, entries, columns, caption, None), *failures]
 
 
 def against_previous(results: Results, earlier: Results, subject: Subject) -> list[Block]:

@@ -9,7 +9,7 @@ from analysis.recipes.bootstrap import Losses
 from analysis.recipes.report import Points
 from lims.records.models import Tree
 
-from .blocks import Cell, Fixed, Table, as_range, percent
+from .blocks import Cell, Fixed, Table, as_range, like, percent
 from .subject import Subject
 
 
@@ -17,6 +17,13 @@ def joined(sets: Sequence[Points]) -> Points:
     """The predictions of several repeats, as one set."""
     columns = ("specimens", "units", "measured", "predicted")
     return Points.model_construct(**{name: [v for each in sets for v in getattr(each, name)] for name in columns})
+
+
+def error_label(name: str, subject: Subject) -> str:
+    """Of the test set or the cross-validation."""
+    if subject.is_species:
+        return _("Accuracy on the test set") if name == "test" else _("Accuracy in cross-validation")
+    return "RMSEP" if name == "test" else _("RMSECV (nested)")
 
 
 def figure_of(losses: Losses, error: float | None = None) -> Cell:
@@ -67,10 +74,11 @@ def _within(
         return Table(key, title, [header, _("Specimens"), _("Accuracy (%)")], rows, source, is_wide=False)
 
     errors, unexplained, spread = predicted - measured, 0.0, 0.0
+    rmse = float(np.sqrt(np.mean(errors**2)))
     for row, held in zip(rows, groups.values(), strict=True):
         squares, variation = float(np.sum(errors[held] ** 2)), float(held.sum() * measured[held].var())
         r2 = 1 - squares / variation if len(np.unique(measured[held])) > 2 else None
-        row += [float(np.sqrt(squares / held.sum())), float(errors[held].mean()), Fixed(r2, 2)]
+        row += [like(np.sqrt(squares / held.sum()), rmse), like(errors[held].mean(), rmse), Fixed(r2, 2)]
         unexplained, spread = unexplained + squares, spread + variation
     caption = source
     if spread:

@@ -14,7 +14,7 @@ from lims.sheets import Worksheet, write_xlsx
 from .blocks import Block, Cell, Figure, Fixed, Link, Notice, Section, Stats, Table, Text, as_text
 
 # The width of a plot without its axes, in points: about one journal column and a half, or a page.
-WIDTH, WIDE = 380, 600
+WIDTH, WIDE = 340, 600
 DOTS_PER_INCH = 300
 
 

@@ -5,18 +5,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import altair as alt
 import numpy as np
 from django.utils.translation import gettext as _
 
 from analysis.recipes import describing
+from analysis.recipes.steps.base import SEARCH_ERROR
+from analysis.studies.designing import as_absorbance
 from analysis.studies.plans import Phase
 from analysis.studies.plans.species import PEAK_WINDOW_NM, absorption_peaks
-from analysis.studies.studies import as_absorbance
 
 from . import charts, maps
-from .blocks import Block, Cell, Figure, Section, Table, percent
-from .comparisons import best_of, error_cell, error_headers
+from .blocks import Block, Cell, Figure, Fixed, Section, Table, percent
+from .comparisons import error_cell, error_headers
 from .results import Entry, Pool, Results
 from .run import spectra_figures
 from .subject import Subject
@@ -62,6 +62,12 @@ def _first(entry: Entry | None) -> Entry | None:
     return entry and replace(entry, runs=[run for run in entry.runs if run.report][:1])
 
 
+def _outcomes(results: Results, phase: str, keys: Sequence[str], subject: Subject) -> list[Figure]:
+    """As papers draw them: the calibration and the test set of one split."""
+    entries = [entry for key in keys if (entry := _first(results.entry(phase, key)))]
+    return [f for e in entries for f in outcome(e.arm.key, e.arm.label, e, subject, against="calibration")]
+
+
 def _traces(entries: Sequence[Entry | None], stage: str, subject: Subject, most: int = 1) -> list[Figure]:
     """The plots of the last step of `stage`, from each recipe's first repeat."""
     return [
@@ -92,10 +98,12 @@ def map_rows(results: Results) -> list[maps.MapRow]:
 
 
 def _wavelengths(results: Results) -> Section:
-    report = results.winners().reports[0]
+    best = results.best or results.winners()
+    report = best.reports[0]
     spectrum = report.transfer.slave_raw if report.transfer else report.raw_spectra
     weights = [
-        replace(figure, caption=_("Of the first repeat's winner.")) for figure in maps.weight_figures(report)[:2]
+        replace(figure, caption=_("Of the best recipe, in the first repeat."))
+        for figure in maps.weight_figures(report)[:2]
     ]
     return Section(_("Wavelengths"), [*maps.map_figure(map_rows(results), spectrum), *weights])
 
@@ -108,14 +116,36 @@ def _selectors(results: Results, subject: Subject) -> list[Section]:
     searches = [
         *_traces(results.entries("selectors"), "selection", subject),
         *spread(results, results.phases[0], subject),
+        *_rounds(results.entries("selectors")),
     ]
     return [_wavelengths(results), Section(_("Searches"), searches), _spectra(results.winners(), subject)]
+
+
+def _rounds(entries: Sequence[Entry]) -> list[Table]:
+    rows: list[list[Cell]] = []
+    for entry in entries:
+        for step in entry.reports[0].steps if entry.reports else ():
+            if step.method in ("vcpa", "ivso") and step.plots:
+                errors, sizes = step.plots[:2]
+                at = errors.x.index(errors.x_marks[0])
+                best = [at + 1, round(sizes.y[at] or 0), errors.y[at]]
+                rows.append([entry.arm.label, *best, step.bands_out, step.findings.get(SEARCH_ERROR)])
+    headers = [
+        _("Method"),
+        _("Best round"),
+        _("Its bands"),
+        _("Its search error"),
+        _("Final bands"),
+        _("Final search error"),
+    ]
+    caption = _("In the first repeat. After its rounds, VCPA tries every combination of the bands that survived them.")
+    return [Table("rounds", _("Where the searches ended"), headers, rows, caption)] if rows else []
 
 
 def _transfer(results: Results, subject: Subject) -> list[Section]:
     keys = ("ds-pls", "pds-pls", "pds-gfk-svr", "ds-swcss-gfk-svr", "pds-swcss-gfk-svr")
     entries = [entry for key in keys if (entry := _first(results.entry("transfers", key)))]
-    outcomes = [f for e in entries for f in outcome(e.arm.key, e.arm.label, e, subject, against="calibration")]
+    outcomes = _outcomes(results, "transfers", (*keys, "auto"), subject)
     searches = [*_traces(entries[-1:], "transfer", subject, most=2), *_traces(entries[-1:], "model", subject)]
     return [
         Section(_("Predictions for the second instrument"), [*outcomes, *spread(results, results.phases[0], subject)]),
@@ -126,13 +156,12 @@ def _transfer(results: Results, subject: Subject) -> list[Section]:
 
 
 def _screening(results: Results, subject: Subject) -> list[Section]:
-    entries = [entry for key in ("pls", "cnn") if (entry := _first(results.entry("models", key)))]
-    outcomes = [f for e in entries for f in outcome(e.arm.key, e.arm.label, e, subject, against="calibration")]
+    outcomes = _outcomes(results, "models", ("pls", "svr", "bp", "cnn"), subject)
     screened = [*_traces(results.entries("outliers"), "outliers", subject), *_dropped(results, subject)]
     return [
         Section(_("Outliers"), screened),
         Section("CARS", _traces([results.entry("models", "pls")], "selection", subject, most=3)),
-        Section(_("Models"), [*outcomes, *_shares(results, subject)]),
+        Section(_("Models"), [*outcomes, *spread(results, results.phases[2], subject), *_shares(results, subject)]),
         _wavelengths(results),
         _spectra(results.winners(), subject),
     ]
@@ -151,19 +180,34 @@ def _dropped(results: Results, subject: Subject) -> list[Table]:
 
 
 def _shares(results: Results, subject: Subject) -> list[Block]:
-    entries = {(entry.arm.series, entry.arm.x or 0): entry for entry in results.entries("shares") if entry.reports}
+    entries = {
+        (entry.arm.series, entry.arm.x or 0): entry for entry in results.entries("shares") if entry.losses("test")
+    }
     if not entries:
         return []
     names, shares = list(dict.fromkeys(name for name, _x in entries)), sorted({x for _name, x in entries})
-    errors: dict[str, Any] = {name: [error_cell(entries.get((name, x)), "test") for x in shares] for name in names}
-    across = _("Calibration share (%)")
-    x = alt.X("x:Q", title=across, scale=charts.TIGHT, axis=alt.Axis(values=shares))
-    lines = {name: (shares, values) for name, values in errors.items()}
-    draw = partial(charts.curves, lines, x, subject.with_unit("RMSEP"), dots=True)
-    caption = _("For the shape of the curve only: its test sets overlap the data on which the treatment was chosen.")
-    rows = [[round(share), *(errors[name][at] for name in names)] for at, share in enumerate(shares)]
-    title = _("RMSEP over calibration shares")
-    return [Figure("shares", title, draw, caption), Table("shares", title, [across, *names], rows, is_wide=False)]
+    lines = {
+        name: list(zip(*((x, *_test_errors(entries[name, x])) for x in shares if (name, x) in entries), strict=True))
+        for name in names
+    }
+    across, title = _("Calibration share (%)"), _("Error over calibration shares")
+    draw = partial(charts.curves_with_ranges, lines, across, subject.with_unit("RMSEP"))
+    caption = _(
+        "Bars span the repeats. Read only the shape of the curve: its test sets overlap the data on which the "
+        "treatment was chosen."
+    )
+    rows: list[list[Cell]] = [[str(round(x))] for x in shares]
+    for row, x in zip(rows, shares, strict=True):
+        for entry in (entries.get((name, x)) for name in names):
+            row += [error_cell(entry, "test"), Fixed(entry.statistics("test").r2 if entry else None, 2)]
+    headers = [across, *(f"{name} {figure}" for name in names for figure in ("RMSEP", "R²p"))]
+    return [Figure("shares", title, draw, caption), Table("shares", title, headers, rows)]
+
+
+def _test_errors(pool: Pool) -> tuple[Any, float, float]:
+    """Pooled, then the lowest and the highest of a repeat."""
+    errors = [run.headline["rmsep"] for run in pool.runs if run.headline.get("rmsep") is not None]
+    return error_cell(pool, "test"), min(errors), max(errors)
 
 
 def _species(results: Results, subject: Subject) -> list[Section]:
@@ -234,8 +278,7 @@ def _custom(results: Results, subject: Subject) -> list[Section]:
         for phase in results.phases
         for figure in spread(results, phase, subject)
     ]
-    best = best_of(results.entries(results.phases[0])) or results.winners()
-    return [Section(_("Spread"), boxes), _wavelengths(results), _spectra(best, subject)]
+    return [Section(_("Spread"), boxes), _wavelengths(results), _spectra(results.best or results.winners(), subject)]
 
 
 _BY_TEMPLATE: dict[str, Callable[[Results, Subject], list[Section]]] = {

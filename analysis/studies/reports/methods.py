@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from analysis.recipes import catalogue
+from analysis.recipes.bootstrap import RESAMPLES
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Report, StepReport
 from analysis.recipes.steps.base import SEARCH_ERROR, Step
@@ -12,6 +14,7 @@ from analysis.studies.models import Experiment, Run
 
 from .blocks import Cell, as_text
 from .maps import signal_label
+from .results import Results
 
 
 def listed(texts: Iterable[str]) -> str:
@@ -20,7 +23,12 @@ def listed(texts: Iterable[str]) -> str:
 
 
 def _pair(label: str, value: Cell) -> str:
-    return _("%(label)s: %(value)s") % {"label": _(label), "value": as_text(value)}
+    return f"{_in_a_sentence(_(label))} = {_in_a_sentence(as_text(value))}"
+
+
+def _in_a_sentence(text: str) -> str:
+    """Without its capital, unless it starts with an abbreviation."""
+    return text[:1].lower() + text[1:] if text[1:2].islower() else text
 
 
 def settings_of(step: Step, *, all_of_them: bool = False) -> dict[str, str]:
@@ -46,9 +54,12 @@ def findings_of(report: StepReport) -> dict[str, str]:
 def described(step: Step, report: StepReport | None = None) -> str:
     details = settings_of(step, all_of_them=True) | (findings_of(report) if report else {})
     details.pop(SEARCH_ERROR, None)
-    if not details:
-        return _(step.label)
-    return _("%(label)s (%(unit)s)") % {"label": _(step.label), "unit": _(", ").join(details.values())}
+    return _with_details(step, details.values())
+
+
+def _with_details(step: Step, details: Iterable[str]) -> str:
+    text = _(", ").join(details)
+    return _("%(label)s (%(unit)s)") % {"label": _(step.label), "unit": text} if text else _(step.label)
 
 
 def reported_steps(recipe: Recipe, report: Report) -> list[tuple[catalogue.Stage, Step, StepReport]]:
@@ -76,13 +87,15 @@ def data_sentences(experiment: Experiment, report: Report) -> list[str]:
     }
     sentences = [
         _(
-            "The data (%(target)s) were %(spectra)d spectra of %(specimens)d specimens, from the instrument "
-            "%(instrument)s (%(signal)s, %(first).0f to %(last).0f nm)."
+            "The data were %(spectra)d spectra of %(specimens)d specimens, recorded on %(instrument)s "
+            "(%(signal)s, %(first).0f to %(last).0f nm)."
         )
         % facts
     ]
+    if dataset.task:
+        sentences.append(_("The quantity to predict was “%(target)s”.") % facts)
     if experiment.is_simulated:
-        sentences.append(_("They are simulated."))
+        sentences.append(_("All data are simulated."))
     if dataset.n_rows < dataset.n_spectra:
         sentences.append(_("Repeated scans were averaged, which left %(rows)d spectra.") % facts)
     if experiment.slave_standards and report.transfer:
@@ -93,26 +106,26 @@ def data_sentences(experiment: Experiment, report: Report) -> list[str]:
     return sentences
 
 
-def split_sentence(experiment: Experiment, recipe: Recipe, report: Report) -> str:
-    facts = {"level": _(report.holdout_level.label), "test": report.n_test, "calibration": report.n_calibration}
+def split_sentences(experiment: Experiment, recipe: Recipe, report: Report) -> list[str]:
+    facts = {"test": report.n_test, "calibration": report.n_calibration}
+    level = _("All spectra of one %(level)s always stayed on one side of a split or fold.")
+    level %= {"level": _(report.holdout_level.label)}
     if experiment.validation:
         text = _("The test set was a separate dataset of %(test)d spectra; %(calibration)d served for calibration.")
-        return text % facts
+        return [text % facts, level]
     if not (recipe.split and report.n_test):
-        return _("No test set was put aside, and the hold-out level was the %(level)s.") % facts
-    return _(
-        "Whole units (%(level)s) were divided into a calibration set of %(calibration)d spectra and a test set of "
-        "%(test)d; the split was: %(split)s."
-    ) % {**facts, "split": described(recipe.split)}
+        return [_("No test set was put aside."), level]
+    text = _("The split “%(split)s” gave %(calibration)d spectra for calibration and %(test)d for testing.")
+    return [text % {**facts, "split": described(recipe.split)}, level]
 
 
 def step_sentences(recipe: Recipe, report: Report) -> list[str]:
     wording = {
-        "preprocessing": _("The spectra were treated, in order, by: %(steps)s."),
-        "outliers": _("Calibration rows were screened by: %(steps)s."),
-        "selection": _("The inputs were chosen by: %(steps)s; %(count)d remained."),
-        "transfer": _("The transfer used: %(steps)s."),
-        "model": _("The model was: %(steps)s."),
+        "preprocessing": _("The spectra were treated, in order, by %(steps)s."),
+        "outliers": _("Calibration rows were screened by %(steps)s."),
+        "selection": _("The inputs were chosen by %(steps)s, which left %(count)d."),
+        "transfer": _("The transfer used %(steps)s."),
+        "model": _("The model was %(steps)s."),
     }
     steps, sentences = reported_steps(recipe, report), []
     for name, text in wording.items():
@@ -120,15 +133,19 @@ def step_sentences(recipe: Recipe, report: Report) -> list[str]:
             sentences.append(
                 text % {"steps": listed(described(*pair) for pair in told), "count": told[-1][1].bands_out}
             )
+    if report.auto:
+        text = _("It tried %(tried)d models on the calibration set alone, and blended the %(kept)d that helped.")
+        sentences.append(text % {"tried": report.auto.candidates, "kept": len(report.auto.members)})
     return sentences
 
 
 def validation_sentence(report: Report) -> list[str]:
     text = _(
         "The cross-validation was nested: every learned step was repeated inside each of %(folds)d folds of whole "
-        "units, and the test set took no part in any choice. Intervals come from 1000 bootstrap resamples of units."
+        "units, and the test set took no part in any choice. Intervals come from %(resamples)d bootstrap resamples "
+        "of units."
     )
-    return [text % {"folds": report.n_folds}] if report.n_folds else []
+    return [text % {"folds": report.n_folds, "resamples": RESAMPLES}] if report.n_folds else []
 
 
 def software_sentence(run: Run, seed: int) -> str:
@@ -136,18 +153,59 @@ def software_sentence(run: Run, seed: int) -> str:
     return _("The random seed was %(seed)d, and the software was %(versions)s.") % {"seed": seed, "versions": versions}
 
 
-def paragraph(sentences: Sequence[str]) -> str:
-    return " ".join(sentences)
-
-
-def of_run(run: Run, report: Report) -> str:
+def of_run(run: Run, report: Report) -> list[str]:
     recipe = run.parsed_recipe
-    return paragraph(
-        [
-            *data_sentences(run, report),
-            split_sentence(run, recipe, report),
-            *step_sentences(recipe, report),
-            *validation_sentence(report),
-            software_sentence(run, run.seed),
-        ]
+    return _paragraphs(
+        [*data_sentences(run, report), *split_sentences(run, recipe, report)],
+        step_sentences(recipe, report),
+        [*validation_sentence(report), software_sentence(run, run.seed)],
     )
+
+
+def of_study(results: Results, favourite: Run) -> list[str]:
+    study, report, recipe = results.study, favourite.report, favourite.parsed_recipe
+    assert report is not None
+    tables = {phase.title: results.entries(phase) for phase in results.phases if not phase.is_curve}
+    compared = [
+        _("The comparison “%(table)s” held %(names)s.")
+        % {"table": _(title), "names": listed(e.arm.label for e in entries)}
+        for title, entries in tables.items()
+        if entries
+    ]
+    runs = [run for entries in tables.values() for entry in entries for run in entry.runs]
+    if settings := _shared_settings(runs):
+        compared.append(_("The settings throughout were %(steps)s.") % {"steps": listed(settings)})
+    repeats = len(results.winners().runs)
+    choice = ngettext(
+        "The comparison was made on %(count)d split, and the winner was chosen by cross-validation.",
+        "The comparison was repeated on %(count)d splits, and a winner was chosen within each by cross-validation.",
+        repeats,
+    )
+    paper = [
+        _(results.template.paper_protocol),
+        _("That protocol was also followed, and its figures are labelled optimistic."),
+    ]
+    return _paragraphs(
+        [*data_sentences(study, report), *split_sentences(study, recipe, report)],
+        [*compared, choice % {"count": repeats}, *validation_sentence(report)],
+        paper if results.design.paper_protocol else [],
+        [
+            _("The best recipe was as follows."),
+            *step_sentences(recipe, report),
+            software_sentence(favourite, study.seed),
+        ],
+    )
+
+
+def _shared_settings(runs: Iterable[Run]) -> list[str]:
+    """Each method that ran, with the settings that it had wherever it did."""
+    shared: dict[str, tuple[Step, list[str]]] = {}
+    for run in runs:
+        for _stage, step, _told in reported_steps(run.parsed_recipe, run.report) if run.report else ():
+            own = list(settings_of(step, all_of_them=True).values())
+            shared[step.method] = step, [each for each in shared.get(step.method, (step, own))[1] if each in own]
+    return [_with_details(step, details) for step, details in shared.values() if details]
+
+
+def _paragraphs(*paragraphs: Sequence[str]) -> list[str]:
+    return [" ".join(sentences) for sentences in paragraphs if sentences]

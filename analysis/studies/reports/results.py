@@ -1,9 +1,10 @@
 """A study's finished runs, gathered by table and row."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean, mode
 from typing import Any, Literal
 
 import numpy as np
@@ -49,6 +50,16 @@ class Pool:
         compute = validation.classification_statistics if is_species else validation.regression_statistics
         return compute(np.array(points.measured), np.array(points.predicted))
 
+    def skill(self, name: Set) -> float:
+        """The share of the squared error that is saved against guessing the calibration's mean or commonest species."""
+        guessed = [
+            report.points[name].model_copy(update={"predicted": [_guess(report)] * len(report.points[name].measured)})
+            for report in self.reports
+            if name in report.points
+        ]
+        naive = Losses.of(guessed).sums.sum()
+        return float(1 - Losses.of(self._sets(name)).sums.sum() / naive) if naive else 0.0
+
     def finding(self, label: str) -> float | None:
         return median(last_finding(report, label) for report in self.reports)
 
@@ -56,6 +67,11 @@ class Pool:
         """The one repeat that a paper would report."""
         scored = [run for run in self.runs if run.report]
         return Pool(sorted(scored, key=lambda run: last_finding(run.report, SEARCH_ERROR) or 0)[:1])
+
+
+def _guess(report: Report) -> float | str:
+    known: list[Any] = next(iter(report.points.values())).measured
+    return mode(known) if isinstance(known[0], str) else fmean(known)
 
 
 def median(values: Iterable[float | None]) -> float | None:
@@ -71,6 +87,14 @@ def last_finding(report: Report | None, label: str) -> float | None:
 @dataclass(frozen=True)
 class Entry(Pool):
     arm: Arm
+
+
+def best_of(entries: list[Entry]) -> Entry | None:
+    """By cross-validation, among those that succeeded as often as any: a recipe that failed skipped the hard splits."""
+    scored = [(entry, losses) for entry in entries if (losses := entry.losses("cross_validation"))]
+    scored = [pair for pair in scored if pair[0].arm.competes] or scored
+    ranked = sorted(scored, key=lambda pair: (-len(pair[0].reports), float(pair[1].error())))
+    return ranked[0][0] if ranked else None
 
 
 class Results:
@@ -107,13 +131,16 @@ class Results:
                     repeats[run.repeat].append(run)
         return Pool([best for repeat in sorted(repeats) if (best := winner(repeats[repeat]))])
 
-    def favourite(self) -> tuple[Run, int] | None:
-        """A run of the recipe that won most often, and how often it did."""
-        winners = self.winners().runs
-        if not winners:
-            return None
-        [(recipe, wins)] = Counter(run.parsed_recipe for run in winners).most_common(1)
-        return next(run for run in winners if run.parsed_recipe == recipe), wins
+    @cached_property
+    def best(self) -> Entry | None:
+        """The row of all tables with the lowest pooled cross-validation error."""
+        return best_of([entry for phase in self.phases for entry in self.entries(phase) if entry.arm.competes])
 
-    def arm_of(self, run: Run) -> Arm:
-        return next(entry.arm for entry in self._entries[False, run.phase] if entry.arm.key == run.arm)
+    @cached_property
+    def favourite(self) -> Run | None:
+        """The run to make a model of. Where the best row's repeats built on different winners, the commonest."""
+        if self.best is None:
+            return None
+        runs = [run for run in self.best.runs if run.report]
+        recipe = mode(run.parsed_recipe for run in runs)
+        return next(run for run in runs if run.parsed_recipe == recipe)

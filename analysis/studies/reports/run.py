@@ -8,12 +8,13 @@ from django.utils.translation import gettext as _
 from analysis.recipes import catalogue
 from analysis.recipes.bootstrap import Losses
 from analysis.recipes.report import Points, Report, Scores, SpeciesScores, Spectra
+from analysis.recipes.steps.base import SEARCH_ERROR
 from analysis.studies.models import Run
 from lims.core.models import User
 
 from . import charts, maps, methods
-from .blocks import Block, Cell, Figure, Fixed, Notice, Section, Stat, Stats, Table, Text, as_range, percent
-from .errors import figure_of, interval_hint, within_groups
+from .blocks import Block, Cell, Figure, Fixed, Notice, Section, Stat, Stats, Table, Text, as_range, like, percent
+from .errors import error_label, figure_of, interval_hint, within_groups
 from .scores import checks_tables, recall_table, statistics_table
 from .subject import Subject, meaning_of
 
@@ -27,13 +28,14 @@ def run_sections(run: Run, user: User) -> list[Section]:
     sections = [
         Section("", _summary(run, report, subject)),
         Section(_("Accuracy"), _accuracy(report, subject)),
+        Section(_("The automatic model"), [*_auto(report), *_baseline(report, subject)]),
         Section(_("Wavelengths"), [*report_map(run.name, report), *maps.weight_figures(report)]),
         Section(
             _("Steps"),
-            [*_steps(run, report), *_auto(report), *_outliers(report, subject), *step_figures(report, subject)],
+            [*_steps(run, report), *_outliers(report, subject), *step_figures(report, subject)],
         ),
         Section(_("Spectra"), spectra_figures(report, subject)),
-        Section(_("Methods"), [Text(methods.of_run(run, report))]),
+        Section(_("Methods"), [Text(text) for text in methods.of_run(run, report)]),
     ]
     return [section for section in sections if section.blocks]
 
@@ -45,14 +47,11 @@ def report_map(label: str, report: Report) -> list[Figure]:
 
 def _summary(run: Run, report: Report, subject: Subject) -> list[Block]:
     headline, stats = report.headline(), []
-    labels = {"cross_validation": _("RMSECV (nested)"), "test": "RMSEP"}
-    if subject.is_species:
-        labels = {"cross_validation": _("Accuracy in cross-validation"), "test": _("Accuracy on the test set")}
     for name, points in report.points.items():
-        if name in labels:
+        if name != "calibration":
             losses = Losses.of([points])
             unit = "%" if subject.is_species else subject.unit
-            stats.append(Stat(labels[name], figure_of(losses), unit, interval_hint(losses)))
+            stats.append(Stat(error_label(name, subject), figure_of(losses), unit, interval_hint(losses)))
     if headline["r2"] is not None:
         source = _("Test set") if report.scores.test else _("Cross-validation")
         hint = source
@@ -61,7 +60,12 @@ def _summary(run: Run, report: Report, subject: Subject) -> list[Block]:
         stats += [
             Stat("R²", Fixed(headline["r2"], 2), hint=hint),
             Stat("RPD", Fixed(headline["rpd"], 2), hint=source),
-            Stat(_("Bias"), headline["bias"], subject.unit, _("Predicted minus measured")),
+            Stat(
+                _("Bias"),
+                like(headline["bias"], headline["rmsep"] or headline["rmsecv"]),
+                subject.unit,
+                _("Predicted minus measured"),
+            ),
         ]
     counts = _("%(calibration)d spectra calibrate, %(test)d test") % {
         "calibration": report.n_calibration,
@@ -95,7 +99,7 @@ def statistics_tables(report: Report, subject: Subject) -> list[Table]:
 
 def _accuracy(report: Report, subject: Subject) -> list[Block]:
     blocks: list[Block] = [*statistics_tables(report, subject), *_outcome_figures(report, subject)]
-    blocks += [*_baseline(report, subject), *_checks(report, subject)]
+    blocks += _checks(report, subject)
     source = _("From the nested cross-validation.")
     if isinstance(folds := report.scores.cross_validation, SpeciesScores):
         blocks.append(recall_table(folds, source))
@@ -115,7 +119,7 @@ def _outcome_figures(report: Report, subject: Subject) -> list[Figure]:
     sets = held_out_sets(report)
     if not (sets and subject.is_open):
         return []
-    caption = _("Each point was predicted by a model that had not seen its unit. Click it to open the specimen.")
+    caption = _("Each point was predicted by a model that had not seen its unit.")
     draw = partial(charts.predicted_against_measured, sets, subject)
     return [
         Figure("predicted", _("Predicted against measured"), draw, caption),
@@ -172,7 +176,10 @@ def _steps(run: Run, report: Report) -> list[Table]:
     ]
     headers = [_("Stage"), _("Method"), _("Settings"), _("Found"), _("Bands")]
     caption = _("A search error guides one step's own search, which flatters it. It is not the RMSECV.")
-    return [Table("steps", _("What ran"), headers, rows, caption, text_columns=range(4))] if rows else []
+    if not any(SEARCH_ERROR in step.findings for step in report.steps):
+        caption = ""
+    is_only_auto = report.auto is not None and len(rows) == 1
+    return [Table("steps", _("What ran"), headers, rows, caption, range(4))] if rows and not is_only_auto else []
 
 
 def _auto(report: Report) -> list[Table]:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from analysis.recipes.report import Points, RegressionScores, Scores, SpeciesScores
 
 from . import charts
-from .blocks import Block, Cell, Figure, Fixed, Table, percent
+from .blocks import Block, Cell, Figure, Fixed, Table, like, percent
 from .subject import Subject
 
 
@@ -49,7 +49,7 @@ def _row(label: str, scores: Scores) -> list[Cell]:
     if isinstance(scores, SpeciesScores):
         return [label, scores.n, percent(scores.accuracy), percent(scores.balanced_accuracy)]
     ratios = (Fixed(value, 2) for value in (scores.rpd, scores.rpiq, scores.rer, scores.slope))
-    return [label, scores.n, scores.rmse, Fixed(scores.r2), scores.bias, scores.sep, *ratios]
+    return [label, scores.n, scores.rmse, Fixed(scores.r2), like(scores.bias, scores.rmse), scores.sep, *ratios]
 
 
 def recall_table(scores: SpeciesScores, source: str) -> Table:

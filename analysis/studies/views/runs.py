@@ -120,7 +120,7 @@ class RunPromote(RecordAction):
     title = _("Make a model")
     explanation = _(
         "The recipe runs again on the same split, and its model goes into the registry with intervals and a domain "
-        "check. Its RMSECV helped to choose it, so judge it by the test set."
+        "check. Its own errors helped to choose it, so quote those at the top of the study."
     )
     submit_label = _("Make a model")
 

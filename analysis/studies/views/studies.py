@@ -13,11 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from django.views.generic import TemplateView
 from django_htmx.http import HttpResponseClientRefresh
 
+from analysis.studies.designing import chosen_settings, suggested_starts
 from analysis.studies.filtersets import StudyFilterSet
 from analysis.studies.forms import StudyForm, recipe_key
 from analysis.studies.models import ROLES, Study
 from analysis.studies.plans import TEMPLATES, Template
-from analysis.studies.studies import Progress, start_study, suggested_starts
+from analysis.studies.studies import Progress, start_study
 from analysis.studies.tables import StudyTable
 from lims.core.models import Role, User
 from lims.core.views import Button, Panel, RecordDetail, RecordList, ScopedFormView, SignedIn
@@ -53,6 +54,7 @@ def _progress_context(study: Study, user: User) -> dict[str, Any]:
     return {
         "record": study,
         "progress": progress,
+        "fault": progress.stopped and study.jobs.exclude(error="").values_list("error", flat=True).first(),
         "may_control": user.has_role(Role.EDITOR, study.project_id),
         "has_no_worker": progress.waiting and not Worker.objects.alive().exists(),
     }
@@ -75,10 +77,10 @@ class StudyDetail(RecordDetail):
         study = self.record
         context, results = _progress_context(study, self.user), Results(study)
         del context["record"]
-        favourite = None if context["progress"].waiting else results.favourite()
+        favourite = None if context["progress"].waiting else results.favourite
         return super().get_context_data(
             sections=study_sections(study, self.user, results),
-            favourite=favourite and favourite[0],
+            favourite=favourite,
             download_base=f"{study.get_absolute_url()}files/",
             **context,
             **kwargs,
@@ -145,7 +147,7 @@ class StudyCreate(ScopedFormView):
             return super().get_initial()
         recipes = [recipe_key(named.recipe) for named in previous.design.recipes]
         own = {"seed": previous.seed, "project": previous.project_id, "previous": previous.pk, "recipes": recipes}
-        return {**previous.settings, **previous.datasets, **own}
+        return {**chosen_settings(previous), **previous.datasets, **own}
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return {**super().get_form_kwargs(), "template": self.template}

@@ -1,11 +1,12 @@
 """Linear maps in which each output point depends on a short run of input points: filters, resampling and PDS."""
 
 import numpy as np
+from numba import njit
 
-from .blas import one_blas_thread
+# Fewer neighbouring windows than this do not fill the vector registers.
+_SHORTEST_RUN = 16
 
-# Outputs per matrix product: wider blocks multiply more zeros, narrower ones make more calls.
-_BLOCK = 32
+_compiled = njit(cache=True, nogil=True, fastmath={"contract"})
 
 
 def window_starts(centres: np.ndarray, width: int, columns: int) -> np.ndarray:
@@ -13,18 +14,50 @@ def window_starts(centres: np.ndarray, width: int, columns: int) -> np.ndarray:
     return np.clip(centres - width // 2, 0, columns - width)
 
 
-@one_blas_thread()
 def apply_band(X: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Column j of the result is `X[:, starts[j] : starts[j] + width] @ weights[j]`. The starts must not descend."""
+    """Column j of the result is `X[:, starts[j] : starts[j] + width] @ weights[j]`."""
     outputs, width = weights.shape
-    position = np.arange(outputs)
-    shifts = starts - starts[position - position % _BLOCK]
-    blocks = np.zeros((outputs, shifts.max() + width))
-    blocks[position[:, None], shifts[:, None] + np.arange(width)] = weights
-
-    result = np.empty((len(X), outputs))
-    for first in range(0, outputs, _BLOCK):
-        stop = min(first + _BLOCK, outputs)
-        span = shifts[stop - 1] + width
-        np.matmul(X[:, starts[first] : starts[first] + span], blocks[first:stop, :span].T, out=result[:, first:stop])
+    # The windows may come from a file, and compiled code checks no index.
+    if starts.shape != (outputs,) or starts.min() < 0 or starts.max() > X.shape[1] - width:
+        raise ValueError("A window lies outside the spectra.")
+    result = np.zeros((len(X), outputs))
+    edges = np.r_[0, np.flatnonzero(np.diff(starts) != 1) + 1, outputs]
+    is_long = np.diff(edges) >= _SHORTEST_RUN
+    runs = np.column_stack([edges[:-1][is_long], edges[1:][is_long]])
+    others = np.flatnonzero(~is_long.repeat(np.diff(edges)))
+    # One type of each argument, so that the code is compiled once.
+    X = np.ascontiguousarray(X, np.float64).view()
+    X.flags.writeable = False
+    _add_windows(result, X, starts.astype(np.intp), np.array(weights.T, np.float64, order="C"), runs, others)
     return result
+
+
+@_compiled
+def _add_windows(
+    result: np.ndarray, X: np.ndarray, starts: np.ndarray, taps: np.ndarray, runs: np.ndarray, others: np.ndarray
+) -> None:
+    """`taps` is (place in the window, output). In each of the `runs`, a window begins one point after the last."""
+    width = len(taps)
+    for row in range(len(X)):
+        spectrum, sums = X[row], result[row]
+        for j in others:
+            total = 0.0
+            for k in range(width):
+                total += taps[k, j] * spectrum[starts[j] + k]
+            sums[j] = total
+        for run in range(len(runs)):
+            first, stop = runs[run, 0], runs[run, 1]
+            part = sums[first:stop]
+            for k in range(0, width - 2, 3):
+                points, a, b, c = (
+                    spectrum[starts[first] + k :],
+                    taps[k, first:],
+                    taps[k + 1, first:],
+                    taps[k + 2, first:],
+                )
+                for j in range(len(part)):
+                    part[j] += a[j] * points[j] + b[j] * points[j + 1] + c[j] * points[j + 2]
+            for k in range(width - width % 3, width):
+                points, a = spectrum[starts[first] + k :], taps[k, first:]
+                for j in range(len(part)):
+                    part[j] += a[j] * points[j]

@@ -51,8 +51,10 @@ def as_spectra(X: ArrayLike) -> np.ndarray:
             matrix = np.asarray(check_array(X, dtype=np.float64, order="C", ensure_all_finite=False))
         except ValueError as error:
             raise InputError(_("The spectra are not a table of numbers: %(cause)s") % {"cause": error}) from error
-    if not -LARGEST_VALUE < matrix.min() <= matrix.max() < LARGEST_VALUE:
-        row, column = np.argwhere(~(np.abs(matrix) < LARGEST_VALUE))[0] + 1
+    with np.errstate(all="ignore"):
+        is_plain = np.vecdot(matrix, matrix).max() < LARGEST_VALUE**2
+    if not is_plain and (unusable := ~(np.abs(matrix) < LARGEST_VALUE)).any():
+        row, column = np.argwhere(unusable)[0] + 1
         raise InputError(
             _("Spectrum %(row)d has a missing (NaN) or infinite value at point %(column)d. Correct or exclude it.")
             % {"row": row, "column": column}

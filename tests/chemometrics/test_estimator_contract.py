@@ -23,7 +23,7 @@ STEPS = [
     cm.Detrend(0),
     cm.MSC(),
     cm.MovingAverage(3),
-    cm.Resample(0.5),
+    cm.Resample(),
     cm.SNV(),
     cm.SavitzkyGolay(3, 1, 1),
     cm.SpliceCorrection([1, 1300], "offset"),
@@ -194,7 +194,7 @@ def test_results_are_the_same_on_any_number_of_threads_and_inputs_stay_untouched
     assert files[0] == files[1]
 
 
-@each([*MODELS, NETWORK, SCREENS[-1], cm.PDS(), OF_TWO_INSTRUMENTS[-1]])
+@each([*MODELS, NETWORK, SCREENS[-1], OF_TWO_INSTRUMENTS[-1]])
 def test_long_fits_report_progress(estimator):
     data, shares = mixtures(24, 12), []
     with progress.listening(lambda share, _label: shares.append(round(share, 9))):

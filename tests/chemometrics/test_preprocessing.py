@@ -19,6 +19,7 @@ from analysis.chemometrics import (
     SavitzkyGolay,
     SpliceCorrection,
 )
+from analysis.chemometrics.banded import apply_band
 from analysis.chemometrics.inputs import fit_with
 from lims.errors import InputError
 
@@ -191,3 +192,15 @@ def test_a_ratio_at_a_negative_splice_is_refused():
 def test_impossible_settings_are_explained(step, message):
     with pytest.raises(InputError, match=message):
         step.fit(mixtures().X)
+
+
+@given(st.integers(1, 8), st.lists(st.tuples(st.integers(0, 3), st.integers(1, 40)), min_size=1, max_size=4))
+def test_a_banded_map_is_the_dense_product_for_any_windows(width, runs):
+    starts = np.cumsum([step for jump, length in runs for step in [jump] + [1] * (length - 1)])
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(3, starts[-1] + width)), random.normal(size=(len(starts), width))
+    expected = np.transpose([X[:, start : start + width] @ each for start, each in zip(starts, weights, strict=True)])
+    np.testing.assert_allclose(apply_band(X, starts, weights), expected, atol=1e-13)
+    for outside in (starts + 1, starts - starts[0] - 1, np.r_[starts, 0]):
+        with pytest.raises(ValueError, match="outside the spectra"):
+            apply_band(X, outside, weights)

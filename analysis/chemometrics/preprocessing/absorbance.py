@@ -38,4 +38,5 @@ class Absorbance(TransformerMixin, BaseEstimator):
                 )
                 % {"row": row, "column": column}
             )
-        return np.negative(np.log10(reflectance, out=reflectance), out=reflectance)
+        # The natural logarithm takes half the time of the decimal one.
+        return np.multiply(np.log(reflectance, out=reflectance), -1 / np.log(10), out=reflectance)

@@ -39,4 +39,6 @@ class DS(TransformerMixin, BaseEstimator):
 
     @one_blas_thread()
     def transform(self, X: ArrayLike) -> np.ndarray:
-        return (new_spectra(self, X) - self.slave_mean_) @ self.directions_ @ self.images_ + self.master_mean_
+        corrected = (new_spectra(self, X) @ self.directions_ - self.slave_mean_ @ self.directions_) @ self.images_
+        corrected += self.master_mean_
+        return corrected

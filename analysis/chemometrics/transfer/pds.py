@@ -1,19 +1,21 @@
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import gen_batches
 
 from analysis.chemometrics.banded import apply_band, window_starts
 from analysis.chemometrics.blas import one_blas_thread
 from analysis.chemometrics.inputs import AXIS_TOLERANCE_NM, as_wavelengths, fit_spectra, new_spectra, whole_setting
-from analysis.chemometrics.kernel import BatchedPLS
 from lims import progress
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
 from .standards import master_of_pairs
+
+# Half a megabyte of windows stays in the cache.
+_VALUES_AT_ONCE = 1 << 16
 
 
 class PDS(TransformerMixin, BaseEstimator):
@@ -50,19 +52,21 @@ class PDS(TransformerMixin, BaseEstimator):
         centres = np.searchsorted((axis[:-1] + axis[1:]) / 2, self.wavelengths_)
         width = min(2 * half + 1, len(axis))
         self.starts_ = window_starts(centres, width, len(axis))
-        self.weights_ = np.zeros((len(centres), width))
-        counts = np.minimum(_window_ranks(slave, min(half, len(axis))), most)
-        for column in progress.track(range(len(centres))):
-            centre, start = centres[column], self.starts_[column]
-            if counts[centre]:
-                first, stop = max(centre - half, 0), min(centre + half + 1, len(axis))
-                steps = BatchedPLS(slave[:, first:stop], master[:, column]).coefficient_steps(counts[centre])
-                self.weights_[column, first - start : stop - start] = steps.sum(axis=0)
+        self.weights_ = np.empty((len(centres), width))
+        columns, targets = (np.ascontiguousarray((spectra - spectra.mean(axis=0)).T) for spectra in (slave, master))
+        round_off = (1e-10 * np.abs(slave).max()) ** 2
+        batches = list(gen_batches(len(centres), max(1, _VALUES_AT_ONCE // (width * len(slave)))))
+        for batch in progress.track(batches):
+            members = self.starts_[batch, None] + np.arange(width)
+            windows = columns[members] * (np.abs(members - centres[batch, None]) <= half)[:, :, None]
+            self.weights_[batch] = _pls_of_each(windows, targets[batch], min(most, width), round_off)
         self.offsets_ = master.mean(axis=0) - apply_band(slave.mean(axis=0)[None], self.starts_, self.weights_)[0]
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        return apply_band(new_spectra(self, X), self.starts_, self.weights_) + self.offsets_
+        corrected = apply_band(new_spectra(self, X), self.starts_, self.weights_)
+        corrected += self.offsets_
+        return corrected
 
 
 def _reachable(master_axis: np.ndarray, axis: np.ndarray) -> np.ndarray:
@@ -73,11 +77,25 @@ def _reachable(master_axis: np.ndarray, axis: np.ndarray) -> np.ndarray:
     return columns
 
 
-def _window_ranks(slave: np.ndarray, half: int) -> np.ndarray:
-    """The rank of the window around each point. At the ends of a Savitzky-Golay derivative it is only 1 or 2."""
-    centred = np.pad((slave - slave.mean(axis=0)).T, ((half, half), (0, 0)))
-    windows = sliding_window_view(centred, 2 * half + 1, axis=0)
-    tall = windows if len(slave) >= windows.shape[2] else windows.swapaxes(1, 2)
-    squares = np.linalg.eigvalsh(tall.swapaxes(1, 2) @ tall)
-    noise = np.maximum(1e-13 * squares[:, -1:], (1e-10 * np.abs(slave).max()) ** 2)
-    return np.count_nonzero(squares > noise, axis=1)
+def _pls_of_each(windows: np.ndarray, targets: np.ndarray, n_components: int, round_off: float) -> np.ndarray:
+    """The coefficients of centred (window, point, standard) for (window, standard). Uses up both arrays.
+
+    The PLS kernel shares one y between its models; here each has its own. A window's components end with its rank,
+    which at the ends of a Savitzky-Golay derivative is only 1 or 2.
+    """
+    noise = np.maximum(1e-13 * np.einsum("wps,wps->w", windows, windows), round_off)[:, None]
+    coefficients = np.zeros(windows.shape[:2])
+    earlier: list[tuple[np.ndarray, np.ndarray]] = []
+    for _component in range(n_components):
+        weights = np.einsum("wps,ws->wp", windows, targets)
+        weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), np.finfo(float).tiny)
+        scores = np.einsum("wps,wp->ws", windows, weights)
+        squares = np.vecdot(scores, scores)[:, None]
+        duals = scores / np.where(squares > noise, squares, np.inf)
+        loadings, slopes = np.einsum("wps,ws->wp", windows, duals), np.vecdot(targets, duals)[:, None]
+        rotations = weights - sum(rotation * np.vecdot(loading, weights)[:, None] for rotation, loading in earlier)
+        earlier.append((rotations, loadings))
+        coefficients += slopes * rotations
+        windows -= loadings[:, :, None] * scores[:, None]
+        targets -= slopes * scores
+    return coefficients

@@ -1,7 +1,8 @@
 """Time PLS and wavelength selection beside their peers, and at three larger sizes.
 
-    python -m benchmarks.selection          beside ikpls, nirs4all-methods, scikit-learn and plain NumPy
-    python -m benchmarks.selection sizes    time and peak memory of each method with its default settings
+    python -m benchmarks.selection                      beside ikpls, nirs4all-methods, scikit-learn and plain NumPy
+    python -m benchmarks.selection sizes [METHOD ...]   time and peak memory of each method with its default settings
+    python -m benchmarks.selection first-use            the wait while the kernel compiles
 
 The peers are the `benchmarks` extra. The comparison reads the NIRsoil table under XYLOLAB_REFERENCE_DATA, and without
 that runs on simulated wood.
@@ -10,17 +11,15 @@ that runs on simulated wood.
 import argparse
 import multiprocessing
 import os
+import tempfile
 import time
-import timeit
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, wait
-from dataclasses import dataclass
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 from sklearn.base import BaseEstimator, clone
 from sklearn.cross_decomposition import PLSRegression
 
@@ -40,9 +39,9 @@ from analysis.chemometrics import (
 from analysis.chemometrics.folds import fold_of_row, splits
 
 from .simulated_wood import scan_blocks
+from .timing import Comparison, best_time, print_comparisons, print_sizes
 
 ROWS, BANDS, COMPONENTS = 120, 512, 10
-SIZES = ((100, 2151), (500, 1500), (5000, 1000))
 METHODS = {
     "PLS": PLS(),
     "PCA": PCA(),
@@ -54,19 +53,6 @@ METHODS = {
     "IVSO": IVSO(),
     "MC-UVE-IVSO": SelectorChain([MCUVE(), IVSO()]),
 }
-
-
-@dataclass(frozen=True)
-class Comparison:
-    work: str
-    ours_s: float
-    peer: str
-    theirs_s: float
-
-
-def best_time(work: Callable[[], object], repeats: int = 3) -> float:
-    """Wall-clock seconds, after one call that loads and compiles."""
-    return min(timeit.repeat(work, number=1, repeat=repeats + 1)[1:])
 
 
 def first_derivative_spectra() -> tuple[str, np.ndarray, np.ndarray]:
@@ -142,15 +128,27 @@ def comparisons(X: np.ndarray, y: np.ndarray) -> Iterator[Comparison]:
         fit_time(nirs4all.CARS(n_iterations=100, n_folds=10, n_components=15), 2),
     )
 
-    # No peer has the next three, so each is priced by the models that it needs, at the speed of ikpls.
+    yield Comparison(
+        "SPA: one chain of 30 bands",
+        fit_time(SPA(start_nm=0, n_bands=30), 10),
+        "nirs4all-methods",
+        fit_time(nirs4all.SPA(30, n_components=COMPONENTS)),
+    )
+
+    # Its UVE always fits three models and its MC-UVE one for each fold, so they are priced by the model.
+    price = ROWS / 3 * fit_time(nirs4all.UVE(n_components=COMPONENTS, noise_features=BANDS, min_features=0), 10)
+    yield Comparison(f"UVE: {ROWS} fits", fit_time(UVE(), 10), "nirs4all-methods, priced", price)
+    price = 4000 / 5 * fit_time(nirs4all.Stability(100, n_components=COMPONENTS, n_folds=5), 10)
+    ours_s = fit_time(MCUVE(n_runs=4000, sample_share=0.8))
+    yield Comparison("MC-UVE: 4,000 runs", ours_s, "nirs4all-methods, priced", price)
+
+    # No peer has VCPA or IVSO, so each is priced by the models that it needs, at the speed of ikpls.
     def price_of_prefixes(n_bands: int) -> float:
         return float(np.interp(np.arange(n_bands) + 1, list(ikpls), list(ikpls.values())).sum())
 
     def price_of_fits(count: int, n_rows: int, n_bands: int) -> float:
         return count * best_time(partial(ikpls_fits, X[:n_rows, :n_bands].copy(), y[:n_rows], 40)) / 40
 
-    price = price_of_fits(4000, 96, BANDS) + price_of_prefixes(BANDS)
-    yield Comparison("MC-UVE: 4,000 runs", fit_time(MCUVE(n_runs=4000, sample_share=0.8)), "ikpls, priced", price)
     price = (50 * 2000 + 2**14 - 1) * ikpls[14]
     yield Comparison("VCPA: 50 rounds of 2,000", fit_time(VCPA(n_submodels=2000), 2), "ikpls, priced", price)
     ivso = IVSO(n_submodels=4000)
@@ -173,10 +171,7 @@ def comparisons(X: np.ndarray, y: np.ndarray) -> Iterator[Comparison]:
 def compare() -> None:
     source, X, y = first_derivative_spectra()
     print(f"{source}; first derivative; {ROWS} spectra of {BANDS} bands\n")
-    print("| Work | Xylolab, ms | Peer | Peer, ms | Ratio |\n|---|--:|---|--:|--:|")
-    for row in comparisons(X, y):
-        ours, theirs = (f"{float(f'{1000 * seconds:.3g}'):,g}" for seconds in (row.ours_s, row.theirs_s))
-        print(f"| {row.work} | {ours} | {row.peer} | {theirs} | {row.theirs_s / row.ours_s:.3g} |", flush=True)
+    print_comparisons(comparisons(X, y))
 
 
 def time_at_size(method: str, n_rows: int, n_bands: int) -> float:
@@ -187,25 +182,38 @@ def time_at_size(method: str, n_rows: int, n_bands: int) -> float:
     return time.perf_counter() - start
 
 
-def time_and_memory(method: str, size: tuple[int, int]) -> str:
-    """In a process of its own, whose memory is sampled while it works."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        worker = psutil.Process(pool.submit(os.getpid).result())
-        job, peak = pool.submit(time_at_size, method, *size), 0
-        while wait([job], timeout=0.01).not_done:
-            peak = max(peak, worker.memory_info().rss)
-        return f"{float(f'{job.result():.2g}'):g} s, {round(peak / 1e6, -1):.0f} MB"
+def first_fits() -> dict[str, float]:
+    _source, X, y = first_derivative_spectra()
+    seconds = {}
+    for method in ("PLS", "MC-UVE", "VCPA", "SPA"):
+        start = time.process_time()
+        METHODS[method].fit(X, y)
+        seconds[method] = time.process_time() - start
+        start = time.process_time()
+        METHODS[method].fit(X, y)
+        seconds[method] -= time.process_time() - start
+    return seconds
 
 
-def sizes() -> None:
-    print("Simulated wood, density; untreated spectra\n")
-    print("| Method |", *(f"{rows:,} × {bands:,} |" for rows, bands in SIZES))
-    print("|---|" + "--:|" * len(SIZES))
-    for method in METHODS:
-        print(f"| {method} |", *(f"{time_and_memory(method, size)} |" for size in SIZES), flush=True)
+def first_use() -> None:
+    print("Processor seconds that a first fit takes longer than a second, for each method in turn\n")
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["NUMBA_CACHE_DIR"] = cache
+        for state in ("After installing", "In each later process"):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                seconds = pool.submit(first_fits).result()
+            print(f"{state}:", ", ".join(f"{method} {extra:.1f}" for method, extra in seconds.items()))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", nargs="?", choices=("peers", "sizes"), default="peers")
-    {"peers": compare, "sizes": sizes}[parser.parse_args().what]()
+    parser.add_argument("what", nargs="?", choices=("peers", "sizes", "first-use"), default="peers")
+    parser.add_argument("methods", nargs="*", help=", ".join(METHODS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.methods) - set(METHODS):
+        parser.error(f"no such method: {', '.join(unknown)}")
+    if arguments.what == "sizes":
+        print("Simulated wood, density; untreated spectra\n")
+        print_sizes(time_at_size, arguments.methods or METHODS)
+    else:
+        {"peers": compare, "first-use": first_use}[arguments.what]()

@@ -34,8 +34,7 @@ class BatchedPLS:
         self._slope_unit = self._y_unit / x_unit
         self._columns = aligned_zeros(self.n_columns, self.n_rows)
         columns = self._columns[:, : self.n_rows]
-        columns[:] = X.T
-        self._columns *= 1 / x_unit
+        np.multiply(X, 1 / x_unit, out=columns.T)
         self._column_squares = np.einsum("ij,ij->i", columns, columns)
         # Each model centres its own rows; this only saves digits. Unlike a mean, it is safe from one wild spectrum.
         sample = np.sort(columns[:, :: max(1, self.n_rows // 9)], axis=1)
@@ -150,7 +149,7 @@ class BatchedPLS:
         self, masks: Masks, training: Masks, n_components: int, coefficients: Floats | None = None
     ) -> Floats:
         used = np.flatnonzero(masks.any(axis=0))
-        masks = masks.take(used, axis=1)
+        full_masks, masks = masks, masks.take(used, axis=1)
         found = np.zeros(masks.shape if coefficients is not None else (0, 0))
         sizes = np.count_nonzero(masks, axis=1)
         folds = narrow.moments(self._columns[used], self._y, training, n_components * int(sizes.sum()))
@@ -162,5 +161,5 @@ class BatchedPLS:
         costs = routes.narrow_cost(masks, sizes, self.n_rows, len(training), n_components)
         press = np.concatenate(in_threads(fit, routes.tasks(costs, narrow.RUN)))
         if coefficients is not None:
-            coefficients[:, used] = found
+            coefficients[full_masks] = found[masks]
         return press

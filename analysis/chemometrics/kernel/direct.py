@@ -6,10 +6,12 @@ import numpy as np
 
 from .components import held_out_squares, new_lanes, orthogonalise, regress, score_length, start
 from .products import LANES, add_product, clear, dot, set_dots, set_scaled, set_sum, set_weighted
-from .simd import WIDTH, Floats, Indices, Masks, entry_point, helper
+from .simd import WIDTH, Floats, Indices, Masks, entry_point, helper, load, multiply_add, spread, store, total
 
 # Columns that stay in the cache between the two products.
 COLUMN_BLOCK = 32
+# What a column costs a model that is multiplied alone, against one of `LANES` side by side.
+ALONE_COST = 1.4
 # A model is complete once X'f has fallen to this share of its first length.
 CONVERGED = 1e-12
 # A product below this share of its factors' lengths is rounding error: the rank of X is used up.
@@ -32,16 +34,32 @@ def _multiply(
 
 
 @helper
-def _multiply_alone(scores: Floats, weights: Floats, residuals: Floats, columns: Floats, used: Indices) -> None:
-    """The same sums in the same order for a single model, which would otherwise pay for four idle lanes."""
+def _multiply_alone(
+    scores: Floats, weights: Floats, residuals: Floats, columns: Floats, used: Indices, own: Indices
+) -> None:
+    """The same sums in the same order for one model, which then pays only for its `own` places in `used`."""
     clear(scores)
     clear(weights)
-    for first in range(0, len(used), COLUMN_BLOCK):
-        block = range(first, min(first + COLUMN_BLOCK, len(used)))
-        for j in block:
-            weights[j] = dot(residuals, columns[used[j]])
-        for j in block:
-            set_sum(scores, scores, weights[j], columns[used[j]])
+    n_in_fours = len(own) - len(own) % 4
+    for j in range(0, n_in_fours, 4):
+        c0, c1, c2, c3 = used[own[j]], used[own[j + 1]], used[own[j + 2]], used[own[j + 3]]
+        s0 = s1 = s2 = s3 = spread(0.0)
+        for i in range(0, len(scores), WIDTH):
+            residual = load(residuals, i)
+            s0 = multiply_add(residual, load(columns, (c0, i)), s0)
+            s1 = multiply_add(residual, load(columns, (c1, i)), s1)
+            s2 = multiply_add(residual, load(columns, (c2, i)), s2)
+            s3 = multiply_add(residual, load(columns, (c3, i)), s3)
+        w0, w1, w2, w3 = total(s0), total(s1), total(s2), total(s3)
+        weights[own[j]], weights[own[j + 1]], weights[own[j + 2]], weights[own[j + 3]] = w0, w1, w2, w3
+        for i in range(0, len(scores), WIDTH):
+            sums = multiply_add(spread(w0), load(columns, (c0, i)), load(scores, i))
+            sums = multiply_add(spread(w1), load(columns, (c1, i)), sums)
+            sums = multiply_add(spread(w2), load(columns, (c2, i)), sums)
+            store(scores, i, multiply_add(spread(w3), load(columns, (c3, i)), sums))
+    for j in range(n_in_fours, len(own)):
+        weights[own[j]] = dot(residuals, columns[used[own[j]]])
+        set_sum(scores, scores, weights[own[j]], columns[used[own[j]]])
 
 
 @helper
@@ -95,7 +113,8 @@ def fit_directly(
     """
     n_components, depth = press.shape[1], coefficients.shape[1]
     lanes = new_lanes(n_components, len(y))
-    used = np.empty(len(columns), np.intp)
+    indices = np.empty((LANES + 2, len(columns) + LANES), np.intp)
+    used, sizes, own = indices[0], indices[1], indices[2:]
     included = np.zeros((LANES, len(columns) + -len(columns) % WIDTH))
     directions = np.zeros((n_components + 1 if depth else 1, LANES, included.shape[1]))
     limits = np.zeros((3, LANES))
@@ -105,12 +124,16 @@ def fit_directly(
         n_lanes = min(LANES, len(subsets) - first)
         count = _gather(masks, subsets[first : first + n_lanes], used, included)
         width = count + -count % WIDTH
+        n_needed = 0
         for lane in range(n_lanes):
-            size = squares = 0.0
+            size, squares = 0, 0.0
             for j in range(count):
-                size += included[lane, j]
+                own[lane, size] = j
+                size += included[lane, j] > 0
                 squares += included[lane, j] * column_squares[used[j]]
-            most[lane] = min(size, start(lanes, lane, y, training[row_sets[first + lane]]) - 1.0)
+            sizes[lane] = size
+            n_needed += size
+            most[lane] = min(size, start(lanes, lane, y, training[row_sets[first + lane]]) - 1)
             noise[lane] = ROUNDING * math.sqrt(squares)
             converged[lane] = noise[lane] * math.sqrt(dot(y, y))
 
@@ -118,8 +141,10 @@ def fit_directly(
         for component in range(1, n_components + 1):
             weights = directions[component if depth else 0]
             scores = lanes.scores[component]
-            if is_active and n_lanes == 1:
-                _multiply_alone(scores[0], weights[0, :width], lanes.residuals[0], columns, used[:count])
+            if is_active and ALONE_COST * n_needed < LANES * count:
+                for lane in range(n_lanes):
+                    places = own[lane, : sizes[lane]]
+                    _multiply_alone(scores[lane], weights[lane, :width], lanes.residuals[lane], columns, used, places)
             elif is_active:
                 _multiply(scores, weights, lanes.residuals, columns, used[:count], included)
             if is_active:

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .direct import ALONE_COST
 from .narrow import extends_previous
 from .products import LANES
 from .simd import Floats, Indices, Masks
@@ -31,8 +32,7 @@ def cheapest(masks: Masks, sizes: Indices, n_rows: int, n_folds: int, n_componen
     """A `Route` for each subset. One fold means a fit to all rows, for its coefficients."""
     routes = np.full(len(masks), Route.DIRECT)
     if n_folds == 1:
-        # Subsets fitted side by side all pay for the union of their columns.
-        costs = direct_cost(np.minimum(LANES * sizes, masks.shape[1]), n_rows, n_components)
+        costs = ALONE_COST * direct_cost(sizes, n_rows, n_components)
     else:
         costs = n_folds * direct_cost(sizes, n_rows, n_components)
         if n_rows <= min(MOST_WIDE_ROWS, 2 * sizes.max(initial=0)) and len(masks) > 1:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import uniform_filter1d
 from scipy.signal import savgol_filter
 
 from analysis.chemometrics import (
@@ -46,7 +45,7 @@ def test_golden_values(name, corn, golden):
 
 
 @given(half=st.integers(1, 12), degree=st.integers(0, 4), derivative=st.integers(0, 4), extra=st.integers(0, 90))
-def test_filters_agree_with_scipy(half, degree, derivative, extra):
+def test_filters_agree_with_scipy_and_numpy(half, degree, derivative, extra):
     window = 2 * half + 1
     degree = min(degree, window - 1)
     derivative = min(derivative, degree)
@@ -54,7 +53,8 @@ def test_filters_agree_with_scipy(half, degree, derivative, extra):
     ours = SavitzkyGolay(window, degree, derivative).fit_transform(X)
     np.testing.assert_allclose(ours, savgol_filter(X, window, degree, derivative), atol=1e-8)
     averaged = MovingAverage(window).fit_transform(X)
-    np.testing.assert_allclose(averaged, uniform_filter1d(X, window, mode="nearest"), atol=1e-12)
+    sums = [np.convolve(np.pad(row, half, "edge"), np.ones(window), "valid") for row in X]
+    np.testing.assert_allclose(window * averaged, sums, atol=1e-12)
 
 
 def test_derivatives_of_a_parabola_are_exact_on_an_uneven_grid():

@@ -13,6 +13,8 @@ from analysis.chemometrics import validation
 from analysis.chemometrics.validation import Alarm
 from lims.errors import InputError
 
+from .support import assert_golden
+
 Y = np.array(
     [621, 684, 719, 750, 783, 806, 832, 859, 881, 904, 927, 953, 978, 1002, 1035, 1069, 1104, 1148, 1196, 1253]
 )
@@ -24,6 +26,14 @@ REFERENCE, PREDICTED = Y / 10, P / 10
 
 def printed(value):
     return pytest.approx(value, abs=5e-5)
+
+
+@pytest.mark.reference
+def test_golden_statistics(corn, golden):
+    expected = golden["pls_fit"]
+    found = validation.regression_statistics(corn.protein[corn.test], expected["predictions"])
+    figures = [found.rmse, found.r2, found.r, found.rpd, found.bias]
+    assert_golden(figures, [expected[key] for key in ("rmsep", "R2", "pearson_r", "rpd", "bias")])
 
 
 def test_worked_example():

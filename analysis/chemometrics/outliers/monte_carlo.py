@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from analysis.chemometrics.blas import one_blas_thread
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_target, fit_spectra, real_setting, whole_setting
-from analysis.chemometrics.kernel import subset_coefficients
+from analysis.chemometrics.kernel import BatchedPLS
 from analysis.chemometrics.models.pls import PLS
 from analysis.chemometrics.selection.sampling import draw_rows
 from lims import progress
@@ -64,10 +64,10 @@ def held_out_errors(
     X: np.ndarray, y: np.ndarray, training: np.ndarray, n_components: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's mean and SD of errors over the runs that leave it out. `training` is (run, row)."""
-    errors = np.empty(training.shape)
+    errors, pls, every_column = np.empty(training.shape), BatchedPLS(X, y), np.ones((1, X.shape[1]), bool)
     for first in progress.track(range(0, len(training), _RUNS_AT_ONCE)):
         runs = slice(first, first + _RUNS_AT_ONCE)
-        errors[runs] = subset_coefficients(X, y, None, n_components, rows=training[runs]) @ X.T - y
+        errors[runs] = pls.resampled_coefficients(every_column, training[runs], n_components) @ X.T - y
     # A run's intercept is what makes its training errors average zero.
     errors -= errors.mean(axis=1, where=training, keepdims=True)
     return errors.mean(axis=0, where=~training), errors.std(axis=0, ddof=1, where=~training)

@@ -12,8 +12,8 @@ from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Role, User
 from lims.errors import InputError
-from lims.sheets import parse_number
 from lims.standards import PROCEDURES, PROPERTIES, Evaluation, MeasurementError, Query, compute, plain
+from lims.standards.measurements import typed_number
 
 from .catalogue import install_published
 from .lookup import in_chunks
@@ -130,7 +130,7 @@ def _compute(assessment: Assessment, moisture: Result | None) -> None:
     for key, value in entry.measurements.items():
         if isinstance(value, str) and key in inputs and not inputs[key].choices:
             try:
-                given[key] = parse_number(value)
+                given[key] = typed_number(value, method.plausible.get(key))
             except InputError as error:
                 problems[key] = str(error)
     if "wood_type" in inputs and not given.get("wood_type") and (species := entry.state.specimen.species):

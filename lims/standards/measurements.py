@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from typing import Any
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
+from lims.sheets import parse_number
 from lims.standards.method import Method
 from lims.standards.procedure import Input, Quantity
 from lims.standards.rounding import plain
@@ -98,6 +100,20 @@ def _number(expected: Input, text: str) -> Decimal:
     else:
         return number
     raise InputError(fault % {"name": expected.label, "text": text[:_MOST_DIGITS]})
+
+
+def typed_number(
+    text: str, usual: tuple[Any, Any] | None, decimal_mark: str = "", factor: Decimal = Decimal(1)
+) -> Decimal | None:
+    """A number as people write it. A mass of 4,512 g and a load of 2,100 N can each be read only one way."""
+    try:
+        return parse_number(text, decimal_mark)
+    except InputError:
+        readings = filter(None, (parse_number(text, mark) for mark in ",."))
+        likely = [number for number in readings if usual and usual[0] <= number * factor <= usual[1]]
+        if len(likely) != 1:
+            raise
+        return likely[0]
 
 
 def query(method: Method, quantity: Quantity, value: Decimal) -> Query | None:

@@ -76,3 +76,21 @@ def test_a_sheet_is_previewed_imported_and_exported(client_of, editor, project):
     assert (send(b"code\nT1\n", preview=True).json()["added"], Tree.objects.count()) == (1, 0)
     send(b"code\nT1\n")
     assert send(client_of(editor).get("/api/trees/export/").getvalue()).json()["unchanged"] == 1
+
+
+def test_a_list_of_specimens_is_stored_whole_or_not_at_all(post, project, batch):
+    log = Specimen.objects.first().log
+    rows = [{"project": project.pk, "code": code, "log": log.pk} for code in ("A", "B", "A", "T1-1-N-B1")]
+    assert list(post("specimens", rows).json()) == ["2", "3"]
+    assert [each["tree"] for each in post("specimens", rows[:2]).json()] == [log.tree_id] * 2
+    assert Specimen.objects.filter(code__in="AB", states__code="1", height_m=1.3).count() == 2
+
+
+def test_many_records_are_changed_at_once(post, batch, client_of, viewer, outsider):
+    ids = list(Specimen.objects.values_list("pk", flat=True))
+    moved = {"ids": ids[:4], "changes": {"storage_place": "柜 3"}}
+    for user, status in [(viewer, 403), (outsider, 400)]:
+        assert client_of(user).post("/api/specimens/change/", moved, format="json").status_code == status
+    assert post("specimens/change", {"ids": ids, "changes": {"code": "Same"}}).status_code == 400
+    assert post("specimens/change", moved).json() == {"count": 4}
+    assert [Specimen.objects.filter(**each).count() for each in (moved["changes"], {"code": "Same"})] == [4, 0]

@@ -51,3 +51,11 @@ def test_a_curve_is_imported_plotted_refitted_and_handed_back(states, editor, pr
     ).json()
     assert changed["reading"]["deflection_range_mm"] == pytest.approx(400 / 600, rel=0.002)
     assert client.get(f"/api/curves/{made['id']}/file/").getvalue() == export("a_and_d")
+
+
+def test_a_file_may_name_its_specimen_inside(states, editor, project):
+    content = b"Specimen label,T2-1-N-B1\r\n" + export()
+    (curve,) = import_curves(editor, project, "bending_strength", [("Specimen_RawData_1.csv", content)])
+    assert curve.state.specimen.code == "T2-1-N-B1"
+    with pytest.raises(InputError, match="is labelled “T2-1-N-B1” inside"):
+        import_curves(editor, project, "bending_strength", [("T1-1-N-B1.csv", content)])

@@ -8,9 +8,10 @@ from lims.core.history import acting
 from lims.core.models import Event
 from lims.errors import InputError
 from lims.records.catalogue import issue_version, method_named, sign_off
+from lims.records.cutting import CuttingPlan, cut_batch
 from lims.records.entry import Entry, EntryError, record_tests
-from lims.records.models import Property, Result, Test
-from lims.records.review import recompute, set_validity, verify
+from lims.records.models import Property, Result, State, Test
+from lims.records.review import recompute, remarks_on, set_validity, verify
 from lims.records.values import OutsideValue, record_values
 from tests.records.conftest import BEAM, BENDING, MASSES, MOISTURE
 
@@ -160,4 +161,64 @@ def test_values_measured_elsewhere_are_corrected_with_a_reason(states, editor):
     assert [(str(each.decimal), each.status) for each in Result.objects.all()] == [
         ("28", "unverified"),
         ("27.10", "superseded"),
+    ]
+
+
+def test_an_unfinished_test_waits_for_its_last_reading(states, record):
+    with pytest.raises(EntryError, match="Oven-dry mass is missing"):
+        record(states[0], MOISTURE, {"mass_g": "4.512"})
+    begun = record(states[0], MOISTURE, {"mass_g": "4.512"}, may_be_unfinished=True)
+    assert (begun.status, Result.objects.count()) == ("unfinished", 0)
+    with pytest.raises(EntryError, match="reason"):
+        record(states[0], MOISTURE, {**MASSES, "mass_g": "4.6"}, replacing=begun)
+    assert record(states[0], MOISTURE, MASSES, replacing=begun).results.get().value == 11.4
+
+
+def test_a_measured_beam_is_intact_until_it_has_its_load(states, record):
+    record(states[0], MOISTURE, MASSES)
+    begun = record(states[0], measurements={"width_mm": 20.1, "height_mm": 19.9}, may_be_unfinished=True)
+    assert states[0].specimen.stored().is_intact
+    record(states[0], replacing=begun)
+    assert (states[0].specimen.stored().is_intact, strength().value_at_12) == (False, 88.3)
+
+
+def test_an_unfinished_test_is_still_checked(states, record):
+    for code, measurements, fault in [
+        (BENDING, {"max_load_n": 2}, "read in kN"),
+        (BENDING, {}, "Width is missing"),
+        ("GB/T 1936.2-2009", {"width_mm": 20}, "Loading set-up is missing"),
+    ]:
+        with pytest.raises(EntryError, match=fault):
+            record(states[0], code, measurements, may_be_unfinished=True)
+
+
+def test_a_moisture_content_entered_on_the_wrong_specimen_is_withdrawn(states, record):
+    wrong = record(states[0], MOISTURE, MASSES)
+    record(states[0])
+    record(states[0], MOISTURE, {}, replacing=wrong, reason="Wrong row", may_be_unfinished=True)
+    assert list(Result.objects.usable().values_list("value", "value_at_12")) == [(90.5, None)]
+
+
+def test_a_comma_before_three_digits_is_read_the_only_way_that_is_plausible(states, record):
+    assert record(states[0], MOISTURE, {"mass_g": "4,512", "dry_mass_g": "4,050"}).measurements == MASSES
+    assert record(states[0], measurements={**BEAM, "max_load_n": "2,000"}).measurements["max_load_n"] == "2000"
+    with pytest.raises(EntryError, match=r"could mean 9\.500 or 9500"):
+        record(states[1], measurements={**BEAM, "max_load_n": "9,500"})
+
+
+def test_an_approver_is_shown_what_is_odd(editor, project, record):
+    cut_batch(editor, project, CuttingPlan("S", {"bending": 9}))
+    loads = [2000, 2050, 1950, 2100, 1900, 2020, 1980, 2060, 900]
+    tests = [
+        record(state, measurements={**BEAM, "max_load_n": load, "moisture_pct": 20 if load == 2050 else 12})
+        for state, load in zip(State.objects.all(), loads, strict=True)
+    ]
+    record(
+        tests[0].state, measurements={**tests[0].measurements, "max_load_n": 2010}, replacing=tests[0], reason="Typo"
+    )
+    assert remarks_on(list(Result.objects.current().order_by("state"))) == [
+        ["Was 90.5: Typo"],
+        ["No value at 12 per cent moisture."],
+        *[[]] * 6,
+        ["Far from the others of its batch."],
     ]

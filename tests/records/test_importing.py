@@ -12,8 +12,8 @@ from lims.core.models import Event
 from lims.errors import InputError
 from lims.records.catalogue import method_named
 from lims.records.importing import SheetError, Upload, export_file, sheets
-from lims.records.models import Property, Result, Site, Specimen, State, Test, Tree
-from lims.sheets import read_table
+from lims.records.models import Log, Property, Result, Site, Specimen, State, Test, Tree
+from lims.sheets import read_table, write_csv
 from tests.records.conftest import BEAM, BENDING, MASSES, MOISTURE
 
 
@@ -118,6 +118,7 @@ def full_project(states, record, editor, project, bring):
     record(states[0], tested_on=date(2024, 5, 6), notes="-")
     record(states[1], measurements={**BEAM, "max_load_n": 150}, confirmed=True)
     record(states[2], invalid_reason="节子")
+    record(states[4], measurements={"width_mm": 20}, may_be_unfinished=True)
     record(states[3], "GB/T 1941-2009", {"end_load_1_n": 3000, "end_depth": "half", "moisture_pct": 11.4})
     with acting(editor):
         lignin = Property.objects.create(key="lignin", name="Lignin", unit="%")
@@ -171,3 +172,29 @@ def test_the_page_previews_before_it_stores(client_of, editor, project):
     kept = {"name": "t.csv", "content": page.context["content"], "digest": page.context["preview"].digest}
     client.post(reverse("records:import"), fields | kept | {"commit": ""})
     assert Event.objects.get(record_type="records.tree").reason == "Imported from t.csv."
+
+
+def test_masses_come_in_two_sheets_a_day_apart(bring, states):
+    wet, method = "试样编号;试验时质量 (g)\nT1-1-N-B1;4,512\n", method_named(MOISTURE)
+    with pytest.raises(SheetError, match="Oven-dry mass is missing"):
+        bring("tests-moisture", wet, method=method)
+    bring("tests-moisture", wet, method=method, may_be_unfinished=True)
+    bring("tests-moisture", "specimen,dry mass\nt1-1-n-b1,4050 mg\n")
+    assert Result.objects.get().decimal == Decimal("11.4")
+
+
+def test_the_grids_sheet_is_filled_in_and_imported(bring, batch, client_of, editor):
+    asked = {"batch": batch.pk, "kind": "moisture", "export": "xlsx"}
+    table = read_table(client_of(editor).get(reverse("records:grid"), asked).getvalue(), "sheet.xlsx")
+    rows = [table.row(index) for index in range(len(table))]
+    rows[1][2:4] = MASSES.values()
+    assert (len(rows), bring("tests-moisture", write_csv(table.headers, rows)).added) == (6, 1)
+    assert Result.objects.values_list("state__specimen__code", "value").get() == ("T1-1-N-B2", 11.4)
+
+
+def test_codes_saved_as_decimals_and_units_in_cells_are_understood(bring):
+    bring("logs", "code,tree,length (m),notes,comment\n1.1,1.0,205 cm,a\xa0b,c\n1.0,2.0,2 m,,\n")
+    assert list(Log.objects.order_by("id").values_list("code", "tree__code", "length_m", "notes")) == [
+        ("1.1", "1", 2.05, "a b"),
+        ("1.0", "2", 2, ""),
+    ]

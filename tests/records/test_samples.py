@@ -5,6 +5,7 @@ from django.urls import reverse
 from lims.core.editing import ConflictError, save_record
 from lims.errors import InputError
 from lims.records.cutting import CuttingPlan, cut_batch, discard_batch
+from lims.records.forms.samples import ListField
 from lims.records.models import Batch, Log, ScanPoint, Species, Specimen, State, Strip, Tree
 from tests.printing.reading import pdf_text
 
@@ -89,3 +90,15 @@ def test_a_scanned_label_opens_the_specimens_whole_life(client_of, viewer, state
     page = client_of(viewer).get(reverse("portal:search"), {"q": "T1-1-N-B1"}, follow=True).content.decode()
     assert all(words in page for words in ["No longer intact", "Registered", "Tested", "T1-1-N-B2"])
     assert "T2-1-N-B1" not in page
+
+
+def test_specimens_follow_a_corrected_height_unless_they_state_their_own(batch, editor):
+    own, log = Specimen.objects.get(code="T1-1-N-B1"), Log.objects.get(code="T1-1")
+    own.height_m, log.height_m = 2.0, 1.5
+    for record in (own, log):
+        save_record(editor, record)
+    assert list(log.specimen_set.values_list("height_m", flat=True)) == [2.0, 1.5, 1.5]
+
+
+def test_a_list_of_trees_may_hold_runs():
+    assert ListField().clean("T08..T11，A1~3 K-1-2") == ["T08", "T09", "T10", "T11", "A1", "A2", "A3", "K-1-2"]

@@ -1,5 +1,7 @@
 """Reading a sheet's cells as the columns of a record type, whatever their order, language and units."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -12,6 +14,7 @@ from django.utils.translation import gettext as _
 from lims.errors import InputError
 from lims.sheets import CellError, Table, header_key, read_table, split_unit
 from lims.sheets.numbers import is_missing
+from lims.standards.measurements import typed_number
 
 MOST_ROWS = 50_000
 LARGEST_FILE_BYTES = 30 * 2**20
@@ -28,6 +31,7 @@ _UNITS: list[dict[str, str]] = [
     {"cm3": "1", "ml": "1", "mm3": "0.001"},
     {"years": "1", "year": "1", "a": "1", "yr": "1", "年": "1"},
 ]
+_NUMBER_WITH_UNIT = re.compile(r"(.*[0-9])\s*([^\W\d_]{1,5}(?:/\w{1,4}|³)?|%|°C?|℃)")
 
 
 def in_each_language(text: Callable[[], object]) -> list[str]:
@@ -50,6 +54,7 @@ class Column:
     unit: str = ""
     required: bool = False
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Each stored value's names.
+    usual: tuple[float, float] | None = None
     hint: str = ""
     in_template: bool = True
     is_read: bool = True  # False for what an export adds for the reader, such as computed results.
@@ -91,7 +96,7 @@ class Reading:
 
 def unit_factor(stated: str, wanted: str) -> Decimal:
     """What turns a number in the stated unit into the wanted one."""
-    have, want = header_key(stated), header_key(wanted)
+    have, want = (header_key(unit) or unicodedata.normalize("NFKC", unit) for unit in (stated, wanted))
     if not stated or not wanted or have == want:
         return Decimal(1)
     for sizes in _UNITS:
@@ -133,14 +138,24 @@ def read_rows(content: bytes, name: str, columns: Sequence[Column]) -> Reading:
             reading.problems.append(Problem(None, column.heading, "", message))
     if not reading.problems:
         reading.rows = [_read_row(table, index, found, reading) for index in range(len(table))]
+        for key in [column.key for _position, column, _factor in found if column.kind in ("text", "name")]:
+            _drop_points(reading.rows, key)
     return reading
+
+
+def _drop_points(rows: list[Row], key: str) -> None:
+    """Statistics programs save trees 1, 2 and 3 as 1.0, 2.0 and 3.0 once their column has a gap."""
+    filled = [row.values for row in rows if key in row.values]
+    if all(re.fullmatch(r"[0-9]+\.0", values[key]) for values in filled):
+        for values in filled:
+            values[key] = values[key].removesuffix(".0")
 
 
 def _find_columns(table: Table, columns: list[Column | None], reading: Reading) -> list[tuple[int, Column, Decimal]]:
     found = []
     for position, column in enumerate(columns):
         header = table.label(position)
-        if column is None:
+        if column is None or (column.key == "notes" and column.key in reading.headers):
             if any(table.texts(position)):
                 reading.ignored_columns.append(header)
         elif column.is_read and column.key in reading.headers:
@@ -174,7 +189,9 @@ def _read_row(table: Table, index: int, found: list[tuple[int, Column, Decimal]]
 def _read_cell(table: Table, index: int, position: int, column: Column, factor: Decimal, text: str) -> Any:
     match column.kind:
         case "number" | "whole":
-            number = table.number(index, position)
+            if column.unit and (parts := _NUMBER_WITH_UNIT.fullmatch(text)):
+                text, factor = parts[1], unit_factor(parts[2], column.unit)
+            number = typed_number(text, column.usual, table.decimal_mark, factor)
             if number is None or column.kind == "number":
                 return number if number is None or factor == 1 else Decimal(f"{(number * factor).normalize():f}")
             if number != int(number):
@@ -189,7 +206,7 @@ def _read_cell(table: Table, index: int, position: int, column: Column, factor: 
             return table.flag(index, position)
         case "name" if is_missing(text) and not column.required:
             return None
-    return _choice(column, text) if column.choices else text
+    return _choice(column, text) if column.choices else text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _choice(column: Column, text: str) -> str:

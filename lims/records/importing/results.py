@@ -49,7 +49,9 @@ def _input_column(each: Input, symbol_is_unique: bool) -> Column:
     if symbol_is_unique and each.symbol:
         aliases += [each.symbol, *(f"{name} {each.symbol}" for name in aliases)]
     choices = {choice.key: [*_names_of(choice), *CHOICES.get(choice.key, ())] for choice in each.choices}
-    return Column(each.key, each.label, aliases, "name" if choices else "number", each.unit, choices=choices)
+    return Column(
+        each.key, each.label, aliases, "name" if choices else "number", each.unit, choices=choices, usual=each.plausible
+    )
 
 
 def input_columns(procedure: Procedure) -> list[Column]:

@@ -159,6 +159,8 @@ def _compiled(tokens: list[str], any_gap: bool) -> re.Pattern[str]:
 
 def _tail_patterns(tail: str) -> Iterable[str]:
     """Ways to describe what follows the specimen's code."""
+    if bracketed := re.fullmatch(r"( ?\()\d{1,2}\)", tail):
+        yield bracketed[1] + "{point})"
     parts = _TAIL.fullmatch(tail)
     assert parts is not None  # Its last group takes anything.
     before_face, face, before_point, point, before_count, count, rest = parts.groups()
@@ -194,10 +196,10 @@ def _merit(text: str, paths: Sequence[str], codes: Codes) -> tuple[float, ...]:
     named = [found for path in paths if (found := pattern.read(path, codes))]
     known = [found for found in named if codes.find(found.specimen)]
     specimens = {found.specimen for found in named}
-    # A real point number recurs from specimen to specimen, and is set off from the code.
-    points = {found.point for found in named}
+    # A real point number recurs from specimen to specimen, at most once a face, and is set off from the code.
+    recurs = 1 < len({found.point for found in named}) <= 24 and len(set(named)) > 0.4 * len(named)
     set_off = "{specimen}{point}" not in text
-    has_point = "{point}" in text and set_off and (bool(known) or 1 < len(points) <= 24) and len(specimens) > 1
+    has_point = "{point}" in text and set_off and (bool(known) or recurs) and len(specimens) > 1
     has_face = "{face}" in text and (bool(known) or "{specimen}{face}" not in text)
     invented = ("{point}" in text and not has_point and not known) + ("{face}" in text and not has_face)
     # One misnamed file must not talk the pattern into a wildcard.
@@ -208,6 +210,8 @@ def _merit(text: str, paths: Sequence[str], codes: Codes) -> tuple[float, ...]:
         coverage,
         -invented,
         has_face + has_point,
+        # A counter or a clock in the names must not make each scan a specimen of its own.
+        len(specimens) if not known and 1 < len(specimens) <= 0.6 * len(named) else 0,
         -text.count("*") - text.count("/"),
         len(named),
         text.count("#####"),

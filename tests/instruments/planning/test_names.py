@@ -47,6 +47,7 @@ def test_a_loose_spelling_never_chooses_between_two_specimens():
     ("template", "expected"),
     [
         ("{code}_{face}{point}.asd", "{specimen}_{face}{point}"),
+        ("{code}_Reflection__{count}__10-22-33.txt", "{specimen}_*"),
         ("{code}-{face}-{point}.0", "{specimen}-{face}-{point}"),
         ("{code}_{face}{point}{count:05d}.asd", "{specimen}_{face}{point}#####"),
         ("{code}_{point}_{count:04d}.txt", "{specimen}_{point}_####"),
@@ -94,3 +95,7 @@ def test_a_lost_file_shows_as_a_gap():
 def test_faces_are_known_in_both_languages():
     spellings = ["R", "Tangential face", "cross-section", "横切面", "abaxial"]
     assert [face_named(text) for text in spellings] == ["radial", "tangential", "cross", "cross", ""]
+
+
+def test_a_number_in_brackets_is_the_point():
+    assert suggest_pattern(names("{code}({point}).spa"), CODES) == "{specimen}({point})"

@@ -1,6 +1,6 @@
 """Time imports through the command and the browser, and the viewer, on simulated spectra in a throwaway lab.
 
-python -m benchmarks.imports [files] [table] [browser]    (default: all three; the last needs Chromium)
+python -m benchmarks.imports [files] [table] [browser] [large]    (default: the first three; browser needs Chromium)
 """
 
 import shutil
@@ -13,9 +13,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.request import Request, urlopen
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from instruments.readers import read
 from lims.demo.wood import Spectrometer, Timber, grow
@@ -63,16 +65,30 @@ def timed(label: str, task: Callable[[], Any], repeats: int = 1) -> None:
     print(f"{label:<62}{min(times):7.2f} s", flush=True)
 
 
-def by_command(lab: LiveLab, label: str, path: Path) -> None:
+def by_command(lab: LiveLab, label: str, path: Path, *options: str) -> None:
     lab.api("projects/", {"name": label})
-    run = partial(lab.command, "import", path, "--project", label, "--instrument", label, "--create-specimens")
-    timed(f"xylolab import: {label}", run)
-    timed("  again, with nothing new", run)
+    start, peak = time.perf_counter(), 0
+    command = lab.launch("import", path, "--project", label, "--instrument", label, "--create-specimens", *options)
+    while command.poll() is None:
+        peak = max(peak, psutil.Process(command.pid).memory_info().rss)
+        time.sleep(0.02)
+    assert command.returncode == 0, lab.output()
+    print(f"{'xylolab import: ' + label:<62}{time.perf_counter() - start:7.2f} s {peak >> 20:6} MB", flush=True)
+
+
+def by_api(lab: LiveLab, label: str, path: Path) -> None:
+    lab.environment["XYLOLAB_TOKEN"] = lab.token
+    by_command(lab, f"{label}, through the API", path, "--server", lab.url)
 
 
 def time_files(lab: LiveLab, scratch: Path) -> None:
     for specimens in (15, 150):
         by_command(lab, f"{8 * specimens} ASD files", write_files(scratch / f"asd-{specimens}", specimens))
+    by_api(lab, "1200 ASD files", scratch / "asd-150")
+
+
+def time_large(lab: LiveLab, scratch: Path) -> None:
+    by_command(lab, "12000 ASD files", write_files(scratch / "asd-1500", 1500))
 
 
 def time_table(lab: LiveLab, scratch: Path) -> None:
@@ -81,6 +97,12 @@ def time_table(lab: LiveLab, scratch: Path) -> None:
         timed(f"pandas.read_csv: {8 * specimens} × 512", partial(pd.read_csv, path), 3)
         timed("  instruments.readers.read", partial(read, path), 3)
         by_command(lab, f"{8 * specimens} × 512 table", path)
+    by_api(lab, "16000 × 512 table", path)
+    project = lab.api("projects/?q=16000")["results"][0]["id"]
+    export = Request(
+        f"{lab.url}/api/spectra/export/?project={project}", headers={"Authorization": f"Token {lab.token}"}
+    )
+    timed("  its export as CSV", lambda: urlopen(export).read())
 
 
 def time_browser(lab: LiveLab, scratch: Path) -> None:
@@ -116,11 +138,11 @@ def time_browser(lab: LiveLab, scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {"files": time_files, "table": time_table, "browser": time_browser}
+    parts = {"files": time_files, "table": time_table, "browser": time_browser, "large": time_large}
     with tempfile.TemporaryDirectory() as folder, closing(LiveLab(Path(folder))) as lab:
         lab.start().add_administrator()
         timed("xylolab import --help, for the cost of starting", partial(lab.command, "import", "--help"), 3)
-        for name in sys.argv[1:] or parts:
+        for name in sys.argv[1:] or list(parts)[:3]:
             parts[name](lab, Path(folder))
 
 

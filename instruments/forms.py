@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
@@ -97,9 +97,7 @@ class ControlFilesForm(FilesForm):
 class PreviewForm(ScopedForm):
     """The choices on a preview. Only those that the user has changed are kept, so that guesses stay guesses."""
 
-    instrument = forms.ModelChoiceField(
-        Instrument.objects.all(), required=False, label=_("Instrument"), empty_label=_("A new instrument")
-    )
+    instrument = forms.TypedChoiceField(coerce=int, empty_value=None, required=False, label=_("Instrument"))
     new_instrument = forms.CharField(required=False, max_length=100, label=_("Name of the new instrument"))
     unit = forms.ChoiceField(
         label=_("Unit of the axis"), help_text=GUESSED, required=False, choices=[(u.value, u.label) for u in Unit]
@@ -119,8 +117,8 @@ class PreviewForm(ScopedForm):
     deal_from = forms.CharField(
         required=False,
         max_length=100,
-        label=_("Or deal out in order, from specimen"),
-        help_text=_("For files that are only numbered. Specimens follow in the order of their codes."),
+        label=_("Or deal out from specimen"),
+        help_text=_("For files that are only numbered. They go to the specimens in the order of their codes."),
     )
     scans_each = forms.IntegerField(
         required=False,
@@ -143,6 +141,7 @@ class PreviewForm(ScopedForm):
         super().__init__(*args, **kwargs)
         self.plan, choices = plan, plan.choices
         self.initial = {name: getattr(choices, name) for name in self.fields}
+        self._offer_instruments()
         if choices.kind == Kind.TABLE:
             self.fields["skip_problems"].label = gettext("Count cells without a number as empty")
         for name in self._irrelevant():
@@ -153,6 +152,14 @@ class PreviewForm(ScopedForm):
         self._add_role_fields()
         for field in self.fields.values():
             field.show_hidden_initial = True
+
+    def _offer_instruments(self) -> None:
+        """Zero asks for a new instrument. Nothing is preselected while several could have written the files."""
+        if self.plan.instrument:
+            self.initial["instrument"] = self.plan.instrument.pk or 0
+        options = [*Instrument.objects.values_list("pk", "name"), (0, gettext("A new instrument"))]
+        field = cast(forms.ChoiceField, self.fields["instrument"])
+        field.choices = options if self.plan.instrument else [("", gettext("Choose…")), *options]
 
     def _irrelevant(self) -> Iterator[str]:
         plan = self.plan
@@ -213,7 +220,4 @@ class PreviewForm(ScopedForm):
         # A field that the page did not show comes without its hidden initial value.
         shown = (name for name in self.changed_data if self[name].html_initial_name in self.data)
         changed = {name: self.cleaned_data[name] for name in shown}
-        if "instrument" in changed:
-            # Zero asks for a new instrument, where None would have it recognised again.
-            changed |= {"instrument": changed["instrument"].pk if changed["instrument"] else 0}
         return self._role_changes(changed) | changed | {"files": self._file_changes()}

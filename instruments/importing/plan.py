@@ -97,6 +97,7 @@ class Entry:
 class Plan:
     choices: Choices  # With the guesses filled in.
     ledger: Ledger
+    last_seen: int  # The plan knows the project's spectra up to this id.
     files: list[ReadFile] = field(default_factory=list)
     instrument: Instrument | None = None  # Unsaved if it is new.
     entries: list[Entry] = field(default_factory=list)

@@ -3,13 +3,14 @@
 from collections import Counter
 from itertools import chain, count
 
-from django.db.models import QuerySet
+from django.db.models import Max, Min, QuerySet
 from django.utils.translation import gettext as _
 
 from instruments.models import Instrument, Spectrum, Upload
 from instruments.readers import Spectra, UnreadableFile
 from instruments.readers.errors import FormatError
 from lims import progress
+from lims.core.models import ImportBatch
 from lims.errors import InputError
 
 from .checks import check, stored_axis
@@ -107,9 +108,16 @@ def _fill(plan: Plan, upload: Upload) -> None:
         plan_files(plan, confirmed)
 
 
+def _last_seen(upload: Upload) -> int:
+    """Rows that another import is still writing may be published before this one is."""
+    batches = ImportBatch.objects.filter(project=upload.project, is_published=False)
+    hidden = Spectrum.objects.filter(import_batch__in=batches).aggregate(first=Min("id"))["first"]
+    return hidden - 1 if hidden else Spectrum.objects.aggregate(last=Max("id"))["last"] or 0
+
+
 def preview(upload: Upload) -> Plan:
     """Never raises for bad input: that is in the plan's `errors`, beside whatever could be worked out."""
-    plan = Plan(Choices.from_json(upload.choices), Ledger(upload.project))
+    plan = Plan(Choices.from_json(upload.choices), Ledger(upload.project), _last_seen(upload))
     with progress.stage(0, 0.7, _("Reading the files")):
         plan.files = read_files(upload)
     try:

@@ -1,10 +1,10 @@
 """Storing an upload: a job that writes under a hidden batch, and publishes it with one last update."""
 
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from django.db import IntegrityError
-from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from instruments.models import Axis, ControlScan, Instrument, SourceFile, Spectrum, Upload
@@ -15,6 +15,7 @@ from lims.core.models import Importable, ImportBatch, Role, User
 from lims.errors import InputError
 from lims.jobs.models import Job, Priority
 from lims.jobs.queue import enqueue
+from lims.jobs.runner import run_here
 from lims.records.entry import follow_moisture
 from lims.records.lookup import in_chunks
 from lims.records.models import MOISTURE_CONTENT, Result
@@ -30,6 +31,8 @@ from .undoing import remove_batch
 
 ROWS_AT_ONCE = 2000
 ERRORS_IN_A_MESSAGE = 20
+
+_plan_at_hand: ContextVar[Plan | None] = ContextVar("plan_at_hand", default=None)
 
 
 def refuse(errors: list[str]) -> None:
@@ -65,6 +68,15 @@ def commit(user: User, upload: Upload, plan: Plan | None = None) -> Job:
         )
         upload.save(update_fields=["choices", "job"])
     return job
+
+
+def commit_here(user: User, upload: Upload, plan: Plan) -> None:
+    """Run the job in this process, on the plan that was made a moment ago."""
+    token = _plan_at_hand.set(plan)
+    try:
+        run_here(commit(user, upload, plan))
+    finally:
+        _plan_at_hand.reset(token)
 
 
 class _Writer:
@@ -162,10 +174,10 @@ class _Writer:
         filled = [[model._meta.label, name, linked, keys] for (model, name, linked), keys in targets.items()]
         self.upload.side_effects["filled"] = filled
 
-    def publish(self, last_seen: int) -> None:
+    def publish(self) -> None:
         plan, upload = self.plan, self.upload
         with self.job.finishing():
-            since = Spectrum.objects.filter(Spectrum.published, project=upload.project, pk__gt=last_seen)
+            since = Spectrum.objects.filter(Spectrum.published, project=upload.project, pk__gt=plan.last_seen)
             if {entry.digest for entry in plan.scans} & set(since.values_list("digest", flat=True)):
                 raise _overtaken()
             self.fill_links()
@@ -195,18 +207,15 @@ def store(job: Job, upload_id: int) -> None:
     job.created_by.require_role(Role.EDITOR, upload.project_id)
     with job.writing():
         remove_batch(upload)
-    # Rows that another import is still writing may be published before this one is.
-    hidden = Spectrum.objects.filter(project=upload.project, import_batch__is_published=False).order_by("id").first()
-    last_seen = hidden.pk - 1 if hidden else Spectrum.objects.aggregate(last=Max("id"))["last"] or 0
     with progress.stage(0, 0.35):
-        plan = preview(upload)
+        plan = _plan_at_hand.get() or preview(upload)
     refuse_if_faulty(plan)
     writer = _Writer(job, upload, plan)
     try:
         with progress.stage(0.35, 0.98):
             writer.begin()
             writer.write_hidden()
-        writer.publish(last_seen)
+        writer.publish()
     except IntegrityError as error:
         raise _overtaken() from error
     finally:

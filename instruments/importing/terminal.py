@@ -12,7 +12,6 @@ from instruments.planning.rows import check_roles
 from instruments.readers import Spectra
 from lims.core.models import ImportBatch, Project, User
 from lims.errors import InputError
-from lims.jobs.runner import run_here
 from lims.records.models import Property
 from lims.sheets import header_key, split_unit
 from lims.sheets.numbers import is_missing, is_number
@@ -22,7 +21,7 @@ from .plan import Plan
 from .preview import may_be_table, preview
 from .reading import read_file
 from .staging import discard, start_upload
-from .storing import commit
+from .storing import commit_here
 from .tables import with_names
 
 
@@ -43,7 +42,7 @@ def store_now(user: User, upload: Upload, plan: Plan) -> bool:
     try:
         if not plan.errors and not plan.has_news:
             return False
-        run_here(commit(user, upload, plan))
+        commit_here(user, upload, plan)
         return True
     finally:
         upload.refresh_from_db()

@@ -83,9 +83,10 @@ class UploadDetail(UploadView):
         if not form.is_valid():
             return self.preview_page(form)
         try:
+            previewed = upload.choices
             importing.choose(self.user, upload, **form.changes())
             if "store" in request.POST:
-                plan = importing.preview(upload)
+                plan = self.plan if upload.choices == previewed else importing.preview(upload)
                 # The preview lists what stands in the way.
                 if not plan.errors:
                     importing.commit(self.user, upload, plan)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -51,8 +52,8 @@ def test_a_zip_with_a_misnamed_a_duplicated_and_a_cut_file_is_mended_and_stored(
     page.get_by_role("button", name="Back to the preview").click()
     expect(row("T1-02_R1.asd")).to_contain_text("Matched")
 
-    with page.expect_response(lambda response: response.request.method == "GET" and "/curves/" in response.url):
-        page.get_by_label("Instrument", exact=True).select_option(label="A new instrument")
+    page.get_by_label("Instrument", exact=True).select_option(label="A new instrument")
+    expect(page.get_by_label("Name of the new instrument")).to_have_value(re.compile("^ASD"))
     page.get_by_label("Name of the new instrument").fill("Bench LabSpec")
     page.get_by_role("button", name="Store").click()
     expect(page.get_by_role("link", name="Freeze a dataset")).to_be_visible()
@@ -71,6 +72,7 @@ def test_a_zip_with_a_misnamed_a_duplicated_and_a_cut_file_is_mended_and_stored(
     page.get_by_role("main").get_by_role("link", name="Coverage").click()
     expect(page.get_by_text("Everything is scanned")).to_be_visible()
     assert lab.api(f"spectra/?project={project}")["count"] == 16
+    assert lab.api("instruments/?q=Bench")["results"][0]["name"] == "Bench LabSpec"
 
 
 def test_the_command_sends_a_folder_to_another_computer(lab, new_lab, tmp_path):

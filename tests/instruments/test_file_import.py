@@ -155,7 +155,7 @@ def test_another_grid_is_warned_of(editor, batch):
 
 
 def test_nothing_shows_before_the_end_and_a_failure_leaves_nothing(editor, project, monkeypatch):
-    def fail(writer, last_seen):
+    def fail(writer):
         assert Spectrum.objects.count() == 16
         assert not Spectrum.objects.readable_by(editor).exists()
         assert not Specimen.objects.readable_by(editor).exists()

@@ -33,7 +33,7 @@ def _layouts(grids: list[Grid]) -> list[tuple[Grid, InRows | InColumns]]:
         raise FormatError(
             _(
                 "No wavelengths were found. Put them, in nm or cm⁻¹, in the header above the spectra, "
-                "or in a column before them."
+                "or in a column before them. A sheet of test results alone is imported under Tests."
             )
         )
     # A list of specimens numbered from 101 passes for a few tall spectra, but is small beside the real ones.

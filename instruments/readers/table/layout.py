@@ -101,7 +101,9 @@ def _reads_down(grid: Grid, in_rows: InRows, in_columns: InColumns) -> bool:
     along_rows, along_columns = _roughness(block), _roughness(block.T)
     if along_rows > 3 * along_columns or along_columns > 3 * along_rows:
         return along_columns < along_rows
-    return names_the_axis(corner) or (not corner and down > across)
+    # Under a full row of names, a row of rising numbers holds dates or sorted reference values.
+    is_under_names = in_rows.header > 0 and sum(map(bool, grid.row(in_rows.header - 1))) >= across
+    return names_the_axis(corner) or ((is_under_names or not corner) and down > across)
 
 
 def with_last_column_first(grid: Grid) -> Grid:

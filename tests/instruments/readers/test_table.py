@@ -82,6 +82,13 @@ def test_specimen_numbers_are_not_taken_for_wavelengths():
     assert_is_clean(read(text(tall(ids, corner=""))), ids)
 
 
+def test_a_row_of_sorted_values_is_not_taken_for_wavelengths():
+    noisy = VALUES.mean() + np.random.default_rng(0).normal(0, 0.01, VALUES.shape)
+    points = ([nm, *point] for nm, point in zip(AXIS, noisy.T, strict=True))
+    spectra = read(text([["sample", *IDS], ["MOE (MPa)", 9100, 9400, 9800, 10100, 10500, 11000], *points]))
+    np.testing.assert_array_equal(spectra.values, noisy)
+
+
 @pytest.mark.parametrize("place", [2, 6])
 def test_the_column_of_wavelengths_need_not_be_first(place):
     assert_is_clean(read(text([*row[1 : place + 1], row[0], *row[place + 1 :]] for row in tall())))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.chemometrics.folds import fold_of_row, splits
+from analysis.chemometrics.folds import fold_of_row, group_of_row, splits
 from analysis.chemometrics.inputs import real_setting, whole_setting
 from analysis.chemometrics.kernel.threads import in_threads
 from analysis.chemometrics.trust.subspace import squared_distances
@@ -92,7 +92,12 @@ def search_folds(
 
     They are at most `most_rows`, spread evenly over the folds and over y. `favoured` rows may take half the places.
     """
-    folds = fold_of_row(y, whole_setting("cv", cv, 2), groups)
+    ranks = y
+    if favoured is not None:
+        # Their groups are dealt out one after the other, so that no fold holds most of them.
+        group = group_of_row(groups, len(y))
+        ranks = y - 2 * np.ptp(y) * np.isin(group, group[favoured])
+    folds = fold_of_row(ranks, whole_setting("cv", cv, 2), groups)
     places = whole_setting("search_rows", most_rows, 20)
     order = np.lexsort((y, folds))
     first, others = (order[:0], order) if favoured is None else (order[favoured[order]], order[~favoured[order]])

@@ -10,9 +10,13 @@ from filelock import FileLock
 HOME = Path(os.environ.get("XYLOLAB_HOME") or Path.home() / "Xylolab").expanduser().resolve()
 
 
+def create() -> None:
+    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 def lock(name: str) -> FileLock:
     """A lock shared by this lab's processes. Creates the folder."""
-    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    create()
     return FileLock(HOME / f"{name}.lock")
 
 

@@ -1,3 +1,5 @@
+import gc
+
 from django.apps import AppConfig
 from django.utils import translation
 
@@ -9,3 +11,5 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         i18n.install(translation)
+        # At the default of 700, work on many records keeps rescanning the objects of every loaded library.
+        gc.set_threshold(20_000)

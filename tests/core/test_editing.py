@@ -3,6 +3,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
+from lims.core.api.generic import RecordSerializer
 from lims.core.editing import ConflictError, delete_record, save_record
 from lims.core.history import acting
 from lims.core.models import Event, ImportBatch, Membership, Project, Role, User
@@ -139,3 +140,16 @@ def test_a_long_list_is_counted_only_some_way_ahead_and_can_be_paged_to_its_end(
 def test_odd_list_parameters_do_no_harm(viewer, client_of, query):
     assert client_of(viewer).get(f"/history/?{query}").status_code == 200
     assert client_of(viewer).get(f"/api/history/?{query}").status_code in (200, 400, 404)
+
+
+def test_a_field_that_is_declared_read_only_is_not_written(project, editor, rf):
+    class TreeSerializer(RecordSerializer):
+        class Meta:
+            model = Tree
+            fields = ["project", "code", "notes"]
+            read_only_fields = ["notes"]
+
+    (request := rf.post("/")).user = editor
+    given = TreeSerializer(data={"project": project.pk, "code": "T1", "notes": "x"}, context={"request": request})
+    assert given.is_valid()
+    assert given.save().notes == ""

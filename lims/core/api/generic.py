@@ -66,8 +66,9 @@ class RecordSerializer(ScopedSerializer):
     def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
         return list(dict.fromkeys(["id", *self.Meta.fields, "revision", "reason"]))
 
-    def get_uniqueness_extra_kwargs(self, *args: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {}, {}
+    def get_uniqueness_extra_kwargs(self, field_names: Any, declared_fields: Any, extra_kwargs: Any) -> Any:
+        """A field does not become required for being part of a constraint."""
+        return extra_kwargs, {}
 
     def get_validators(self) -> list[Any]:
         """The model's constraints are checked as it is saved."""

@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 from instruments.models import Spectrum
 from instruments.readers import Signal
 from lims.core.forms import RecordForm, ScopedForm
-from lims.core.models import Project
-from lims.records.models import Result
+from lims.core.models import Project, Role
+from lims.records.models import MOISTURE_CONTENT, Result
 
 from .models import Dataset, Target
 
@@ -51,17 +51,25 @@ class FreezeForm(ScopedForm, forms.ModelForm):  # type: ignore[misc]
             fields[name].empty_label = _("Any")
         for name, label in (("face", _("Any")), ("averaging", _("Automatic")), ("group_level", _("Automatic"))):
             fields[name].choices = [("", label), *fields[name].choices[1:]]
-        if not self.is_bound and not self.initial.get("measured"):
-            self._suggest_property(results)
+        if not self.is_bound:
+            self._suggest(spectra, results)
 
-    def _suggest_property(self, results: Any) -> None:
-        """The one measured last, which is most likely what the user came for."""
-        project = str(getattr(self.initial.get("project"), "pk", self.initial.get("project")))
+    def _suggest(self, spectra: Any, results: Any) -> None:
+        """What was scanned and measured last is most likely what the user came for."""
+        if not self.initial.get("project"):
+            writable = spectra.filter(project__in=Project.objects.readable_by(self.user, Role.EDITOR))
+            self.initial["project"] = writable.order_by("-pk").values_list("project", flat=True).first()
+        if self.initial.get("measured"):
+            return
+        project = str(getattr(self.initial["project"], "pk", self.initial["project"]))
         if project.isdecimal() and len(project) < 18:
             results = results.filter(project=project)
-        self.initial["measured"] = results.values_list("property", flat=True).first()
-        if self.initial["measured"] is None:
+        # Moisture is mostly tested for the sake of another property, and a test gives its main result first.
+        latest = results.exclude(property__key=MOISTURE_CONTENT).order_by("-pk").first() or results.first()
+        if latest is None:
             self.initial["target"] = Target.SPECIES
+        else:
+            self.initial["measured"] = (latest.test.results.earliest("pk") if latest.test else latest).property_id
 
 
 class DatasetForm(RecordForm):

@@ -5,6 +5,7 @@ import django_tables2 as tables
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import TemplateView
@@ -131,10 +132,12 @@ class DatasetFreeze(ScopedFormView):
     template_name = "datasets/freeze.html"
     form_class = FreezeForm
     title = _("Freeze a dataset")
-    submit_label = _("Freeze")
 
-    def perform(self, form: FreezeForm) -> Dataset:
-        return freezing.freeze(self.user, form.instance, form.cleaned_data["sources"], form.cleaned_data["species"])
+    def perform(self, form: FreezeForm) -> Dataset | str:
+        dataset = freezing.freeze(self.user, form.instance, form.cleaned_data["sources"], form.cleaned_data["species"])
+        return (
+            reverse("studies:run-add", query={"calibration": dataset.pk}) if "model" in self.request.POST else dataset
+        )
 
 
 class DatasetCount(SignedIn):

@@ -22,7 +22,6 @@ from .inputs import Input
 from .models import ModelVersion, Prediction, PredictionBatch, Validation
 
 FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
-MOST_LINKED = 1000
 
 
 class ModelViewSet(ReadOnlyRecordViewSet):
@@ -115,7 +114,7 @@ class ModelViewSet(ReadOnlyRecordViewSet):
     def provenance(self, request: Request, pk: str) -> Response:
         """The chain from trees to predictions."""
         return Response(
-            shapes.LinkSerializer(lineage.origins(self.user, self.get_object(), MOST_LINKED), many=True).data
+            shapes.LinkSerializer(lineage.origins(self.user, self.get_object(), lineage.MOST_LINKED), many=True).data
         )
 
     @extend_schema(responses=FILE)
@@ -191,7 +190,7 @@ class DependantsViewSet(viewsets.ViewSet):
         if not form.is_valid():
             raise serializers.ValidationError(dict(form.errors))
         return Response(
-            shapes.LinkSerializer(lineage.dependants(request.user, form.records(), MOST_LINKED), many=True).data
+            shapes.LinkSerializer(lineage.dependants(request.user, form.records(), lineage.MOST_LINKED), many=True).data
         )
 
 

@@ -1,20 +1,25 @@
 """The chain from tree to prediction, walked backwards from a model or a prediction, and forwards from any record."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, Self
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from analysis.datasets.models import Dataset
+from analysis.datasets.models import Dataset, DatasetSpecimen
 from analysis.studies.models import Run, Study
 from instruments.models import SourceFile, Spectrum
-from lims.core.models import User
+from lims.core.models import Role, User
 from lims.records.models import Result, Specimen, Tree
 
 from .models import ModelVersion, Prediction, PredictionBatch, Validation
 from .models.versions import in_any_role
+
+MOST_LINKED = 1000
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,25 @@ class Link:
         return self.readable - len(self.records)
 
 
+@dataclass(frozen=True)
+class _Tally:
+    model: Any
+    # By project.
+    counts: Counter[int]
+    # The project and id of each project's first records, in the model's order.
+    first: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, found: QuerySet) -> Self:
+        tally = cls(found.model, Counter(), [])
+        records = found.model.objects.filter(found.model.published, pk__in=found.order_by().values("pk"))
+        for project, pk in records.values_list("project", "pk"):
+            tally.counts[project] += 1
+            if tally.counts[project] <= MOST_LINKED:
+                tally.first.append((project, pk))
+        return tally
+
+
 @dataclass
 class Chain:
     user: User
@@ -41,34 +65,52 @@ class Chain:
     links: list[Link] = field(default_factory=list)
 
     def add(self, title: str, found: QuerySet, list_url: str = "") -> None:
-        keys = found.order_by().values("pk").distinct()
-        total = keys.count()
-        if not total:
+        self.add_tally(title, _Tally.of(found), list_url)
+
+    def add_tally(self, title: str, tally: _Tally, list_url: str = "") -> None:
+        if not (total := tally.counts.total()):
             return
-        records = found.model.objects.readable_by(self.user).filter(pk__in=keys)
-        readable = total if self.user.is_superuser else records.count()
+        projects = {project for project in tally.counts if self.user.has_role(Role.VIEWER, project)}
+        readable = sum(tally.counts[project] for project in projects)
+        keys = [pk for project, pk in tally.first if project in projects][: self.shown]
+        records = tally.model.objects.filter(pk__in=keys)
         if hasattr(records, "with_outdated"):
             records = records.with_outdated()
-        kind = str(found.model._meta.model_name)
-        self.links.append(Link(kind, title, list(records[: self.shown]), readable, total - readable, list_url))
+        if tally.model is Result:
+            records = records.select_related("property", "state__specimen")
+        self.links.append(
+            Link(tally.model._meta.model_name, title, list(records), readable, total - readable, list_url)
+        )
 
 
 def _listed(url_name: str, datasets: list[int]) -> str:
     return reverse(url_name, query={"dataset": datasets[0]}) if datasets else ""
 
 
+@lru_cache(maxsize=64)
+def _holdings(datasets: tuple[tuple[int, datetime], ...]) -> list[_Tally]:
+    """What frozen datasets hold never changes, and counting it takes longer the more it is."""
+    keys = [pk for pk, _frozen_at in datasets]
+    held = (
+        Tree.objects.filter(pk__in=DatasetSpecimen.objects.filter(dataset__in=keys).values("frozen_tree")),
+        Specimen.objects.filter(datasets__in=keys),
+        Result.objects.filter(datasets__in=keys),
+        SourceFile.objects.filter(spectra__datasets__in=keys),
+        Spectrum.objects.filter(datasets__in=keys),
+    )
+    return list(map(_Tally.of, held))
+
+
 def origins(user: User, version: ModelVersion, shown: int = 5) -> list[Link]:
     """What a model came from, trees first."""
-    chain, datasets = Chain(user, shown), [dataset.pk for dataset in version.datasets.values()]
-    chain.add(_("Trees"), Tree.objects.filter(specimen__datasets__in=datasets), _listed("records:tree-list", datasets))
-    chain.add(
-        _("Specimens"), Specimen.objects.filter(datasets__in=datasets), _listed("records:specimen-list", datasets)
-    )
-    chain.add(_("Results"), Result.objects.filter(datasets__in=datasets), _listed("records:result-list", datasets))
-    chain.add(_("Original files"), SourceFile.objects.filter(spectra__datasets__in=datasets))
-    chain.add(
-        _("Spectra"), Spectrum.objects.filter(datasets__in=datasets), _listed("instruments:spectrum-list", datasets)
-    )
+    frozen = tuple((dataset.pk, dataset.created_at) for dataset in version.datasets.values())
+    chain, datasets = Chain(user, shown), [pk for pk, _frozen_at in frozen]
+    trees, specimens, results, files, spectra = _holdings(frozen)
+    chain.add_tally(_("Trees"), trees, _listed("records:tree-list", datasets))
+    chain.add_tally(_("Specimens"), specimens, _listed("records:specimen-list", datasets))
+    chain.add_tally(_("Results"), results, _listed("records:result-list", datasets))
+    chain.add_tally(_("Original files"), files)
+    chain.add_tally(_("Spectra"), spectra, _listed("instruments:spectrum-list", datasets))
     chain.add(_("Datasets"), Dataset.objects.filter(pk__in=datasets))
     chain.add(_("Run"), Run.objects.filter(pk=version.run_id or 0))
     chain.add(_("Model"), ModelVersion.objects.filter(pk=version.pk))
@@ -92,13 +134,13 @@ def inputs_of(user: User, prediction: Prediction, shown: int = 12) -> list[Link]
 
 def dependants(user: User, records: QuerySet, shown: int = 100) -> list[Link]:
     """Everything in every project that used these spectra, results or specimens."""
-    field_name = {Spectrum: "spectra", Result: "results", Specimen: "specimens"}[records.model]
-    datasets = list(Dataset.objects.filter(**{f"{field_name}__in": records}).values_list("pk", flat=True).distinct())
+    # One shared record settles it, however many an instrument has scanned.
+    datasets = list(
+        Dataset.objects.filter(Exists(records.filter(datasets=OuterRef("pk")))).values_list("pk", flat=True)
+    )
     versions = ModelVersion.objects.resting_on(datasets)
-    made_directly = {
-        Spectrum: Q(pk__in=PredictionBatch.objects.filter(spectra__in=records.values("pk"))),
-        Specimen: Q(pk__in=Prediction.objects.filter(specimen__in=records.values("pk")).values("batch")),
-    }.get(records.model, Q())
+    path = {Spectrum: "prediction_batches", Specimen: "prediction__batch"}.get(records.model)
+    made_directly = Q(Exists(records.filter(**{path: OuterRef("pk")}))) if path else Q()
 
     chain = Chain(user, shown)
     chain.add(_("Datasets"), Dataset.objects.filter(pk__in=datasets))

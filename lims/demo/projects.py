@@ -80,7 +80,7 @@ def pine_density(user: User, project: Project) -> Roles:
 
 
 def species_identification(user: User, project: Project) -> Roles:
-    """One block from each tree, in uneven numbers."""
+    """One block from each tree, in uneven numbers. The last batch is left for the user to test."""
     lots = [
         cut(
             user,
@@ -96,6 +96,9 @@ def species_identification(user: User, project: Project) -> Roles:
         for k, timber in enumerate(ROSEWOODS)
     ]
     wish = Dataset(project=project, instrument=scan(lots, HANDHELD), target=Target.SPECIES)
+    for lot in lots[:-1]:
+        lot.test_density()
+    _verify_all(user, project)
     return {"calibration": freeze(user, wish)}
 
 

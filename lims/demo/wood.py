@@ -103,7 +103,10 @@ class Spectrometer:
         extractives = np.stack([centres, fixed.uniform(10, 36, shape), fixed.uniform(0.3, 1, shape)], axis=-1)
         colour = np.exp((900 - self.wavelengths_nm) / fixed.uniform(95, 135, (N_EXTRACTIVES, 1))) * 0.4
         return np.vstack(
-            [[self._bands(np.array(bands)) for bands in BANDS.values()], [*map(self._bands, extractives)] + colour]
+            [
+                [self._bands(np.array(bands)) for bands in BANDS.values()],
+                np.array([*map(self._bands, extractives)]) + colour,
+            ]
         )
 
     def scan(self, pieces: Pieces, piece_of_scan: np.ndarray, faces: list[str], rng: np.random.Generator) -> np.ndarray:

@@ -43,6 +43,7 @@ def tasks_of(user: User) -> list[Task]:
         _suspect_scans,
         _unconfirmed_imports,
         _untested_batches,
+        _unfinished_tests,
         _unverified_results,
         _candidate_models,
     )
@@ -127,6 +128,13 @@ def _untested_batches(user: User) -> Iterator[Task]:
         )
         batch = recent[pk]
         yield Task("hammer", text % {"count": count, "batch": batch}, batch.get_absolute_url(), batch.project)
+
+
+def _unfinished_tests(user: User) -> Iterator[Task]:
+    for project, count in _by_project(Test.objects.readable_by(user, Role.EDITOR).usable().filter(is_unfinished=True)):
+        text = ngettext("%(count)d test is unfinished.", "%(count)d tests are unfinished.", count) % {"count": count}
+        url = reverse("records:test-list", query={"project": project.pk, "status": "unfinished"})
+        yield Task("clock", text, url, project)
 
 
 def _unverified_results(user: User) -> Iterator[Task]:

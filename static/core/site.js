@@ -9,9 +9,7 @@ function loadScript(path) {
 }
 
 let vegaLoaded;
-async function drawFigure(element) {
-  const spec = JSON.parse(element.dataset.spec);
-  delete element.dataset.spec;
+async function drawFigure(element, spec) {
   vegaLoaded ??= Promise.all(["vega", "vega-lite", "vega-embed"].map((name) => loadScript(`vega/${name}.min.js`)));
   await vegaLoaded;
   // `ast` interprets expressions, which the content security policy would not let it compile.
@@ -19,7 +17,15 @@ async function drawFigure(element) {
   element.dataset.drawn = "";
 }
 
-htmx.onLoad((root) => [root, ...root.querySelectorAll("*[data-spec]")].filter((e) => e.dataset?.spec).forEach(drawFigure));
+// One after another, so that the top of a long report shows first and the page stays responsive.
+let drawing = Promise.resolve();
+htmx.onLoad((root) => {
+  for (const element of [root, ...root.querySelectorAll("*[data-spec]")].filter((each) => each.dataset?.spec)) {
+    const spec = JSON.parse(element.dataset.spec);
+    delete element.dataset.spec;
+    drawing = drawing.then(() => drawFigure(element, spec)).catch(console.error).then(() => new Promise((next) => setTimeout(next)));
+  }
+});
 
 document.addEventListener("change", ({ target }) => target.closest("form[data-submit-on-change]")?.requestSubmit());
 

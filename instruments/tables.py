@@ -79,7 +79,7 @@ class SpectrumTable(RecordTable):
 
 class SourceFileTable(RecordTable):
     name = tables.Column(linkify=True)
-    size = tables.Column(verbose_name=_("Size"), attrs={"cell": {"class": "number"}})
+    size = tables.Column(verbose_name=_("File size"), attrs={"cell": {"class": "number"}})
 
     class Meta:
         model = SourceFile

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from lims.core.models import Record
@@ -23,7 +23,7 @@ class Instrument(Record):
 
     name = models.CharField(_("name"), max_length=100, unique=True)
     make = models.CharField(_("make"), max_length=100, blank=True)
-    model_name = models.CharField(_("model"), max_length=100, blank=True)
+    model_name = models.CharField(pgettext_lazy("of an instrument", "model"), max_length=100, blank=True)
     serial_number = models.CharField(
         _("serial number"),
         max_length=100,
@@ -72,7 +72,7 @@ class Instrument(Record):
 class LogKind(models.TextChoices):
     LAMP = "lamp", _("Lamp change")
     SERVICE = "service", _("Service")
-    CALIBRATION = "calibration", _("Calibration")
+    CALIBRATION = "calibration", pgettext_lazy("of an instrument", "Calibration")
     NOTE = "note", _("Note")
 
 

@@ -57,7 +57,7 @@ def _spectra_lines(spectra: Spectra) -> Iterator[str]:
 
 def _metadata_lines(metadata: Metadata) -> Iterator[str]:
     facts = {
-        _("Measured"): metadata.measured_at and metadata.measured_at.isoformat(" ", "seconds"),
+        _("Measured at"): metadata.measured_at and metadata.measured_at.isoformat(" ", "seconds"),
         _("Instrument"): metadata.instrument_model,
         _("Serial number"): metadata.serial_number,
         _("Integration time (ms)"): metadata.integration_time_ms,

@@ -50,7 +50,7 @@ def life_of(specimen: Specimen) -> list[Moment]:
         if test.supersedes and not test.supersedes.is_unfinished:
             add(test.recorded_at, _("Revised"), test, f"{test.recorded_by}: {test.correction_reason}")
         else:
-            text = _("Measured") if test.is_unfinished else _("Tested")
+            text = _("Partly measured") if test.is_unfinished else _("Tested")
             add(test.recorded_at, text, test, str(test.recorded_by), test.tested_on)
         if test.verified_at:
             add(test.verified_at, _("Verified"), test, str(test.verified_by))

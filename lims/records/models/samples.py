@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
@@ -255,8 +255,8 @@ class State(Importable):
 
 
 class Face(models.TextChoices):
-    RADIAL = "radial", _("Radial")
-    TANGENTIAL = "tangential", _("Tangential")
+    RADIAL = "radial", pgettext_lazy("face", "Radial")
+    TANGENTIAL = "tangential", pgettext_lazy("face", "Tangential")
     CROSS = "cross", _("Cross-section")
 
 

@@ -32,7 +32,7 @@ PROCEDURE = Procedure(
             "plane",
             _("Shear plane"),
             "受剪面",
-            choices=(Named("radial", _("Radial"), "径面"), Named("tangential", _("Tangential"), "弦面")),
+            choices=(Named("radial", _("Radial plane"), "径面"), Named("tangential", _("Tangential plane"), "弦面")),
             for_batch=True,
         ),
         WIDTH,

@@ -1,4 +1,5 @@
 import multiprocessing
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numba
@@ -8,11 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cross_decomposition import PLSRegression
+from threadpoolctl import threadpool_limits
 
 from analysis.chemometrics import subset_coefficients, subset_rmsecv
 from analysis.chemometrics.folds import splits
 from analysis.chemometrics.kernel import routes
 from analysis.chemometrics.kernel.routes import Route
+from analysis.chemometrics.kernel.threads import in_threads
 from lims.errors import InputError
 
 from .support import assert_golden, mixtures
@@ -176,6 +179,14 @@ def test_many_samples_of_the_rows_of_wide_spectra_match_scikit_learn(n_distinct)
         np.testing.assert_allclose(found, expected, atol=1e-8 * np.abs(expected).max(), rtol=0)
 
 
+@pytest.mark.reference
+def test_many_samples_of_raw_spectra_keep_eight_digits_at_twenty_components(corn):
+    rows = random_masks([45] * 100, 60)
+    for training, found in zip(rows[:5], subset_coefficients(corn.X, corn.y, None, 20, rows), strict=False):
+        expected = sklearn_path(corn.X[training], corn.y[training], 20)[:, -1]
+        np.testing.assert_allclose(found, expected, atol=1e-8 * np.abs(expected).max(), rtol=0)
+
+
 def test_a_constant_target_is_predicted_exactly():
     X = mixtures().X
     np.testing.assert_allclose(subset_rmsecv(X, np.full(48, 0.1), np.ones(60), np.arange(48) % 5, 3), 0, atol=1e-15)
@@ -219,9 +230,26 @@ def test_the_thread_count_changes_no_bit(monkeypatch):
     results = set()
     for n_threads in (1, 2, 7):
         monkeypatch.setattr(numba, "get_num_threads", lambda count=n_threads: count)
-        errors = subset_rmsecv(X, y, masks, folds, n_components)
-        results.add(errors.tobytes() + subset_coefficients(X, y, masks, n_components).tobytes())
+        with threadpool_limits(n_threads):
+            errors = subset_rmsecv(X, y, masks, folds, n_components)
+            resampled = subset_coefficients(X, y, None, n_components, random_masks([60] * 1500, 80))
+            results.add(errors.tobytes() + resampled.tobytes() + subset_coefficients(X, y, masks, 6).tobytes())
     assert len(results) == 1
+
+
+@pytest.mark.parametrize("fails_in_caller", [True, False])
+def test_a_failure_in_any_thread_reaches_the_caller(monkeypatch, fails_in_caller):
+    monkeypatch.setattr(numba, "get_num_threads", lambda: 2)
+    caller, both_working = threading.current_thread(), threading.Barrier(2)
+
+    def work(task):
+        both_working.wait(30)
+        if (threading.current_thread() is caller) == fails_in_caller:
+            raise ZeroDivisionError
+        return task
+
+    with pytest.raises(ZeroDivisionError):
+        in_threads(work, [0, 1])
 
 
 def test_other_threads_and_spawned_processes_get_the_same_result():

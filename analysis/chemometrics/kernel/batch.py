@@ -138,11 +138,14 @@ class BatchedPLS:
 
     @one_blas_thread()
     def _fit_widely(self, masks: Masks, training: Masks, n_components: int) -> Floats:
+        # A short list is still cut up, so that every thread has a share.
+        length = min(wide.BATCH, wide.TEAM * (1 + len(masks) // wide.BATCH))
+
         def fit(first: int) -> Floats:
-            batch = masks[first : first + wide.BATCH]
+            batch = masks[first : first + length]
             return wide.wide_press(self._columns, self._y, batch, training, n_components, WORST_CONDITION)
 
-        return np.concatenate(in_threads(fit, range(0, len(masks), wide.BATCH)))
+        return np.concatenate(in_threads(fit, range(0, len(masks), length)))
 
     @one_blas_thread()
     def _fit_narrowly(
@@ -159,7 +162,8 @@ class BatchedPLS:
             return narrow.narrow_press(folds, masks[part], n_components, worst_condition, found[part])
 
         costs = routes.narrow_cost(masks, sizes, self.n_rows, len(training), n_components)
-        press = np.concatenate(in_threads(fit, routes.tasks(costs, narrow.RUN)))
+        run = narrow.RUN if narrow.RUN_GROWTH * sizes.max() > narrow.RUN else LANES
+        press = np.concatenate(in_threads(fit, routes.tasks(costs, run)))
         if coefficients is not None:
             coefficients[full_masks] = found[masks]
         return press

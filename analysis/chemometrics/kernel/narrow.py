@@ -25,6 +25,8 @@ from .threads import in_threads
 
 # The longest run: enough to keep the processor busy while a large part of X'X streams through the cache.
 RUN = 4 * LANES
+# All subsets of a run pay for the columns of its last, so a run passes `LANES` only while it grows by less than this.
+RUN_GROWTH = 0.05
 
 
 class Moments(NamedTuple):
@@ -146,10 +148,9 @@ def _fit(
 
 @helper
 def _end_of_run(first: int, sizes: Indices, is_extension: Masks) -> int:
-    """All subsets of a run pay for the columns of its last, so it passes `LANES` only while they differ little."""
     stop = first + 1
     while stop < len(sizes) and stop < first + RUN and is_extension[stop]:
-        if (stop - first) % LANES == 0 and sizes[stop] > 1.05 * sizes[first]:
+        if (stop - first) % LANES == 0 and sizes[stop] > (1 + RUN_GROWTH) * sizes[first]:
             break
         stop += 1
     return stop

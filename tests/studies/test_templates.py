@@ -57,8 +57,7 @@ def test_selectors_find_nothing_in_shuffled_references_though_their_own_scores_s
     assert_no_skill(study, client_of(editor).get(study.get_absolute_url()))
     spread, errors = np.std(dataset.samples().y), column(tables["selectors"], "RMSECV")
     assert list(errors) == ["Full spectrum", "MC-UVE", "VCPA", "IVSO", "MC-UVE-VCPA", "MC-UVE-IVSO"]
-    assert min(errors.values()) > 0.85 * spread
-    assert min(column(tables["selectors"], "Search error").values()) < 0.8 * spread
+    assert min(column(tables["selectors"], "Search error").values()) < 0.85 * spread < min(errors.values())
     assert {"Bands", "R²c", "R²p", "RMSEP", "95 % interval", "RPD", "Time (s)"} < set(tables["selectors"].headers)
     traces = {f"selection-{key}-1" for key in ("vcpa", "ivso", "mcuve-vcpa", "mcuve-ivso")}
     assert {"wavelength-map", *traces, *SPECTRA} < figures

@@ -8,12 +8,13 @@ from django.utils.translation import gettext_noop
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.steps.models import BP, PLS, SVR, ATSpecNet
 from analysis.recipes.steps.outliers import HLSR, ODXY, SpectralResidual
-from analysis.recipes.steps.preprocessing import MSC, SNV, Autoscale, Centre, Detrend, SavitzkyGolay
+from analysis.recipes.steps.preprocessing import MSC, SNV, Autoscale, Detrend, SavitzkyGolay
 from analysis.recipes.steps.selection import CARS
 from analysis.recipes.steps.splits import RandomSplit
 
 from .design import Arm, Design, Phase, Template, arm
 
+# Centring is not among them, since PLS always centres.
 SMOOTHING = SavitzkyGolay()
 TREATMENTS = (
     (),
@@ -24,8 +25,8 @@ TREATMENTS = (
     (SMOOTHING, MSC()),
     (SMOOTHING, SNV()),
     (SMOOTHING, Detrend()),
-    (SMOOTHING, Centre(), Autoscale()),
-    (SMOOTHING, SNV(), Centre(), Autoscale()),
+    (SMOOTHING, Autoscale()),
+    (SMOOTHING, SNV(), Autoscale()),
 )
 
 

@@ -50,11 +50,13 @@ def layered(*layers: Any, height: int = HEIGHT) -> alt.LayerChart:
 
 def wavelength(field: str = "x", domain: Sequence[float] | None = None) -> alt.X:
     scale = TIGHT if domain is None else alt.Scale(domain=list(domain), nice=False, zero=False)
-    return alt.X(f"{field}:Q", title=_("Wavelength (nm)"), scale=scale, axis=alt.Axis(format="d", tickCount=8))
+    return alt.X(
+        f"{field}:Q", title=_("Wavelength (nm)"), scale=scale, axis=alt.Axis(format="d", tickCount=8, labelFlush=False)
+    )
 
 
 def _series(names: Sequence[str], field: str = "series") -> alt.Color:
-    legend = alt.Legend(columns=5 if len(names) > 4 else 0, symbolOpacity=1) if len(names) > 1 else None
+    legend = alt.Legend(columns=4 if len(names) > 4 else 0, symbolOpacity=1) if len(names) > 1 else None
     return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=list(names)), legend=legend)
 
 

@@ -58,7 +58,8 @@ def within_groups(points: Points, subject: Subject, source: str) -> list[Table]:
     return [
         _within(f"within-{key}", title, header, np.array([name or "" for name in names]), points, subject, source)
         for key, (title, header, names) in groupings.items()
-        if len(set(filter(None, names))) > 1
+        # Groups of one specimen would only list the predictions again.
+        if 1 < len(set(filter(None, names))) <= len(set(points.specimens)) / 2
     ]
 
 

@@ -1,7 +1,8 @@
 """A report's figures as SVG and PNG, its tables as Excel, and the whole as a PDF."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from itertools import count, groupby
+from typing import Any, cast
 
 import vl_convert
 from django.utils import timezone, translation
@@ -16,6 +17,7 @@ from .blocks import Block, Cell, Figure, Fixed, Link, Notice, Section, Stats, Ta
 # The width of a plot without its axes, in points: about one journal column and a half, or a page.
 WIDTH, WIDE = 340, 600
 DOTS_PER_INCH = 300
+PANELS = ("(a)", "(b)")
 
 
 def as_svg(figure: Figure, *, is_simulated: bool = False) -> str:
@@ -78,28 +80,63 @@ def as_pdf(experiment: Experiment, sections: Sequence[Section]) -> bytes:
 
 
 def printed(sections: Sequence[Section]) -> list[printing.Block]:
+    """Tables and figures are numbered, and narrow figures stand in pairs."""
     blocks: list[printing.Block] = []
+    table_numbers, figure_numbers = count(1), count(1)
     for section in sections:
         blocks += [printing.Heading(section.title)] if section.title else []
-        blocks += [part for block in section.blocks for part in _printed(block)]
+        for is_figure, parts in groupby(section.blocks, lambda block: isinstance(block, Figure)):
+            if is_figure:
+                blocks += [_printed_figures(row, next(figure_numbers)) for row in _rows(cast(Iterator[Figure], parts))]
+            else:
+                blocks += [each for part in parts for each in _printed(part, table_numbers)]
     return blocks
 
 
-def _printed(block: Block) -> Iterator[printing.Block]:
+def _printed(block: Block, table_numbers: Iterator[int]) -> Iterator[printing.Block]:
     match block:
         case Text():
             yield printing.Paragraph(block.text)
         case Notice():
             yield printing.Notice(block.text)
         case Stats():
-            values = (f"{stat.text} {stat.unit}" + (f" ({stat.hint})" if stat.hint else "") for stat in block.stats)
+            values = (" ".join(filter(None, (s.text, s.unit, s.hint and f"({s.hint})"))) for s in block.stats)
             yield printing.Facts([(stat.label, value) for stat, value in zip(block.stats, values, strict=True)])
         case Table():
-            yield printing.Heading(block.title, level=2)
+            title = _("Table %(number)d. %(title)s") % {"number": next(table_numbers), "title": block.title}
+            yield printing.Heading(title, level=2)
+            if block.caption:
+                yield printing.Paragraph(block.caption, small=True, leads=True)
             rows = [[as_text(cell) for cell in row] for row in block.rows]
             yield printing.Table(list(block.headers), rows, list(block.text_columns))
-            if block.caption:
-                yield printing.Paragraph(block.caption, small=True)
-        case Figure():
-            caption = f"{block.title}. {block.caption}".strip()
-            yield printing.Figure(as_svg(block), caption, 100 if block.is_wide else 58)
+
+
+def _rows(figures: Iterable[Figure]) -> list[list[Figure]]:
+    rows: list[list[Figure]] = []
+    for figure in figures:
+        if rows and len(rows[-1]) == 1 and not (rows[-1][0].is_wide or figure.is_wide):
+            rows[-1].append(figure)
+        else:
+            rows.append([figure])
+    return rows
+
+
+def _printed_figures(row: Sequence[Figure], number: int) -> printing.Figure:
+    captions = [f"{figure.title}. {figure.caption}".strip() for figure in row]
+    if len(row) == 1:
+        svg, width_pct = as_svg(row[0]), 100 if row[0].is_wide else 52
+    else:
+        captions = [f"{letter} {caption}" for letter, caption in zip(PANELS, captions, strict=True)]
+        svg, width_pct = printing.figure_svg(_side_by_side(row)), 100
+    caption = _("Figure %(number)d. %(title)s") % {"number": number, "title": " ".join(captions)}
+    return printing.Figure(svg, caption, width_pct)
+
+
+def _side_by_side(figures: Sequence[Figure]) -> dict[str, Any]:
+    panels, datasets = [figure.spec(WIDTH) for figure in figures], {}
+    for letter, panel in zip(PANELS, panels, strict=True):
+        datasets |= panel.pop("datasets", {})
+        shared = {key: panel.pop(key) for key in ("$schema", "config")}
+        panel["title"] = {"text": letter, "anchor": "start", "fontSize": 12}
+    apart = dict.fromkeys(("color", "shape", "strokeDash"), "independent")
+    return {**shared, "datasets": datasets, "hconcat": panels, "spacing": 30, "resolve": {"scale": apart}}

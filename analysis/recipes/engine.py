@@ -177,11 +177,13 @@ class _Run:
         assert self.journal.kept is not None
         y = np.asarray(self.journal.kept.y)
         has_own_intervals = task is Task.SPECIES or hasattr(fit.model, "predict_interval")
+        pooled = group_of_row(native.specimens if task is Task.SPECIES else None, len(native))
         return FittedModel(
             task=task,
             wavelengths_nm=native.wavelengths_nm,
             signal=str(native.signal),
             scans=int(np.median(native.scans)),
+            scans_per_specimen=int(np.median(np.bincount(pooled, native.scans))),
             bands_nm=describing.bands_nm(self.journal),
             classes=np.unique(y).tolist() if task is Task.SPECIES else [],
             value_range=None if task is Task.SPECIES else (float(y.min()), float(y.max())),

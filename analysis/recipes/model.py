@@ -31,7 +31,7 @@ class Prediction:
     value: float | str
     in_domain: bool
     scans: int
-    # Fewer scans than the calibration averaged, so the interval is too narrow.
+    # Fewer scans than the reported accuracy rests on, so the answer is less sure than it says.
     few_scans: bool
     specimen: Any = None
     lower: float | None = None
@@ -50,7 +50,10 @@ class FittedModel:
     # What the model takes. After a transfer, these are the second instrument's.
     wavelengths_nm: np.ndarray
     signal: str
+    # How many scans a calibration spectrum averaged, and how many were behind each answer that was scored. They differ
+    # for species, whose scans are pooled.
     scans: int
+    scans_per_specimen: int
     # The wavelengths that it uses.
     bands_nm: np.ndarray
     classes: list[str]
@@ -89,7 +92,7 @@ class FittedModel:
         group = group_of_row(specimens, len(X))
         weights = np.ones(len(X)) if scans is None else np.asarray(scans, dtype=np.float64)
         counts = np.bincount(group, weights).astype(int)
-        columns = {"scans": counts, "few_scans": counts < self.scans}
+        columns = {"scans": counts, "few_scans": counts < self.scans_per_specimen}
         if specimens is not None:
             columns["specimen"] = np.asarray(specimens)[np.unique(group, return_index=True)[1]]
             if self.scans > 1:

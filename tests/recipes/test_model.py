@@ -108,6 +108,8 @@ def test_a_specimens_scans_vote_on_its_species_and_a_new_species_is_not_known():
 
     assert [each.known for each in found] == [True, True, True, False] * 2
     assert values(found[:3]) == model.classes
+    assert (model.scans, model.scans_per_specimen) == (1, 2)
+    assert [found[0].few_scans, model.predict(new.X[0], AXIS_NM)[0].few_scans] == [False, True]
     assert set(found[0].as_json()) == {"value", "probability", "known", "in_domain", "scans", "few_scans", "specimen"}
 
 

@@ -6,6 +6,7 @@ import timeit
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 
 import psutil
 
@@ -35,18 +36,29 @@ def print_comparisons(rows: Iterable[Comparison]) -> None:
         print(f"| {row.work} | {ours} | {row.peer} | {theirs} | {row.theirs_s / row.ours_s:.3g} |", flush=True)
 
 
-def print_sizes(time_at_size: TimeAtSize, methods: Iterable[str]) -> None:
+def print_sizes(time_at_size: TimeAtSize, methods: Iterable[str], *, in_one_process: bool = False) -> None:
+    """One process for a whole table saves the imports, and overstates memory by what earlier methods left behind."""
     print("| Method |", *(f"{rows:,} × {bands:,} |" for rows, bands in SIZES))
     print("|---|" + "--:|" * len(SIZES))
-    for method in methods:
-        print(f"| {method} |", *(f"{time_and_memory(time_at_size, method, size)} |" for size in SIZES), flush=True)
+    with _new_process() as pool:
+        measure = partial(_measure, pool) if in_one_process else time_and_memory
+        for method in methods:
+            print(f"| {method} |", *(f"{measure(time_at_size, method, size)} |" for size in SIZES), flush=True)
 
 
 def time_and_memory(time_at_size: TimeAtSize, method: str, size: tuple[int, int]) -> str:
     """In a process of its own, whose memory is sampled while it works."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        worker = psutil.Process(pool.submit(os.getpid).result())
-        job, peak = pool.submit(time_at_size, method, *size), 0
-        while wait([job], timeout=0.01).not_done:
-            peak = max(peak, worker.memory_info().rss)
-        return f"{float(f'{job.result():.2g}'):g} s, {round(peak / 1e6, -1):.0f} MB"
+    with _new_process() as pool:
+        return _measure(pool, time_at_size, method, size)
+
+
+def _new_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def _measure(pool: ProcessPoolExecutor, time_at_size: TimeAtSize, method: str, size: tuple[int, int]) -> str:
+    worker = psutil.Process(pool.submit(os.getpid).result())
+    job, peak = pool.submit(time_at_size, method, *size), worker.memory_info().rss
+    while wait([job], timeout=0.01).not_done:
+        peak = max(peak, worker.memory_info().rss)
+    return f"{float(f'{job.result():.2g}'):g} s, {round(peak / 1e6, -1):.0f} MB"

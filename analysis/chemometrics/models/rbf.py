@@ -19,7 +19,7 @@ C_GRID = 2.0 ** np.arange(-5, 16, 2)
 GAMMA_GRID = 2.0 ** np.arange(-15, 4, 2)
 # The kernel matrix of this many rows takes 800 MB.
 MAX_ROWS = 10_000
-_ROWS_PREDICTED_AT_ONCE = 1000
+_ROWS_PREDICTED_AT_ONCE = 500
 
 # (training rows, held-out rows) -> the features of each, with everything learned from the training rows alone.
 Features = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -82,7 +82,7 @@ def through_kernel(
 ) -> np.ndarray:
     """`outputs` of the kernel between Z and the support vectors, a block of rows at a time."""
     blocks = np.split(Z, range(_ROWS_PREDICTED_AT_ONCE, len(Z), _ROWS_PREDICTED_AT_ONCE))
-    return np.concatenate([outputs(rbf(block, support, gamma)) for block in blocks])
+    return np.concatenate(in_threads(lambda block: outputs(rbf(block, support, gamma)), blocks))
 
 
 def search_folds(

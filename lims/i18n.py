@@ -1,6 +1,7 @@
 """Translation for the packages that work without Django. English until the application installs its translator."""
 
 import gettext as standard
+from collections.abc import Iterable
 from typing import Protocol
 
 
@@ -28,3 +29,13 @@ def ngettext(singular: str, plural: str, number: int) -> str:
 def gettext_noop(message: str) -> str:
     """Mark a constant for extraction; pass it through `gettext` where it is shown."""
     return message
+
+
+def listed(items: Iterable[object]) -> str:
+    """For a list within a sentence, which Chinese separates with a comma of its own."""
+    return gettext(", ").join(map(str, items))
+
+
+def paragraph(sentences: Iterable[str]) -> str:
+    """Whole sentences in a row. No space follows a Chinese full stop."""
+    return " ".join(filter(None, sentences)).replace("。 ", "。")

@@ -64,4 +64,5 @@ def preview(dataset: Dataset, recipe: Recipe, user: User) -> list[tuple[str, dic
             (_("After preprocessing"), treated, _("Treated signal")),
             (_("Spectra as measured"), raw, maps.signal_label(raw)),
         )
+        if drawn is raw or treated.examples != raw.examples
     ]

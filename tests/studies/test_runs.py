@@ -167,10 +167,12 @@ def test_a_cancelled_run_leaves_no_report_and_no_model(editor, dataset, client_o
         ("runs", {"recipe": {"selection": [{"method": "mcuve", "n_runs": -1}]}}, "n_runs"),
         ("runs", {"recipe": "pds-pls"}, "standards"),
         ("runs", {"seed": 2**31}, "seed"),
-        ("studies", {"settings": {"template": "selector"}}, "template"),
+        ("studies", {"settings": {"template": "selector"}}, "one of selectors"),
         ("studies", {"settings": {"template": "custom", "recipes": ["plss"]}}, "no recipe called"),
-        ("studies", {"settings": {"template": "selectors", "repeats": 500}}, "repeats"),
-        ("studies", {"settings": "selectors"}, "settings"),
+        ("studies", {"settings": {"template": "selectors", "repeats": 500}}, "from 1 to 50"),
+        ("studies", {"settings": "selectors"}, "JSON object"),
+        ("studies", {"settings": {"template": "species", "counts": [0]}}, "from 1 to 200"),
+        ("studies", {"settings": {"template": "custom", "recipes": [{"name": "A", "recipe": {"model": 1}}]}}, "one of"),
     ],
 )
 def test_the_api_names_what_is_wrong(editor, dataset, client_of, path, body, message):

@@ -1,21 +1,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from django.utils.translation import gettext, gettext_noop
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic_core import ErrorDetails
 
 from analysis.recipes import catalogue
 from analysis.recipes.builtin import AS_MEASURED, BUILT_IN, built_in, name_of
-from analysis.recipes.recipe import Recipe
+from analysis.recipes.recipe import Recipe, allowed_values, parse_recipe
 from analysis.recipes.samples import Level, Task
 from analysis.recipes.steps.base import Step, setting
 from analysis.recipes.steps.models import PLS
 from analysis.recipes.steps.preprocessing import Crop
 from analysis.recipes.steps.splits import RandomSplit, Split
 from lims.errors import InputError
+from lims.i18n import paragraph
 
 MOST_ARMS = 20
+TemplateKey = Literal["selectors", "transfer", "screening", "species", "custom"]
+SplitKey = Literal["random", "stratified", "kennard_stone", "spxy", "column"]
 
 
 class NamedRecipe(BaseModel):
@@ -35,7 +39,7 @@ class Design(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    template: Literal["selectors", "transfer", "screening", "species", "custom"]
+    template: TemplateKey
     size: Literal["quick", "full"] = setting(
         "quick",
         gettext_noop("Size"),
@@ -87,9 +91,7 @@ class Design(BaseModel):
         (), max_length=MOST_ARMS, description="For species: the numbers of bands to try."
     )
     recipes: tuple[NamedRecipe, ...] = Field((), max_length=MOST_ARMS, description="For a custom study.")
-    splits: tuple[Literal["random", "stratified", "kennard_stone", "spxy", "column"], ...] = Field(
-        ("random",), min_length=1, max_length=5, description="For a custom study."
-    )
+    splits: tuple[SplitKey, ...] = Field(("random",), min_length=1, max_length=5, description="For a custom study.")
 
     @field_validator("recipes", mode="before")
     @classmethod
@@ -129,11 +131,30 @@ def parse_design(settings: Any) -> Design:
     try:
         return Design.model_validate(settings)
     except ValidationError as error:
-        faults = [
-            (".".join(map(str, fault["loc"])) or "settings", fault["msg"]) for fault in error.errors()[:MOST_ARMS]
-        ]
-        text = gettext("%(place)s: %(problem)s")
-        raise InputError("; ".join(text % {"place": place, "problem": problem} for place, problem in faults)) from error
+        faults = dict.fromkeys(_in_words(fault, settings) for fault in error.errors()[:MOST_ARMS])
+        raise InputError(paragraph(faults)) from error
+
+
+def _in_words(fault: ErrorDetails, settings: Any) -> str:
+    name, *within = fault["loc"] or [""]
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    if name not in Design.model_fields:
+        text = gettext("The settings of a study are a JSON object with these names: %(names)s.")
+        return text % {"names": ", ".join(Design.model_fields)}
+    if name == "recipes" and within[1:2] == ["recipe"] and fault["type"] != "missing":
+        try:
+            parse_recipe(settings[name][within[0]]["recipe"])
+        except InputError as error:
+            return str(error)
+    allowed = {each.name: allowed_values(each) for each in catalogue.parameters(Design)} | {
+        "template": gettext("one of %(values)s") % {"values": ", ".join(get_args(TemplateKey))},
+        "starts_nm": gettext("a list of up to %(most)d wavelengths") % {"most": MOST_ARMS},
+        "counts": gettext("a list of up to %(most)d whole numbers from 1 to 200") % {"most": MOST_ARMS},
+        "recipes": gettext("a list of up to %(most)d names, or objects with “name” and “recipe”") % {"most": MOST_ARMS},
+        "splits": gettext("a list from %(values)s") % {"values": ", ".join(get_args(SplitKey))},
+    }
+    return gettext("“%(name)s” must be %(allowed)s.") % {"name": name, "allowed": allowed[str(name)]}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from analysis.recipes.steps.base import COMPONENTS, SEARCH_ERROR
 from analysis.studies.models import ROLES, Study
 from analysis.studies.plans import Design, Phase
 from lims.core import display
+from lims.i18n import listed, paragraph
 
 from .blocks import Block, Cell, Fixed, Link, Notice, Table
 from .errors import figure_of, interval_of
@@ -150,7 +151,7 @@ def _caption(results: Results, phase: Phase, subject: Subject) -> str:
         sentences.append(_("The search error is the selection's own score, which flatters it."))
     if phase.key not in (each.key for each in results.template.rounds(results.design)[0]):
         sentences.append(_("Built on the winner of the table above, which these same folds chose."))
-    return " ".join(sentences)
+    return paragraph(sentences)
 
 
 def _failures(entries: list[Entry]) -> list[Notice]:
@@ -161,7 +162,7 @@ def _failures(entries: list[Entry]) -> list[Notice]:
             names[len(failed), len(entry.runs), failed[0]].append(entry.arm.label)
     text = _("%(name)s failed in %(failed)d of %(count)d repeats. %(cause)s")
     return [
-        Notice(text % {"name": _(", ").join(labels), "failed": failed, "count": count, "cause": cause})
+        Notice(text % {"name": listed(labels), "failed": failed, "count": count, "cause": cause})
         for (failed, count, cause), labels in names.items()
     ]
 

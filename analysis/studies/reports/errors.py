@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from analysis.recipes.bootstrap import Losses
 from analysis.recipes.report import Points
+from lims.i18n import paragraph
 from lims.records.models import Tree
 
 from .blocks import Cell, Fixed, Table, as_range, like, percent
@@ -84,6 +85,7 @@ def _within(
     caption = source
     if spread:
         figures = {"within": 1 - unexplained / spread, "pooled": 1 - np.mean(errors**2) / measured.var()}
-        caption += " " + _("R² is %(within).2f within these groups, against %(pooled).2f over all of them.") % figures
+        text = _("R² is %(within).2f within these groups, against %(pooled).2f over all of them.")
+        caption = paragraph([source, text % figures])
     headers = [header, _("Specimens"), subject.with_unit("RMSE"), _("Bias"), "R²"]
     return Table(key, title, headers, rows, caption, is_wide=False)

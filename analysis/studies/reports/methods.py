@@ -11,13 +11,15 @@ from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Report, StepReport
 from analysis.recipes.steps.base import SEARCH_ERROR, Step
 from analysis.studies.models import Experiment, Run
+from lims.i18n import listed, paragraph
 
 from .blocks import Cell, as_text
 from .maps import signal_label
 from .results import Results
 
 
-def listed(texts: Iterable[str]) -> str:
+def enumerated(texts: Iterable[str]) -> str:
+    """For items that may hold commas themselves."""
     # Translators: separates the items of a list within a sentence.
     return _("; ").join(texts)
 
@@ -58,7 +60,7 @@ def described(step: Step, report: StepReport | None = None) -> str:
 
 
 def _with_details(step: Step, details: Iterable[str]) -> str:
-    text = _(", ").join(details)
+    text = listed(details)
     return _("%(label)s (%(unit)s)") % {"label": _(step.label), "unit": text} if text else _(step.label)
 
 
@@ -131,7 +133,7 @@ def step_sentences(recipe: Recipe, report: Report) -> list[str]:
     for name, text in wording.items():
         if told := [(step, each) for stage, step, each in steps if stage.name == name]:
             sentences.append(
-                text % {"steps": listed(described(*pair) for pair in told), "count": told[-1][1].bands_out}
+                text % {"steps": enumerated(described(*pair) for pair in told), "count": told[-1][1].bands_out}
             )
     if report.auto:
         text = _("It tried %(tried)d models on the calibration set alone, and blended the %(kept)d that helped.")
@@ -149,7 +151,7 @@ def validation_sentence(report: Report) -> list[str]:
 
 
 def software_sentence(run: Run, seed: int) -> str:
-    versions = _(", ").join(f"{name} {version}" for name, version in run.software.items())
+    versions = listed(f"{name} {version}" for name, version in run.software.items())
     return _("The random seed was %(seed)d, and the software was %(versions)s.") % {"seed": seed, "versions": versions}
 
 
@@ -168,13 +170,13 @@ def of_study(results: Results, favourite: Run) -> list[str]:
     tables = {phase.title: results.entries(phase) for phase in results.phases if not phase.is_curve}
     compared = [
         _("The comparison “%(table)s” held %(names)s.")
-        % {"table": _(title), "names": listed(e.arm.label for e in entries)}
+        % {"table": _(title), "names": enumerated(e.arm.label for e in entries)}
         for title, entries in tables.items()
         if entries
     ]
     runs = [run for entries in tables.values() for entry in entries for run in entry.runs]
     if settings := _shared_settings(runs):
-        compared.append(_("The settings throughout were %(steps)s.") % {"steps": listed(settings)})
+        compared.append(_("The steps in use were %(steps)s.") % {"steps": enumerated(settings)})
     repeats = len(results.winners().runs)
     choice = ngettext(
         "The comparison was made on %(count)d split, and the winner was chosen by cross-validation.",
@@ -204,8 +206,8 @@ def _shared_settings(runs: Iterable[Run]) -> list[str]:
         for _stage, step, _told in reported_steps(run.parsed_recipe, run.report) if run.report else ():
             own = list(settings_of(step, all_of_them=True).values())
             shared[step.method] = step, [each for each in shared.get(step.method, (step, own))[1] if each in own]
-    return [_with_details(step, details) for step, details in shared.values() if details]
+    return [_with_details(step, details) for step, details in shared.values()]
 
 
 def _paragraphs(*paragraphs: Sequence[str]) -> list[str]:
-    return [" ".join(sentences) for sentences in paragraphs if sentences]
+    return [paragraph(sentences) for sentences in paragraphs if sentences]

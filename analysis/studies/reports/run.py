@@ -168,8 +168,8 @@ def _steps(run: Run, report: Report) -> list[Table]:
         [
             _(stage.label),
             _(step.label),
-            methods.listed(methods.settings_of(step).values()),
-            methods.listed(methods.findings_of(told).values()),
+            methods.enumerated(methods.settings_of(step).values()),
+            methods.enumerated(methods.findings_of(told).values()),
             told.bands_out,
         ]
         for stage, step, told in methods.reported_steps(run.parsed_recipe, report)
@@ -190,7 +190,7 @@ def _auto(report: Report) -> list[Table]:
     members = report.auto.members
     rows: list[list[Cell]] = [
         [
-            methods.listed(label(key) for key in (member.mapping, member.treatment, member.scaling) if key),
+            methods.enumerated(label(key) for key in (member.mapping, member.treatment, member.scaling) if key),
             label(member.model),
             as_range(*map(round, member.range_nm)) if member.range_nm else None,
             member.error,
@@ -241,10 +241,9 @@ def spectra_figures(report: Report, subject: Subject) -> list[Figure]:
 
     treated = _("Treated signal")
     if (transfer := report.transfer) is None:
-        return [
-            figure("raw", _("Spectra as measured"), report.raw_spectra),
-            figure("treated", _("Treated spectra"), report.treated_spectra, treated),
-        ]
+        raw = figure("raw", _("Spectra as measured"), report.raw_spectra)
+        is_treated = report.treated_spectra.mean != report.raw_spectra.mean
+        return [raw, figure("treated", _("Treated spectra"), report.treated_spectra, treated)] if is_treated else [raw]
     figures = [
         figure("raw", _("First instrument, as measured"), report.raw_spectra),
         figure("second-raw", _("Second instrument, as measured"), transfer.slave_raw),

@@ -6,6 +6,7 @@ from functools import partial
 from django.utils.translation import gettext as _
 
 from analysis.recipes.report import Points, RegressionScores, Scores, SpeciesScores
+from lims.i18n import paragraph
 
 from . import charts
 from .blocks import Block, Cell, Figure, Fixed, Table, like, percent
@@ -70,7 +71,7 @@ def checks_tables(scores: Scores | None, source: str, more: Mapping[str, Cell]) 
             _("Unexplained error (SEP)"): scores.unexplained_test,
         }
         rows = [[name, t.value, t.limit, _("Passed") if t.passed else _("Failed")] for name, t in tests.items() if t]
-        source = f"{source} {_('The tests are after ISO 12099.')}".strip()
-    rows += [[name, value, "", ""] for name, value in more.items()]
-    headers = ["", _("Value"), _("Limit"), _("Result")]
+        source = paragraph([source, _("The tests are after ISO 12099.")])
+    headers = ["", _("Value"), _("Limit"), _("Result")] if rows else ["", _("Value")]
+    rows += [[name, value, *[""] * (len(headers) - 2)] for name, value in more.items()]
     return [Table("checks", _("Validation checks"), headers, rows, source, (0, 3), is_wide=False)] if rows else []

@@ -8,6 +8,7 @@ from analysis.recipes.describing import LEAST_SKILL, SPECIMENS_FOR_A_TEST
 from analysis.studies.models import Run, Study
 from analysis.studies.studies import Progress
 from lims.core.models import User
+from lims.i18n import paragraph
 
 from . import comparisons, illustrations, methods
 from .blocks import Block, Fixed, Notice, Section, Stat, Stats, Text, percent
@@ -38,7 +39,7 @@ def study_sections(study: Study, user: User, results: Results | None = None) -> 
         Section(_("Comparison"), [Text(explanation), *tables]),
         Section(_("Against the earlier study"), _previous(results, subject)),
         Section(_("The paper's own protocol"), _paper(results, subject)),
-        Section(_("The best recipe"), _best(results.best, subject)),
+        Section(_("The best recipe"), _best(results.best, _name_of(favourite, results), subject)),
         *illustrations.sections(results, subject),
         Section(_("Methods"), [Text(text) for text in methods.of_study(results, favourite)]),
     ]
@@ -89,7 +90,7 @@ def _summary(results: Results, subject: Subject, progress: Progress, favourite: 
         cautions.append(
             _("This is a quick study, with shortened searches. Clone it at full size before you report it.")
         )
-    return [Stats(stats), Text(" ".join(sentences)), *map(Notice, cautions)]
+    return [Stats(stats), Text(paragraph(sentences)), *map(Notice, cautions)]
 
 
 def _cautions(winners: Pool, scored: Set, subject: Subject) -> Iterator[str]:
@@ -123,14 +124,14 @@ def _paper(results: Results, subject: Subject) -> list[Block]:
     tables = [block for phase in results.phases for block in comparisons.paper_tables(results, phase, subject)]
     if not tables:
         return []
-    warning = (
-        f"{_(results.template.paper_protocol)} {_('These figures are optimistic: do not expect them of new wood.')}"
+    warning = paragraph(
+        [_(results.template.paper_protocol), _("These figures are optimistic: do not expect them of new wood.")]
     )
     return [Notice(warning), *tables, *illustrations.spread(results, results.phases[0], subject, by_paper=True)]
 
 
-def _best(best: Entry | None, subject: Subject) -> list[Block]:
+def _best(best: Entry | None, name: str, subject: Subject) -> list[Block]:
     if best is None or (folds := best.points("cross_validation")) is None:
         return []
-    figures = illustrations.outcome("best", best.arm.label, best, subject)
+    figures = illustrations.outcome("best", name, best, subject)
     return [*figures, *within_groups(folds, subject, _("From the best recipe's nested cross-validation."))]

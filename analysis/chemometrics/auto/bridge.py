@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.trust.subspace import spread_sample
@@ -17,8 +17,8 @@ from .view import View, damped, damping
 
 # Gains are smooth over about this share of the axis.
 GAIN_SMOOTHNESS = 1 / 30
-# The ridge of direct standardisation, relative to the standards' variance.
-DIRECT_PENALTY = 0.3
+# The ridges of direct standardisation, relative to the standards' variance.
+DIRECT_PENALTIES = {"direct": 0.3, "close": 0.003}
 DEEPEST_DAMPING = 20
 
 
@@ -37,9 +37,9 @@ class Pairs:
 class Bridge(BaseEstimator):
     """Kernel ridge for the slave's spectra, on the mapped calibration and on the standards themselves.
 
-    The mapping from master to slave is an "offset" for each band, a smooth "gain" as well, or "direct"
-    standardisation, which alone needs no common axis. What it leaves of the paired differences is noise to the
-    model, so the main directions of that are damped, as in generalised least squares weighting.
+    The mapping from master to slave is an "offset" for each band, a smooth "gain" as well, or direct standardisation
+    ("direct", or with a weak ridge "close"), which alone needs no common axis. What it leaves of the paired differences
+    is noise to the model, so the main directions of that are damped, as in generalised least squares weighting.
     """
 
     def __init__(self, view: View, mapping: str = "gain", kernel: str = "matern") -> None:
@@ -49,11 +49,11 @@ class Bridge(BaseEstimator):
 
     @property
     def needs_common_axis(self) -> bool:
-        return self.mapping != "direct"
+        return self.mapping not in DIRECT_PENALTIES
 
     def fit(self, pairs: Pairs) -> Self:
-        master_view = clone(self.view).fit(pairs.calibration)
-        self.view_ = master_view if self.needs_common_axis else clone(self.view).fit(pairs.slave)
+        master_view = self.view.unfitted().fit(pairs.calibration)
+        self.view_ = master_view if self.needs_common_axis else self.view.unfitted().fit(pairs.slave)
         master, slave = master_view.transform(pairs.master), self.view_.transform(pairs.slave.X)
         mapped = self._map(np.vstack([master_view.transform(pairs.calibration.X), master]), master, slave)
         rows = len(pairs.calibration)
@@ -80,8 +80,8 @@ class Bridge(BaseEstimator):
             width = GAIN_SMOOTHNESS * master.shape[1]
             shared, own = (gaussian_filter1d(np.sum(master * other, axis=0), width) for other in (slave, master))
             features *= np.divide(shared, own, out=np.ones_like(own), where=own > 0)
-        elif self.mapping == "direct":
+        elif self.mapping in DIRECT_PENALTIES:
             products = master @ master.T
-            ridge = DIRECT_PENALTY * products.diagonal().mean() or 1.0
+            ridge = DIRECT_PENALTIES[self.mapping] * products.diagonal().mean() or 1.0
             features = features @ master.T @ np.linalg.solve(products + ridge * np.eye(len(master)), slave)
         return features + slave_centre

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.base import clone
 
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.trust.subspace import spread_sample
@@ -43,7 +42,8 @@ class Bridges(Average):
         def tried(bridge: Bridge) -> tuple[Bridge, np.ndarray]:
             pairs, held_out = pairs_for(bridge), np.empty_like(judged.Y)
             for kept_rows, kept, held in folds:
-                held_out[held] = clone(bridge).fit(pairs.take(kept_rows, kept)).predict(pairs.slave.X[standards[held]])
+                blind = Bridge(bridge.view, bridge.mapping, bridge.kernel).fit(pairs.take(kept_rows, kept))
+                held_out[held] = blind.predict(pairs.slave.X[standards[held]])
             return bridge, held_out
 
         candidates = _candidates(whole, common)
@@ -77,7 +77,8 @@ def _candidates(whole: Pairs, common: Pairs | None) -> list[Bridge]:
     treatments = ("snv", "d1", "d2", "snv_d1", "d1_snv", "d2_snv") if is_wide else ("raw",)
     found = [Bridge(View(treatment), "direct") for treatment in treatments]
     if common is None:
-        return found + [Bridge(View(treatment), "direct", "linear") for treatment in treatments]
+        others = ("direct", "linear"), ("close", "linear"), ("close", "matern")
+        return found + [Bridge(View(treatment), *other) for treatment in treatments for other in others]
     for mapping in ("offset", "gain"):
         if common.master.shape[1] < FEWEST_BANDS:
             found += [Bridge(View(), mapping, kernel) for kernel in ("linear", "matern")]

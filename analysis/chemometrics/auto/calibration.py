@@ -56,9 +56,13 @@ class Calibration:
         return np.unique(_row_bytes(np.column_stack([self.group, self.Y])), return_inverse=True)[1]
 
     @property
+    def n_specimens(self) -> int:
+        return int(self.replicate.max()) + 1
+
+    @property
     def has_replicates(self) -> bool:
         """Whether there are enough repeated scans to learn how they differ."""
-        return len(self) >= 1.5 * (self.replicate.max() + 1)
+        return len(self) >= 1.5 * self.n_specimens
 
 
 def bin_width(columns: int) -> int:

@@ -35,9 +35,12 @@ def for_classes(data: Calibration) -> list[Candidate]:
     found = []
     for treatment in ("raw", "snv", "d1_snv", "d2_snv"):
         found.append(Candidate(View(treatment, "autoscaled"), ("linear", "local")))
-        found += [Candidate(View(treatment, "whitened", depth), ("local",)) for depth in (8, 20, 50)]
+        found += [Candidate(View(treatment, "whitened", depth), ("local",)) for depth in (8, 20)]
+        found.append(Candidate(View(treatment, "discriminant", 20), ("linear", "local")))
+        found.append(Candidate(View(treatment, "discriminant", 50), ("matern",)))
         if data.has_replicates:
-            found += [Candidate(View(treatment, "steadied", depth), ("local",)) for depth in (8, 20, 50)]
+            found.append(Candidate(View(treatment, "steadied", 20), ("local",)))
+            found.append(Candidate(View(treatment, "steadied", 50), ("linear", "matern", "near")))
     found += [Candidate(View("d1_snv", "whitened", 8, part), ("local",)) for part in QUARTERS]
     return _possible(found, data)
 

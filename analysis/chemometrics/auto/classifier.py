@@ -30,7 +30,7 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         self.classes_, codes = as_classes(y, len(X))
         data, _rows = Calibration.prepare(X, np.eye(len(self.classes_))[codes], groups, wavelengths)
         scores = self._fit_ensemble(data, for_classes(data)).mean
-        specimens = data.replicate.max() + 1
+        specimens = data.n_specimens
         self.logits_ = fit_logits(scores, data.Y, specimens)
         self.pooled_logits_ = fit_logits(*(group_means(part, data.replicate) for part in (scores, data.Y)), specimens)
         self.usual_scans_ = len(data) / specimens

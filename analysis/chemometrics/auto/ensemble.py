@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.trust.subspace import spread_sample
@@ -23,7 +23,7 @@ MOST_MEMBERS = 32
 MOST_REFITTED = 16
 # The share of the candidates offered to each bag of the stack, at 50 groups. It grows with their square root.
 OFFERED_SHARE = 0.15
-RELEVANCE_FOLDS = 5
+BLIND_FOLDS = 5
 
 
 class Estimate(NamedTuple):
@@ -72,22 +72,23 @@ class Ensemble(Average):
         """Fit, and return for each row a prediction that neither the members nor their weights learned from."""
         rng = np.random.default_rng(self.random_state)
         sample = data.take(spread_sample(data.group, SEARCH_ROWS, rng))
-        is_whole = len(sample) == len(data)
         self.n_candidates_ = sum(len(candidate.kernels) for candidate in candidates)
-        with side_by_side() as in_parallel:
-            with progress.stage(0, 1 if is_whole else 0.5):
-                tried = [pair for pairs in in_parallel(lambda one: _try(one, sample), candidates) for pair in pairs]
-            held_out = self._keep_best(tried, sample.Y, sample.group, MOST_MEMBERS if is_whole else MOST_REFITTED)
-            if is_whole:
-                return held_out
-            anchors = data.X[spread_sample(data.group, MOST_ANCHORS, rng)]
-            with progress.stage(0.5, 1):
-                refitted = in_parallel(lambda member: _refit(member, data, anchors), self.members_)
-            return self._keep_best(refitted, data.Y, data.group, MOST_REFITTED)
+        if len(sample) == len(data):
+            return self._search(candidates, data, data.X, MOST_MEMBERS)
+        with progress.stage(0, 0.4):
+            self._search(candidates, sample, sample.X, MOST_REFITTED)
+        with progress.stage(0.4, 1):
+            best = [Candidate(member.view, (member.kernel,)) for member in self.members_]
+            return self._search(best, data, data.X[spread_sample(data.group, MOST_ANCHORS, rng)], MOST_REFITTED)
 
     def estimate(self, X: np.ndarray) -> Estimate:
         """For binned spectra."""
         return self._combine([member.predict(X) for member in self.members_])
+
+    def _search(self, candidates: list[Candidate], data: Calibration, anchors: np.ndarray, most: int) -> Estimate:
+        with side_by_side() as in_parallel:
+            tried = in_parallel(lambda candidate: _try(candidate, data, anchors), candidates)
+            return self._keep_best([pair for pairs in tried for pair in pairs], data.Y, data.group, most)
 
 
 def error_of(predictions: np.ndarray, Y: np.ndarray) -> float:
@@ -97,19 +98,15 @@ def error_of(predictions: np.ndarray, Y: np.ndarray) -> float:
     return float(np.mean(predictions.argmax(axis=1) != Y.argmax(axis=1)))
 
 
-def _try(candidate: Candidate, data: Calibration) -> list[tuple[Member, np.ndarray]]:
-    view = clone(candidate.view).fit(data)
+def _try(candidate: Candidate, data: Calibration, anchors: np.ndarray) -> list[tuple[Member, np.ndarray]]:
+    view = candidate.view.unfitted().fit(data)
     members = [Member(view, kernel) for kernel in candidate.kernels]
-    tried = [(member, member.fit_held_out(data, data.X)) for member in members]
-    if view.uses_target:
-        # The closed form leaves a group out of the ridge only, so band weights must be learned without it too.
-        for kept, held in splits(fold_of_row(data.Y[:, 0], RELEVANCE_FOLDS, data.group)):
-            blind = clone(view).fit(data.take(kept))
+    tried = [(member, member.fit_held_out(data, anchors)) for member in members]
+    if view.is_flattered_by(data):
+        # The closed form leaves a group out of the ridge only, so the view must be learned without it too.
+        y = data.Y[:, 0] if data.Y.shape[1] == 1 else data.Y.argmax(axis=1)
+        for kept, held in splits(fold_of_row(y, BLIND_FOLDS, data.group)):
+            blind = view.unfitted().fit(data.take(kept))
             for member, held_out in tried:
-                held_out[held] = Member(blind, member.kernel).fit_held_out(data, data.X)[held]
+                held_out[held] = member.held_out_under(blind, data, held)
     return tried
-
-
-def _refit(member: Member, data: Calibration, anchors: np.ndarray) -> tuple[Member, np.ndarray]:
-    refitted = Member(member.view if member.view.uses_target else clone(member.view).fit(data), member.kernel)
-    return refitted, refitted.fit_held_out(data, anchors)

@@ -17,14 +17,17 @@ LABELS = {
     "autoscaled": gettext_noop("Autoscaled"),
     "whitened": gettext_noop("Main components evened out"),
     "steadied": gettext_noop("Differences between scans damped"),
+    "discriminant": gettext_noop("Differences within a species damped"),
     "weighted": gettext_noop("Bands weighted by relevance"),
     "offset": gettext_noop("Offset of each band"),
     "gain": gettext_noop("Offset and gain of each band"),
     "direct": gettext_noop("Direct standardisation"),
+    "close": gettext_noop("Direct standardisation, closely fitted"),
     "linear": gettext_noop("Linear ridge"),
     "rbf": gettext_noop("Gaussian kernel ridge"),
     "matern": gettext_noop("Matérn kernel ridge"),
     "local": gettext_noop("Local kernel ridge"),
+    "near": gettext_noop("Very local kernel ridge"),
 }
 
 

@@ -4,21 +4,21 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import gen_batches
 
-from analysis.chemometrics.trust.subspace import leading_eigenpairs, squared_distances
+from analysis.chemometrics.trust.subspace import batches, leading_eigenpairs, squared_distances
 
 from .calibration import Calibration
-from .ridge import Basis
+from .ridge import Basis, errors_of_rows
 from .view import View
 
 # Length scales, in root-mean-square distances between spectra. Long ones make models that bend only a little.
-LENGTHS = {"matern": 3.0, "rbf": 4.0, "local": 1.0}
-BATCH_ROWS = 1024
+LENGTHS = {"matern": 3.0, "rbf": 4.0, "local": 1.0, "near": 0.5}
+# Where a large set is fitted only to be scored, one anchor in so many is used, which errs on the cautious side.
+SCORING_ANCHOR_STEP = 3
 
 
 class Member(BaseEstimator):
-    """Kernel ridge on a fitted `view`. The kernel is "linear", "rbf", or Matérn 3/2 as "matern" or, shorter, "local".
+    """Kernel ridge on a fitted `view`. The kernel is "linear", "rbf", or Matérn 3/2 at one of the other `LENGTHS`.
 
     Predictions are weighted sums of the kernel at the anchors. Where those are only some of the rows, all rows
     still set the weights (Nyström's method), so time and memory grow in proportion to the rows.
@@ -36,7 +36,7 @@ class Member(BaseEstimator):
         """Fit, and return what each row's prediction would be without its group. `anchors` are binned spectra."""
         features, mean = self.view.transform(data.X), data.Y.mean(axis=0)
         self.anchors_ = None if self.kernel == "linear" else anchors
-        self.spread_ = float(2 * features.var(axis=0).sum()) or 1.0
+        self.spread_ = _spread(features)
         exact = self.anchors_ is not None and len(anchors) == len(data)
         to_anchors = None
         if self.anchors_ is not None:
@@ -62,22 +62,31 @@ class Member(BaseEstimator):
         self.intercept_ = mean - centre @ self.coefficients_
         return data.Y - basis.held_out_errors(data.Y - mean, data.blocks, self.penalty_)
 
+    def held_out_under(self, view: View, data: Calibration, rows: np.ndarray) -> np.ndarray:
+        """What `fit_held_out` would have returned for the `rows` of some whole groups, with another fitted view."""
+        twin = Member(view, self.kernel)
+        if self.anchors_ is None:
+            return twin.fit_held_out(data, data.X)[rows]
+        if len(self.anchors_) < len(data):
+            return twin.fit_held_out(data, self.anchors_[::SCORING_ANCHOR_STEP])[rows]
+        features = view.transform(data.X)
+        twin.spread_ = _spread(features)
+        return data.Y[rows] - errors_of_rows(twin._kernel(features, features), data.Y, data.group, rows, self.penalty_)
+
     def predict(self, X: np.ndarray) -> np.ndarray:
         """A row for each binned spectrum, and a column for each target."""
         if self.anchors_ is None:
             return self.view.transform(X) @ self.coefficients_ + self.intercept_
         anchored = self.view.transform(self.anchors_)
-        return self.intercept_ + np.vstack([
-            self._kernel(self.view.transform(X[batch]), anchored) @ self.coefficients_
-            for batch in gen_batches(len(X), BATCH_ROWS)
-        ])  # fmt: skip
+        parts = [self._kernel(self.view.transform(X[batch]), anchored) @ self.coefficients_ for batch in batches(X)]
+        return self.intercept_ + np.vstack(parts)
 
     def describe(self) -> dict[str, Any]:
         return {**self.view.describe(), "model": self.kernel}
 
     def _kernel(self, features: np.ndarray, anchored: np.ndarray) -> np.ndarray:
         similarity = np.empty((len(features), len(anchored)))
-        for batch in gen_batches(len(features), BATCH_ROWS):
+        for batch in batches(features):
             squares = squared_distances(features[batch], anchored) / (self.spread_ * LENGTHS[self.kernel] ** 2)
             if self.kernel == "rbf":
                 similarity[batch] = np.exp(-squares / 2)
@@ -85,3 +94,8 @@ class Member(BaseEstimator):
                 reach = np.sqrt(3 * squares)
                 similarity[batch] = (1 + reach) * np.exp(-reach)
         return similarity
+
+
+def _spread(features: np.ndarray) -> float:
+    """The mean squared distance between rows."""
+    return float(2 * features.var(axis=0).sum()) or 1.0

@@ -3,16 +3,14 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils import gen_batches
+from sklearn.base import BaseEstimator
 
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.inputs import group_means
 from analysis.chemometrics.trust.limits import conformal_limit, effective_count, log_normal_limit
-from analysis.chemometrics.trust.subspace import spread_sample, squared_distances
+from analysis.chemometrics.trust.subspace import batches, spread_sample, squared_distances
 
 from .calibration import Calibration
-from .member import BATCH_ROWS
 from .view import FEWEST_BANDS, View
 
 # With the domain check, about 95 % of the spectra of known classes pass.
@@ -59,15 +57,14 @@ class Novelty(BaseEstimator):
 
 
 def _specimens(view: View, data: Calibration) -> tuple[View, np.ndarray]:
-    fitted = clone(view).fit(data)
+    fitted = view.unfitted().fit(data)
     return fitted, group_means(fitted.transform(data.X), data.replicate)
 
 
 def _nearest(view: View, specimens: np.ndarray, X: np.ndarray) -> np.ndarray:
     """In units of the specimens' own spread, since each fold scales its view a little differently."""
-    batches = gen_batches(len(X), BATCH_ROWS)
-    squares = np.concatenate([squared_distances(view.transform(X[batch]), specimens).min(axis=1) for batch in batches])
-    return np.sqrt(squares / (specimens.var(axis=0).sum() or 1.0))
+    squares = [squared_distances(view.transform(X[batch]), specimens).min(axis=1) for batch in batches(X)]
+    return np.sqrt(np.concatenate(squares) / (specimens.var(axis=0).sum() or 1.0))
 
 
 def _signs(scores: np.ndarray, distances: np.ndarray) -> np.ndarray:

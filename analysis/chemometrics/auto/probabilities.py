@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 # Holds the terms that mix classes near zero, unless the data insist.
-MIXING_PENALTY = 1.0
+MIXING_PENALTY = 0.3
 
 
 def fit_logits(scores: np.ndarray, Y: np.ndarray, specimens: int) -> np.ndarray:

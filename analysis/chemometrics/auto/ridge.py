@@ -88,6 +88,9 @@ class Basis:
         residuals = Y[block] - fitted.reshape(len(penalties), *block.shape, -1)
         if size == 1:
             return residuals / (1 - shrinkage @ (U[:, 0] ** 2).T)[:, :, None, None]
+        if size <= len(penalties):
+            hats = np.stack([(U * U[:, [row]]).reshape(block.size, -1) @ shrinkage.T for row in range(size)], axis=1)
+            return np.linalg.solve(np.eye(size) - np.moveaxis(hats.reshape(*block.shape, size, -1), 3, 0), residuals)
         if size <= rank:
             return np.array([
                 np.linalg.solve(np.eye(size) - (U * kept) @ U.mT, residual)
@@ -99,6 +102,20 @@ class Basis:
             residual + U @ np.linalg.solve(np.diag(1 / kept) - products, U.mT @ residual)
             for kept, residual in zip(shrinkage, residuals, strict=True)
         ])  # fmt: skip
+
+
+def errors_of_rows(
+    kernel: np.ndarray, Y: np.ndarray, group: np.ndarray, rows: np.ndarray, penalty: float
+) -> np.ndarray:
+    """`Basis.held_out_errors` for the `rows` of some whole groups: one linear system, at a fifth of the cost.
+
+    The columns of (K + λ·I)⁻¹ are those of (I - H) / λ, once the part that the intercept takes is removed.
+    """
+    system = kernel + (penalty * (kernel.diagonal().mean() - kernel.mean()) or 1.0) * np.eye(len(Y))
+    solved = np.linalg.solve(system, np.column_stack([np.arange(len(Y))[:, None] == rows, np.ones(len(Y))]))
+    level = solved[:, -1]
+    columns = solved[:, :-1] - np.outer(level, level[rows] / level.sum())
+    return np.linalg.solve(columns[rows] * (group[rows, None] == group[rows]), columns.T @ (Y - Y.mean(axis=0)))
 
 
 def group_blocks(group: np.ndarray) -> list[np.ndarray]:

@@ -1,10 +1,12 @@
 """One way of looking at spectra: a treatment, a part of the axis, and a scaling that says what counts as near."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from analysis.chemometrics.banded import apply_band
 from analysis.chemometrics.inputs import group_means
 from analysis.chemometrics.preprocessing import SavitzkyGolay
 from analysis.chemometrics.trust.subspace import principal_axes
@@ -38,6 +40,8 @@ WINDOW_SHARE = 1 / 60
 NARROWEST_WINDOW = 5
 # Below this, treatments have too few points to work on.
 FEWEST_BANDS = 16
+# Scalings that learn from the target, and up to how many specimens that flatters them noticeably.
+FLATTERED_SPECIMENS = {"weighted": 500, "discriminant": 1500}
 
 
 class View(BaseEstimator):
@@ -48,6 +52,7 @@ class View(BaseEstimator):
         autoscaled: each band by its standard deviation.
         whitened: the first `depth` principal components are shrunk to a common size, so that weak ones count too.
         steadied: the same for the `depth` main directions in which scans of one specimen differ.
+        discriminant: the same for the directions in which spectra of one class differ.
         weighted: each band by its relevance to the target, after `depth` steps.
     """
 
@@ -59,9 +64,13 @@ class View(BaseEstimator):
         self.depth = depth
         self.part = part
 
-    @property
-    def uses_target(self) -> bool:
-        return self.scaling == "weighted"
+    def unfitted(self) -> "View":
+        """A search makes thousands of copies, and scikit-learn's `clone` would take a tenth of its time."""
+        return View(self.treatment, self.scaling, self.depth, self.part)
+
+    def is_flattered_by(self, data: Calibration) -> bool:
+        """Whether a row's held-out error would look too good if this view had learned from the row."""
+        return data.n_specimens <= FLATTERED_SPECIMENS.get(self.scaling, 0)
 
     def fit(self, data: Calibration) -> Self:
         columns = data.X.shape[1]
@@ -69,7 +78,7 @@ class View(BaseEstimator):
         self.range_nm_ = data.wavelengths[[self.start_, self.stop_ - 1]].tolist()
         order, smoothing = TREATMENTS[self.treatment].derivative, TREATMENTS[self.treatment].smoothing
         window = int(max(NARROWEST_WINDOW, columns * WINDOW_SHARE) * order * smoothing) | 1
-        self.filter_ = SavitzkyGolay(window, 2, order).fit(data.X, wavelengths=data.wavelengths) if order else None
+        self.filter_ = _derivative(tuple(data.wavelengths), window, order) if order else None
 
         treated = self._treat(data.X)
         self.mean_ = treated.mean(axis=0)
@@ -82,10 +91,11 @@ class View(BaseEstimator):
                 # The floor keeps bands that hardly vary from being blown up to pure noise.
                 self.scales_ /= deviations + (0.1 * np.median(deviations) or deviations.max() or 1.0)
             case "whitened":
-                self._flatten(treated, data.replicate.max() + 1)
+                self._flatten(treated, data.n_specimens)
             case "steadied":
-                differences = treated - group_means(treated, data.replicate)[data.replicate]
-                self._flatten(differences, len(data) - data.replicate.max() - 1)
+                self._flatten(_within(treated, data.replicate), len(data) - data.n_specimens)
+            case "discriminant":
+                self._flatten(_within(treated, np.unique(data.Y.argmax(axis=1), return_inverse=True)[1]), len(data))
             case "weighted":
                 specimens = group_means(treated, data.replicate), group_means(data.Y[:, 0], data.replicate)
                 self.scales_ = band_relevance(*specimens, self.depth)
@@ -104,7 +114,7 @@ class View(BaseEstimator):
         treatment = TREATMENTS[self.treatment]
         treated = _normalised(X, X) if treatment.normalise_first else X
         if self.filter_ is not None:
-            treated = self.filter_.transform(treated)
+            treated = apply_band(treated, *self.filter_)
         treated = treated[:, self.start_ : self.stop_]
         return _normalised(treated, X) if treatment.normalise_last else treated
 
@@ -124,6 +134,17 @@ def damping(variation: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
 
 def damped(features: np.ndarray, axes: np.ndarray, shrinkage: np.ndarray) -> np.ndarray:
     return features - (features @ axes * shrinkage) @ axes.T
+
+
+@lru_cache(32)
+def _derivative(wavelengths: tuple[float, ...], window: int, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and weights of a Savitzky-Golay filter, which every view and fold on one axis shares."""
+    fitted = SavitzkyGolay(window, 2, order).fit(np.array([wavelengths]), wavelengths=wavelengths)
+    return fitted.starts_, fitted.weights_
+
+
+def _within(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return values - group_means(values, codes)[codes]
 
 
 def _normalised(treated: np.ndarray, spectra: np.ndarray) -> np.ndarray:

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import normalize
-from sklearn.utils import gen_batches
 
 from analysis.chemometrics.folds import fold_of_row, group_of_row, splits
 from analysis.chemometrics.inputs import fit_spectra, new_spectra, real_setting
 
 from .limits import conformal_limit, effective_count, log_normal_limit
-from .subspace import principal_axes, spread_sample, squared_distances
+from .subspace import batches, principal_axes, spread_sample, squared_distances
 
 DISTANCES = ("score_distance", "spectral_residual", "nearest_neighbour")
 MOST_COMPONENTS = 15
@@ -20,8 +19,9 @@ GROUPS_PER_COMPONENT = 2
 # The axes and limits settle long before this many rows.
 MOST_ROWS = 600
 N_FOLDS = 10
+# A fold's components lie, as good as wholly, within so many of the whole sample's.
+FOLD_AXES = 80
 SHAPE_POINTS = 40
-BATCH_ROWS = 512
 # Spectra kept in single precision, or as text, differ by this share of their size, so no limit is set below it.
 RESOLUTION = 1e-6
 
@@ -85,12 +85,14 @@ class Subspace(BaseEstimator):
         held_out = _held_out_distances(centred @ axes, group, components)
         smallest = RESOLUTION * np.array([1, np.linalg.norm(self.mean_) + np.sqrt(variances.sum()) or 1, 1])
         self.limits_ = np.maximum([_limit(values, group, self.level) for values in held_out], smallest)
+        # Scores work the other way round: in a small set, the rows that shaped the axes lie furthest along them.
+        own_scores = np.linalg.norm(self.neighbours_[rows], axis=1)
+        self.limits_[0] = max(self.limits_[0], _limit(own_scores, group, self.level))
         return self
 
     def shares_of_limits(self, X: np.ndarray) -> np.ndarray:
         found = [
-            _distances(X[batch] - self.mean_, self.axes_, self.deviations_, self.neighbours_)
-            for batch in gen_batches(len(X), BATCH_ROWS)
+            _distances(X[rows] - self.mean_, self.axes_, self.deviations_, self.neighbours_) for rows in batches(X)
         ]
         return np.hstack(found) / self.limits_[:, None]
 
@@ -119,7 +121,8 @@ def _held_out_distances(X: np.ndarray, group: np.ndarray, components: int) -> np
         return found
     for kept, held in splits(fold_of_row(X[:, 0], N_FOLDS, group)):
         centred = X - X[kept].mean(axis=0)
-        variances, axes = principal_axes(centred[kept], components)
+        variances, axes = principal_axes(centred[kept, :FOLD_AXES], components)
+        axes = np.pad(axes, ((0, X.shape[1] - len(axes)), (0, 0)))
         deviations = np.sqrt(variances)
         found[:, held] = _distances(centred[held], axes, deviations, centred[kept] @ axes / deviations)
     return found

@@ -4,6 +4,12 @@ import numpy as np
 
 # Eigenvalues of a cross-product below this share of the largest are round-off.
 SMALLEST_EIGENVALUE = 1e-13
+BATCH_ROWS = 512
+
+
+def batches(X: np.ndarray) -> list[slice]:
+    """Runs of rows, few enough that their distances to a whole calibration fit in memory."""
+    return [slice(start, start + BATCH_ROWS) for start in range(0, len(X), BATCH_ROWS)]
 
 
 def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:

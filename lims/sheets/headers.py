@@ -120,7 +120,7 @@ def table_under(grid: Grid, header: int | None, start: int = 0) -> Table:
     preamble = [grid.row(index) for index in range(start if header is None else header)]
     units = [split_unit(cell)[1] for cell in headers]
     if header is not None and start < len(grid) and (stated := units_in(grid.row(start, len(headers)))):
-        units[: len(stated)] = [new or old for new, old in zip(stated, units, strict=False)]
+        units[: len(stated)] = [old if new in "-/" else new for new, old in zip(stated, units, strict=False)]
         start += 1
     rows = _data_rows(grid, header, start, len(headers))
     body = replace(grid, lines=[grid.lines[i] for i in rows], row_numbers=[grid.row_numbers[i] for i in rows])

@@ -13,7 +13,9 @@ LONGEST_CHUNK = 2**18
 def decode_text(content: bytes, name: str, also_encodings: Sequence[str] = ()) -> str:
     chunk_size, encodings = min(len(content), LONGEST_CHUNK), [*ENCODINGS, *also_encodings]
     # At its usual threshold, the library takes a species repeated among numbers for garbled text.
-    match = from_bytes(content, steps=1, chunk_size=chunk_size, threshold=1.0, cp_isolation=encodings).best()
+    matches = from_bytes(content, steps=1, chunk_size=chunk_size, threshold=1.0, cp_isolation=encodings)
+    # They come best first, but ° and é in UTF-8 also spell Chinese, while little else is valid UTF-8 by chance.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(_("%(file)s is not text in a known encoding. Save it as CSV UTF-8.") % {"file": name})
     return str(match)

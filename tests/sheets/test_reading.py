@@ -151,3 +151,12 @@ def test_a_large_table_is_read_to_the_last_bit_too(monkeypatch, last_cell):
 def test_a_species_repeated_among_numbers_stays_chinese(species):
     text = "id,sp,d\n" + "".join(f"A{number},{species},0.5\n" for number in range(30))
     assert read_table(text.encode("gb18030"), "wood.csv").texts(1) == [species] * 30
+
+
+@pytest.mark.parametrize("text", ["Geë Râdä", "温度", "t (°C)", "Épicéa"])
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    assert read_table(f"code,note\nS1,{text}\nS2,dry\n".encode(), "a.csv").text(0, 1) == text
+
+
+def test_a_dash_in_the_row_of_units_leaves_the_headers_unit():
+    assert read_table(b"code,load (kN),span\n-,-,mm\nS1,2.5,240\nS2,2.7,240\n", "a.csv").units == ["", "kN", "mm"]

@@ -123,9 +123,8 @@ def time_browser(lab: LiveLab, scratch: Path) -> None:
             page.goto(f"{lab.url}/scan-imports/add/?project={project}")
             page.get_by_label("Files").set_input_files(dropped)
             timed(f"browser: {len(dropped)} ASD files to their preview", partial(press, "Preview", "#preview"))
-            lab.api(
-                f"{page.url.removeprefix(f'{lab.url}/')}", {"new_instrument": "ASD", "create_specimens": True}, "PATCH"
-            )
+            choices = {"new_instrument": "ASD", "create_specimens": True}
+            lab.api(page.url.removeprefix(f"{lab.url}/"), choices, "PATCH")
             timed("  the preview again, after a change", page.reload)
             timed("  from Store to the stored import", partial(press, "Store", "text=Freeze a dataset"))
 

@@ -138,7 +138,7 @@ class Pattern:
                 if (code := name[head.end() : tail.start()].strip()) and "/" not in code
             ]
             if readings:
-                known = [(code, fields) for text, fields in readings if codes and (code := codes.find(text))]
+                known = [(found, fields) for text, fields in readings if codes and (found := codes.find(text))]
                 code, fields = max(known, key=lambda reading: len(reading[0])) if known else _plainest(readings)
                 point = int(fields["point"]) if "point" in fields else None
                 return Named(code, face_named(fields.get("face", "")), point, fields.get("state", ""))

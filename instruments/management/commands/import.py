@@ -2,6 +2,7 @@ import os
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from django.utils.translation import gettext as _
 from instruments import importing
 from instruments.importing.plan import Outcome
 from instruments.importing.remote import RemoteLab
-from instruments.importing.staging import unpacked
+from instruments.importing.staging import Files, unpacked
 from instruments.importing.storing import refuse
 from instruments.importing.terminal import store_now
 from instruments.importing.wording import figures_of, summary_sentence
@@ -80,15 +81,17 @@ class Command(PlainCommand):
         add("--json", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        choices, files = _choices(options), list(_files(options["paths"], options["days"]))
-        if not files and options["days"]:
+        choices, files = _choices(options), _files(options["paths"], options["days"])
+        first = list(islice(files, 1))
+        files = chain(first, files)
+        if not first and options["days"]:
             self.stderr.write(_("There is nothing new to store."), str)
         elif options["server"]:
             self.import_remotely(files, choices, options)
         else:
             self.import_here(files, choices, options)
 
-    def import_here(self, files: list[tuple[str, bytes]], choices: dict[str, Any], options: dict[str, Any]) -> None:
+    def import_here(self, files: Files, choices: dict[str, Any], options: dict[str, Any]) -> None:
         prepare_lab()
         user, projects = User.console(), Project.objects.all()
         if not (project := projects.filter(name=options["project"]).first()):
@@ -106,7 +109,7 @@ class Command(PlainCommand):
         finally:
             self.report(preview, upload.pk if is_stored else None, options["json"])
 
-    def import_remotely(self, files: list[tuple[str, bytes]], choices: dict[str, Any], options: dict[str, Any]) -> None:
+    def import_remotely(self, files: Files, choices: dict[str, Any], options: dict[str, Any]) -> None:
         lab = RemoteLab(options["server"], os.environ.get("XYLOLAB_TOKEN", ""))
         preview = lab.upload(options["project"], options["paths"][0].resolve().name, unpacked(files), choices)
         upload_id, is_stored = preview.pop("id"), False

@@ -1,6 +1,6 @@
 """Time a technician's week on simulated beams, in a throwaway lab.
 
-python -m benchmarks.bench [SPECIMENS...]    Whole requests, without a network (default: 150 2000 20000)
+python -m benchmarks.bench [SPECIMENS...]    Processor time of whole requests (default: 150 2000 20000)
 python -m benchmarks.bench browser           The entry grid in Chromium, against a running server
 """
 
@@ -97,10 +97,7 @@ def week(specimens: int) -> Iterator[Step]:
     yield "Report on all, as PDF", get("/api/results/report/?by=position&file_format=pdf")
     yield "Report on all, as Excel", get("/api/results/report/?by=position&file_format=xlsx")
     yield "Export specimens to Excel", get("/api/specimens/export/")
-    yield (
-        "Labels of a batch (up to 10,000)",
-        get(f"/api/specimens/labels/?batch={Batch.objects.filter(project=project)[0].pk}"),
-    )
+    yield "Labels of one tree", get(f"/api/specimens/labels/?tree={tree}")
     yield (
         "Import a sheet of new specimens",
         bring("specimens", ["code,tree", *(f"X{code},X{code[:4]}" for code in codes)]),
@@ -109,10 +106,10 @@ def week(specimens: int) -> Iterator[Step]:
     yield f"Post new specimens (up to {BULK_RECORDS:,})", lambda: post("specimens", records)
 
 
-def seconds(step: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds(step: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
     step()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def time_requests(folder: Path, sizes: list[int]) -> None:
@@ -124,17 +121,19 @@ def time_requests(folder: Path, sizes: list[int]) -> None:
     call_command("migrate", verbosity=0)
     for _label, step in week(50):  # A server has its modules and fonts loaded.
         step()
-    print("| Seconds |", *(f"{size:,} specimens |" for size in sizes))
+    print("| Processor seconds |", *(f"{size:,} specimens |" for size in sizes))
     print("|---|" + "--:|" * len(sizes))
     for steps in zip(*map(week, sizes), strict=True):
-        print(f"| {steps[0][0]} |", *(f"{seconds(step):.2f} |" for _label, step in steps), flush=True)
+        print(
+            f"| {steps[0][0]} |", *(f"{seconds(step, time.process_time):.2f} |" for _label, step in steps), flush=True
+        )
 
 
 def time_browser(folder: Path) -> None:
     from playwright.sync_api import sync_playwright
-    from tests.records.browsing import paste
 
     from tests.live import LiveLab, sign_in
+    from tests.records.browsing import paste
 
     with closing(LiveLab(folder)) as lab, sync_playwright() as playwright:
         project = lab.start().add_administrator().api("projects/", {"name": "Beams"})["id"]

@@ -33,6 +33,7 @@ BADGES = {
     Status.INVALID: "bad",
     Status.SUPERSEDED: "",
 }
+ONE_LINE = {"td": {"class": "text-nowrap"}}
 
 
 def status_badge(record: Test | Result) -> str:
@@ -50,8 +51,9 @@ class MeasureColumn(NumberColumn):
 
 
 class CodedTable(RecordTable):
-    code = tables.Column(linkify=True, attrs={"td": {"class": "text-nowrap"}})
-    species, site, tree, log, batch = (RecordColumn() for _each in range(5))
+    code = tables.Column(linkify=True, attrs=ONE_LINE)
+    project = RecordColumn(order_by="project__name", attrs=ONE_LINE)
+    species, site, tree, log, batch = (RecordColumn(attrs=ONE_LINE) for _each in range(5))
     height_m, length_m, diameter_cm, age_years = (MeasureColumn() for _each in range(4))
 
 
@@ -149,9 +151,8 @@ class MethodTable(CodedTable):
 
 
 class OfSpecimenTable(RecordTable):
-    specimen = RecordColumn(
-        accessor="state__specimen", order_by="state__specimen__code", attrs={"td": {"class": "text-nowrap"}}
-    )
+    specimen = RecordColumn(accessor="state__specimen", order_by="state__specimen__code", attrs=ONE_LINE)
+    project = RecordColumn(order_by="project__name", attrs=ONE_LINE)
     status = tables.Column(verbose_name=_("Status"), order_by=("is_superseded", "invalid_reason", "verified_at"))
 
     def render_status(self, record: Test | Result) -> str:
@@ -160,7 +161,7 @@ class OfSpecimenTable(RecordTable):
 
 class TestTable(OfSpecimenTable):
     kind = tables.Column(linkify=True)
-    method = RecordColumn()
+    method = RecordColumn(attrs=ONE_LINE)
     results = tables.Column(verbose_name=_("Results as tested"), orderable=False, empty_values=())
 
     class Meta:
@@ -174,7 +175,7 @@ class TestTable(OfSpecimenTable):
 
 
 class ResultTable(OfSpecimenTable):
-    property = tables.Column(linkify=lambda record: record.get_absolute_url())
+    property = tables.Column(linkify=lambda record: record.get_absolute_url(), attrs=ONE_LINE)
     value = NumberColumn(accessor="decimal", order_by="value", verbose_name=_("As tested"))
     value_at_12 = NumberColumn(
         accessor="decimal_at_12", order_by="value_at_12", verbose_name=_("At 12 per cent moisture")

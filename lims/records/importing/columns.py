@@ -189,7 +189,8 @@ def _read_row(table: Table, index: int, found: list[tuple[int, Column, Decimal]]
 def _read_cell(table: Table, index: int, position: int, column: Column, factor: Decimal, text: str) -> Any:
     match column.kind:
         case "number" | "whole":
-            if column.unit and (parts := _NUMBER_WITH_UNIT.fullmatch(text)):
+            parts = _NUMBER_WITH_UNIT.fullmatch(text) if column.unit else None
+            if parts and any(header_key(parts[2]) in units for units in ([header_key(column.unit)], *_UNITS)):
                 text, factor = parts[1], unit_factor(parts[2], column.unit)
             number = typed_number(text, column.usual, table.decimal_mark, factor)
             if number is None or column.kind == "number":

@@ -131,8 +131,12 @@ class MeasurementSheet(Sheet):
     def to_fill_in(self, states: QuerySet[State], method: MethodVersion) -> tuple[bytes, str]:
         """The template with a row for each specimen, for a bench that has Excel and no network."""
         columns = self.template_columns
-        codes = states.values_list("specimen__code", "code")
-        places = ({"specimen": specimen, "state": state, "method": method.code} for specimen, state in codes)
+        # A stored test keeps its method.
+        begun = {pk for pk, _kind in current_tests(states.values_list("pk", flat=True), [self.procedure.key])}
+        places = (
+            {"specimen": specimen, "state": state, "method": None if pk in begun else method.code}
+            for pk, specimen, state in states.values_list("pk", "specimen__code", "code")
+        )
         rows = ([place.get(column.key) for column in columns] for place in places)
         return as_file([self._worksheet(columns, rows)], self.key, "xlsx")
 

@@ -108,6 +108,8 @@ JOB_HOURS = env.float("XYLOLAB_JOB_HOURS", 24)
 JOB_STALE_SECONDS = env.float("XYLOLAB_JOB_STALE_SECONDS", 90)
 # What a worker's computing process calls while it waits for its first job.
 JOB_WARM_UP = "analysis.registry.warm_up.warm_up"
+# What the web server imports while it waits for its first visitor, who would otherwise wait seconds for them.
+WEB_WARM_UP = ["analysis.studies.reports.study", "analysis.recipes.model", "analysis.chemometrics.trust"]
 # Called with each run that ends in a model; the registry lies above the app that runs it.
 RUN_FINISHED = "analysis.registry.versions.register_run"
 

@@ -142,6 +142,10 @@ class LiveLab:
         fields = {"project": project, "choices": json.dumps(choices)}
         return self.request("scan-imports/", "POST", data=fields, files={"files": (name, content)}).json()
 
+    def property_of(self, project):
+        """The id of the property that the project has measured last."""
+        return self.api(f"results/?project={project}&page_size=1")["results"][0]["property"]
+
     def finished(self, job_id):
         """Wait for a job to end, and give it as the API does."""
         ends = ("done", "failed", "cancelled")

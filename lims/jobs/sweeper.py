@@ -3,6 +3,8 @@
 import logging
 import threading
 
+from lims.core.statistics import refresh_statistics
+
 from . import queue
 from .outages import surviving_outage
 from .processes import ChildProcess, work
@@ -51,3 +53,4 @@ class LocalWorkers:
                     queue.write_off(name)
             with surviving_outage():
                 queue.sweep()
+                refresh_statistics()

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.deployment.stack import SERVICES, Stack
-from tests.jobs.labs import assert_all_gone
+from tests.jobs.labs import Imports, assert_all_gone
 from tests.live import wait_for
 
 
@@ -71,6 +71,23 @@ def test_postgresql_crashes_in_the_middle_of_a_write(job_lab):
     assert job_lab.assert_done_once(job)["attempt"] > 1
     assert job_lab.api(f"projects/{acknowledged['id']}/") == acknowledged
     assert [process.poll() for process in job_lab.running.values()] == [None] * 4
+
+
+def test_the_web_process_is_killed_in_the_middle_of_an_import(job_lab):
+    def restart_web():
+        job_lab.start_container("web")
+        wait_for(job_lab.is_healthy, "the web process")
+
+    sheet, scans = Imports(job_lab), Imports(job_lab)
+    assert_all_gone(sheet.kill_web_during_sheet())
+    restart_web()
+    sheet.assert_sheet_left_nothing_and_imports_again()
+
+    scans.begin_scans()
+    job_lab.running["web"].kill()
+    job_lab.running["web"].wait()
+    restart_web()
+    assert scans.assert_scans_stored_once()["attempt"] == 1
 
 
 @pytest.mark.parametrize("stop", [psutil.Process.terminate, psutil.Process.kill])

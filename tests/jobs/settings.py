@@ -3,4 +3,5 @@
 from lims.settings import *  # noqa: F403
 
 ROOT_URLCONF = "tests.jobs.urls"
-JOB_WARM_UP = "builtins.object"
+JOB_WARM_UP = "tests.jobs.tasks.obey_gates"
+WEB_WARM_UP = []

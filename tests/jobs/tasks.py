@@ -1,10 +1,13 @@
 """Jobs that stop where a test wants them, so that no test depends on timing."""
 
+import json
 import os
 import time
 from pathlib import Path
 
-from lims import progress
+from django.db.backends.signals import connection_created
+
+from lims import home, progress
 from lims.core.history import acting
 from lims.core.models import ImportBatch
 from lims.errors import InputError
@@ -27,6 +30,24 @@ def _wait_at(gate):
         while not (Path(gate) / "open").exists():
             progress.report(0)
             time.sleep(0.02)
+
+
+def _wait_after_statement(execute, sql, *rest):
+    answer = execute(sql, *rest)
+    if not sql.startswith("SELECT") and (order := home.HOME.parent / "gate.json").exists():
+        statement, gate = json.loads(order.read_text(encoding="utf-8"))
+        if sql.startswith(statement):
+            _wait_at(gate)
+    return answer
+
+
+def _watch_statements(connection, **_):
+    connection.execute_wrappers = [_wait_after_statement]
+
+
+def obey_gates():
+    """Lets a test stop the product's own code after a statement of its choice."""
+    connection_created.connect(_watch_statements)
 
 
 def two_specimens(job, gate=None, inside_transaction=False):

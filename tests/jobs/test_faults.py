@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.jobs.labs import JobLab, assert_all_gone
+from tests.jobs.labs import Imports, JobLab, assert_all_gone
 from tests.live import wait_for
 
 
@@ -58,6 +58,29 @@ def test_a_killed_worker_leaves_no_orphan_and_its_job_runs_again(job_lab):
     assert job_lab.assert_done_once(job)["attempt"] == 2
 
 
+def test_a_worker_killed_while_it_publishes_an_import_or_a_model_stores_each_once(job_lab):
+    imports = Imports(job_lab)
+    (computing := imports.begin_scans()).parent().kill()
+    assert_all_gone([computing])
+    assert imports.assert_scans_stored_once()["attempt"] == 2
+
+    dataset = job_lab.api("datasets/", {"project": imports.project, "measured": job_lab.property_of(imports.project)})
+    gate = job_lab.gate_after('INSERT INTO "registry_modelversion"')
+    run = job_lab.api("runs/", {"calibration": dataset["id"], "recipe": "pls"})
+    (computing := gate.arrival()).kill()
+    assert_all_gone([computing])
+    gate.open()
+    assert job_lab.finished(run["job"])["status"] == "done"
+    assert job_lab.count("models", imports.project) == 1
+
+
+def test_the_web_process_is_killed_in_the_middle_of_an_import(job_lab):
+    imports = Imports(job_lab)
+    assert_all_gone(imports.kill_web_during_sheet())
+    job_lab.start()
+    imports.assert_sheet_left_nothing_and_imports_again()
+
+
 def test_a_job_that_always_crashes_is_given_up(job_lab):
     job = job_lab.finished(job_lab.queue("crash"))
     assert (job["status"], job["attempt"]) == ("failed", 3)
@@ -104,6 +127,7 @@ def test_everything_stops_mid_job_and_starts_again(job_lab, stop):
     assert job_lab.api(f"projects/{acknowledged['id']}/") == acknowledged
 
 
+# Last, since it leaves the lab stopped.
 def test_after_a_power_cut_the_sweeper_finds_the_job_and_a_time_limit_ends_it(job_lab):
     job, gate = job_lab.queue_gated()
     gate.arrival()
@@ -120,4 +144,4 @@ def test_after_a_power_cut_the_sweeper_finds_the_job_and_a_time_limit_ends_it(jo
     assert job_lab.specimens_of(job) == []
     job_lab.stop()
     job_lab.environment = usual
-    job_lab.start()
+    job_lab.command("verify")

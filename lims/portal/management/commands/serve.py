@@ -1,7 +1,9 @@
 import signal
 import socket
 import sys
+import threading
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import psutil
@@ -23,6 +25,11 @@ def own_names() -> list[str]:
     """What colleagues on the lab's network would type to reach this computer."""
     bound = (each for interface in psutil.net_if_addrs().values() for each in interface)
     return [socket.gethostname(), *(each.address for each in bound if each.family == socket.AF_INET)]
+
+
+def warm_up() -> None:
+    for module in settings.WEB_WARM_UP:
+        import_module(module)
 
 
 class Command(LabCommand):
@@ -50,6 +57,7 @@ class Command(LabCommand):
                 self.say(_("Preparing the simulated lab…"))
                 landing = install_demo(self.user)
             self.announce(address, landing)
+            threading.Thread(target=warm_up, daemon=True).start()
             server.run()
 
     def listen(self, host: str, port: int) -> socket.socket:

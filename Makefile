@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint test-production test-wheel
+.PHONY: install demo test lint translations test-production test-wheel
 
 install: $(INSTALLED)
 
@@ -29,10 +29,14 @@ test-production: $(INSTALLED)
 test-wheel: $(INSTALLED)
 	XYLOLAB_TEST_WHEEL=1 $(BIN)/pytest tests/deployment/test_wheel.py
 
+# For Windows, mypy finds what only Unix has; the tests find the reverse.
 lint: export DJANGO_SETTINGS_MODULE = tests.settings
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	DATABASE_URL= $(BIN)/python manage.py makemigrations --check --dry-run
-	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
+
+translations: $(INSTALLED)
+	$(BIN)/python -m scripts.translations

@@ -86,7 +86,12 @@ class Spectrum(Importable):
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["id"], condition=~models.Q(exclusion_reason=""), name="excluded_spectra")]
+        indexes = [
+            models.Index(fields=["id"], condition=~models.Q(exclusion_reason=""), name="excluded_spectra"),
+            models.Index(fields=["project"], condition=~models.Q(fault=""), name="suspect_spectra"),
+            # Counts what a user may read without touching the wide rows.
+            models.Index(fields=["project", "import_batch"], name="readable_spectra"),
+        ]
         verbose_name = _("spectrum")
         verbose_name_plural = _("spectra")
 

@@ -8,6 +8,7 @@ from django.views.generic import TemplateView
 
 from instruments.coverage import Cell, Scope, Standing
 from instruments.filtersets import CoverageFilterSet
+from lims.core.paging import COUNTED_AHEAD
 from lims.core.views import RecordList, SignedIn
 from lims.records.lookup import in_chunks
 from lims.records.models import Specimen
@@ -55,6 +56,12 @@ class CoverageGrid(SignedIn, TemplateView):
         scope = Scope(specimens, chosen.get("instrument"))
         listed = scope.wanting if chosen.get("attention") else scope.states
         page = Paginator(listed, ROWS_A_PAGE).get_page(self.request.GET.get("page"))
+        if chosen.get("attention"):
+            total, wanting = scope.states.count(), page.paginator.count
+        else:
+            # Counting them looks at every scan point, which a large selection leaves until it is asked for.
+            total = page.paginator.count
+            wanting = scope.wanting.count() if total <= COUNTED_AHEAD else None
         rows = scope.rows(page)
         points = sorted(dict.fromkeys(code for row in rows for code in row.cells), key=lambda code: not code)
         spectra_url = reverse("instruments:spectrum-list")
@@ -69,7 +76,7 @@ class CoverageGrid(SignedIn, TemplateView):
             "points": points,
             "blocks": list(in_chunks(drawn, max(ROWS_A_BLOCK, -(-len(drawn) // side_by_side)))),
             "page": page,
-            "total": scope.states.count(),
-            "wanting": scope.wanting.count(),
+            "total": total,
+            "wanting": wanting,
             "standings": Standing.choices,
         }

@@ -6,6 +6,7 @@ from django.apps import apps
 from django.urls import NoReverseMatch, reverse
 from django.utils.text import capfirst
 
+from instruments.models import Spectrum
 from lims.core.filtersets import search
 from lims.core.models import ProjectRecord, Record, User
 from lims.records.models import Specimen
@@ -29,7 +30,8 @@ def labelled_specimen(user: User, text: str) -> Specimen | None:
 def find(user: User, text: str) -> list[Matches]:
     found = []
     for model in apps.get_models():
-        if not (issubclass(model, Record) and model.search_fields):
+        # A spectrum is named after its file or specimen, which are found without reading the largest table.
+        if not (issubclass(model, Record) and model.search_fields) or model is Spectrum:
             continue
         try:
             list_url = reverse(model.url_name("list"), query={"q": text})

@@ -5,14 +5,16 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lims.core import history
 from lims.core.history import acting
 from lims.core.models import Event, ImportBatch, StoredFile
+from lims.core.statistics import refresh_statistics
 from lims.errors import InputError
 from lims.records.models import Specimen, State, Tree
 
@@ -192,3 +194,18 @@ def test_the_audit_page_filters_by_person_object_and_whole_local_days(tree, view
     assert reasons(since="2026-03-02", actor=viewer.pk) == reasons(until="2026-02-28") == []
     assert reasons(since="0001-01-01", until="9999-12-31") == reasons()
     assert len(reasons(record_type="records.tree", record_id=tree.pk, project=tree.project_id)) == 2
+
+
+def test_statistics_are_gathered_each_time_the_lab_has_doubled(project, editor, monkeypatch):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL gathers its own")
+    monkeypatch.setattr("lims.core.statistics.LEAST_EVENTS", 1)
+
+    def analyses_after(prefix, count):
+        with acting(editor):
+            Tree.objects.bulk_create(Tree(project=project, code=f"{prefix}{k}") for k in range(count))
+        with CaptureQueriesContext(connection) as queries:
+            refresh_statistics()
+        return "ANALYZE" in [query["sql"] for query in queries]
+
+    assert [analyses_after(*step) for step in (("A", 20), ("B", 20), ("C", 20))] == [True, False, True]

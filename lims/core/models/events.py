@@ -45,7 +45,7 @@ class Event(models.Model):
     actor = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("who"))
     actor_name = models.CharField(_("who"), max_length=150)
     # Plain numbers, since an event outlives its record and its project.
-    project_id = models.BigIntegerField(null=True, db_index=True)
+    project_id = models.BigIntegerField(null=True)
     record_type = models.CharField(_("kind"), max_length=60)
     record_id = models.BigIntegerField()
     label = models.CharField(_("record"), max_length=200)
@@ -60,7 +60,7 @@ class Event(models.Model):
 
     class Meta:
         ordering = ["-sequence"]
-        indexes = [models.Index(fields=["record_type", "record_id"])]
+        indexes = [models.Index(fields=["record_type", "record_id"]), models.Index(fields=["project_id", "sequence"])]
         verbose_name = _("event")
         verbose_name_plural = _("history")
 

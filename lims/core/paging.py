@@ -19,7 +19,17 @@ class CappedPaginator(Paginator):
 
     def page(self, number: Any) -> Page:
         self.wanted = min(max(number, 1), LAST_PAGE)
-        return super().page(min(self.wanted, self.num_pages))
+        page = super().page(min(self.wanted, self.num_pages))
+        if isinstance(self.rows, QuerySet):
+            # The ids first: with the linked tables joined in, a database may sort every row to find these few.
+            start = (page.number - 1) * self.per_page
+            keys = list(self.rows.values_list("pk", flat=True)[start : start + self.per_page])
+            page.object_list.data = self.rows.filter(pk__in=keys)  # type: ignore[attr-defined]
+        return page
+
+    @property
+    def rows(self) -> Any:
+        return self.object_list.data.data  # type: ignore[attr-defined]
 
     @cached_property
     def cap(self) -> int:
@@ -27,7 +37,7 @@ class CappedPaginator(Paginator):
 
     @cached_property
     def count(self) -> int:
-        rows = self.object_list.data.data  # type: ignore[attr-defined]
+        rows = self.rows
         return rows.order_by().values("pk")[: self.cap].count() if isinstance(rows, QuerySet) else len(rows)
 
     @property

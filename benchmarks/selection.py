@@ -42,7 +42,7 @@ from .simulated_wood import scan_blocks
 from .timing import Comparison, best_time, print_comparisons, print_sizes
 
 ROWS, BANDS, COMPONENTS = 120, 512, 10
-METHODS = {
+METHODS: dict[str, BaseEstimator] = {
     "PLS": PLS(),
     "PCA": PCA(),
     "CARS": CARS(),

@@ -135,8 +135,10 @@ def test_probabilities_come_true_as_often_as_they_say(classifier, is_pooled):
     claimed, is_right = chances.max(axis=1), model.classes_[chances.argmax(axis=1)] == species
     np.testing.assert_allclose(chances.sum(axis=1), 1)
     assert 0.5 < is_right.mean() < 0.95
+    assert claimed.mean() == pytest.approx(is_right.mean(), abs=0.07)
+    # A half has 75 blocks to learn from and 225 to test on, so chance alone gives a gap with an SD of about 0.06.
     for half in np.array_split(claimed.argsort(), 2):
-        assert claimed[half].mean() == pytest.approx(is_right[half].mean(), abs=0.08)
+        assert claimed[half].mean() == pytest.approx(is_right[half].mean(), abs=0.12)
 
 
 def test_pooled_scans_share_one_better_answer(classifier):

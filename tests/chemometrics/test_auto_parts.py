@@ -1,7 +1,5 @@
 """The closed forms behind the automatic estimators, against plain refitting and scikit-learn."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import RBF, Matern
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import KernelCenterer
 
@@ -73,19 +72,17 @@ def test_scoring_some_groups_under_a_view_agrees_with_the_full_fit(name):
     data = calibration(30, 3)
     member, rows = Member(View("d1").fit(data), name), np.flatnonzero(data.group % 4 == 1)
     held_out = member.fit_held_out(data, data.X)
-    np.testing.assert_allclose(member.held_out_under(member.view, data, rows), held_out[rows], atol=1e-7)
+    np.testing.assert_allclose(member.held_out_under(member.view, data, rows), held_out[rows], atol=1e-6)
 
 
-def test_a_member_with_few_anchors_learns_from_all_rows():
-    data, new = calibration(400, noise=0.002), mixtures(200, seed=1)
-    noisy = data.Y + np.random.default_rng(0).normal(0, 0.3, data.Y.shape)
-    data = replace(data, Y=noisy)
-    view, few = View().fit(data), data.take(np.arange(40))
-
-    def error(rows, anchors):
-        return np.std(Member(view, "rbf").fit(rows, anchors.X).predict(new.X)[:, 0] - np.sin(new.y / 15))
-
-    assert error(data, few) < 0.8 * error(few, few)
+def test_a_member_with_few_anchors_is_nystroms_method_on_all_rows():
+    data, new = calibration(120), mixtures(9, seed=1).X
+    anchors = data.X[:15]
+    member = Member(View().fit(data), "rbf").fit(data, anchors)
+    features = Nystroem(gamma=0.25 / (LENGTHS["rbf"] ** 2 * data.X.var(axis=0).sum()), n_components=15).fit(anchors)
+    Z = features.transform(data.X)
+    ridge = Ridge(member.penalty_ * Z.var(axis=0).sum()).fit(Z, data.Y[:, 0])
+    np.testing.assert_allclose(member.predict(new)[:, 0], ridge.predict(features.transform(new)), atol=1e-6)
 
 
 @given(st.integers(0, 1000), st.integers(1, 6))

@@ -34,7 +34,9 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         self.logits_ = fit_logits(scores, data.Y, specimens)
         self.pooled_logits_ = fit_logits(*(group_means(part, data.replicate) for part in (scores, data.Y)), specimens)
         self.usual_scans_ = len(data) / specimens
-        self.inner_error_ = error_of(probabilities(scores, self.logits_), data.Y)
+        # Not from the probabilities: their map has seen these rows, and without a signal it learns to read that
+        # leaving a row out lowers the score of its own class.
+        self.inner_error_ = error_of(scores, data.Y)
         with one_blas_thread():
             self.novelty_ = Novelty().fit(data, scores)
         self.domain_ = Domain().fit(data.X, groups=data.group)

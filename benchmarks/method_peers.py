@@ -234,8 +234,9 @@ def searches() -> Iterator[Comparison]:
 
     def plsda() -> object:
         """One fit a fold, from which every smaller count of components could be scored, and the final one."""
-        rows = [known for known, _new in splits(fold_of_row(blocks.species, 5, blocks.blocks))]
-        return [PLSRegression(20, scale=False).fit(blocks.X[each], indicators[each]) for each in (*rows, slice(None))]
+        folds = fold_of_row(blocks.species, 5, blocks.blocks)
+        rows = [folds != held_out for held_out in range(6)]
+        return [PLSRegression(20, scale=False).fit(blocks.X[each], indicators[each]) for each in rows]
 
     ours = partial(cm.PLSDA().fit, blocks.X, blocks.species, blocks.blocks)
     yield beside("PLS-DA search, 400 × 512", ours, {"scikit-learn": plsda})

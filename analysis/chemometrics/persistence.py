@@ -211,7 +211,7 @@ def _is_learned(name: str) -> bool:
 
 def _estimator_class(name: str) -> type[BaseEstimator] | None:
     """Files name a class without its module, so that moving the class does not strand them."""
-    found = getattr(chemometrics, name) if name in chemometrics.__all__ else _part(name)
+    found = getattr(chemometrics, name) if name in dir(chemometrics) else _part(name)
     return found if isinstance(found, type) and issubclass(found, BaseEstimator) else None
 
 

@@ -42,7 +42,12 @@ class Losses:
         """The 95 % interval of `error`."""
         if len(self.units) < LEAST_UNITS:
             return None
-        return _middle(self.error(_resamples(len(self.units))))
+        lowest, highest = _middle(self.error(_resamples(len(self.units))))
+        if not self.is_species:
+            return lowest, highest
+        # No resample shows an outcome that never occurred. This share of it would still be missed 1 time in 40.
+        unseen = 1 - 0.025 ** (1 / len(self.units))
+        return min(lowest, 1 - unseen), max(highest, unseen)
 
     def differs_from(self, other: "Losses") -> bool:
         """Whether the 95 % interval of the paired difference, over the units that both have, leaves out zero."""

@@ -57,7 +57,7 @@ def cached(fit: Callable[[], Any], settings: str, *arrays: np.ndarray | None) ->
     for array in arrays:
         plain = np.ascontiguousarray([] if array is None else array.astype(str) if array.dtype == object else array)
         digest.update(f"\n{plain.dtype}{plain.shape}".encode())
-        digest.update(plain.view(np.uint8))
+        digest.update(plain.view(np.uint8).data)
     if content := cache.store.get(digest.hexdigest()):
         fitted, seconds = persistence.loads(content)
         cache.seconds_saved += seconds

@@ -13,7 +13,7 @@ from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_spectra
 from analysis.chemometrics.trust import Domain, PredictionIntervals
 from analysis.recipes import describing
-from analysis.recipes.builtin import BUILT_IN
+from analysis.recipes.builtin import BUILT_IN, SCATTER_CORRECTED
 from analysis.recipes.caching import clock
 from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.conforming import conform
@@ -255,16 +255,22 @@ class _Run:
     def baseline(self) -> Evaluation:
         """Plain PLS on the same wavelength range, split and folds."""
         name = "pds-pls" if self.is_transfer else "plsda" if self.training.samples.task is Task.SPECIES else "pls"
-        plain = BUILT_IN[name].recipe
+        preset = BUILT_IN[name].recipe.model_copy(update={"max_standards": self.recipe.max_standards})
         ranges = [step for step in self.recipe.preprocessing if step.method == "crop"]
-        changes = {"preprocessing": (*ranges, *plain.preprocessing), "max_standards": self.recipe.max_standards}
-        plain = plain.model_copy(update=changes)
-        nested = cross_validate(plain, self.folds, self.seed, on_slave=self.is_transfer).predicted
+        # A derivative suits PDS between like instruments and SNV between unlike ones. A fair rival has the better.
+        treatments = [preset.preprocessing, SCATTER_CORRECTED][: 1 + self.is_transfer]
+        tried = []
+        for done, steps in enumerate(treatments):
+            plain = preset.model_copy(update={"preprocessing": (*ranges, *steps)})
+            with progress.stage(done / len(treatments), (done + 1) / len(treatments)):
+                nested = cross_validate(plain, self.folds, self.seed, on_slave=self.is_transfer).predicted
+            tried.append((plain, _scores(nested)))
+        plain, scores = min(tried, key=lambda each: getattr(each[1], "rmse", 0))
         if self.held.test is None:
-            return Evaluation(cross_validation=_scores(nested))
+            return Evaluation(cross_validation=scores)
         with progress.stage(1, 1):
             fit = self.fit_once(plain, self.training, self.seed)
-        return Evaluation(cross_validation=_scores(nested), test=predict(fit, self.held.test).scores())
+        return Evaluation(cross_validation=scores, test=predict(fit, self.held.test).scores())
 
 
 def _referenced(found: Predicted | None) -> Predicted | None:

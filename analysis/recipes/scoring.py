@@ -46,7 +46,8 @@ class Predicted:
         if self.samples.task is Task.SPECIES:
             return SpeciesScores(**asdict(validation.classification_statistics(y, values)))
         # Scans of one specimen state share a reference value, and would pass for independent samples.
-        means = [validation.pool_values(column, self.samples.states)[1] for column in (y, values)]
+        states = self.samples.states
+        means = validation.pool_values(y, states)[1], validation.pool_values(values, states)[1]
         verdicts = {"bias_test": validation.bias_test(*means), "slope_test": validation.slope_test(*means)}
         if isinstance(folds, RegressionScores):
             verdicts["unexplained_test"] = validation.unexplained_error_test(*means, folds.rmse, folds.n - 1)

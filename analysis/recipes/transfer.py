@@ -88,7 +88,7 @@ def fit_transfer(recipe: Recipe, training: Training, seed: int, journal: Journal
     slave_steps, slave = quiet.transform_by(first, standards.slave)
     treat_master = Fit(master_steps, master.wavelengths_nm).treat
 
-    context = {
+    context: dict[str, Any] = {
         "groups": inner_groups(master, training.level),
         "wavelengths": master.wavelengths_nm,
         "master_standards": treat_master(standards.master.X),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.cross_decomposition import PLSRegression
 
 from analysis.recipes import caching
@@ -143,3 +144,9 @@ def test_the_bootstrap_resamples_units_so_more_scans_do_not_narrow_it():
     assert losses(errors[:4]).interval() is None
     assert losses(errors).differs_from(losses(1.05 * errors))
     assert not losses(errors).differs_from(losses(errors[::-1]))
+
+
+def test_no_wrong_answer_among_few_specimens_is_not_certainty():
+    ids, names = np.arange(10), ["ash", "oak"] * 5
+    interval = Losses.of([Points(specimens=ids, units=ids, measured=names, predicted=names)]).interval()
+    assert interval == pytest.approx(binomtest(0, 10).proportion_ci())

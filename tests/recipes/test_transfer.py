@@ -34,6 +34,7 @@ def test_a_dozen_standards_move_a_model_to_another_grid_and_signal(steps):
     assert (model.signal, len(model.wavelengths_nm)) == ("reflectance", 30)
     assert (report.transfer.n_standards, report.n_test, report.scores.cross_validation.n) == (12, 0, 12)
     assert report.transfer.master.n == 60
+    assert steps != ("auto",) or report.baseline.cross_validation.n == 12
     with pytest.raises(InputError, match="another wavelength grid"):
         model.predict(MASTER.X, AXIS_NM)
 

@@ -66,7 +66,7 @@ def solve_ladder(
             _gains(gains, residuals, intercept, beta, side, lower, upper, epsilon)
             # Several freed together can block each other for ever; one alone cannot.
             for _freed in range(_FREED_AT_ONCE if moved > _TOLERANCE else 1):
-                i = np.abs(gains).argmax()
+                i = int(np.abs(gains).argmax())
                 if abs(gains[i]) <= _TOLERANCE:
                     break
                 side[i] = np.sign(beta[i] if beta[i] else gains[i])

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from analysis.chemometrics.inputs import (
     real_setting,
     whole_setting,
 )
+from analysis.chemometrics.kernel.threads import in_threads
 from analysis.chemometrics.preprocessing.scaling import column_scaling
 from analysis.chemometrics.splitting import StratifiedSplit
 
@@ -98,7 +100,7 @@ class ATSpecNet(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         Z = (new_spectra(self, X) - self.x_mean_) / self.x_scale_
         blocks = np.array_split(Z, min(len(Z), Z.size // _POINTS_PREDICTED_AT_ONCE + 1))
-        return np.concatenate([_forward(self.layers_, block) for block in blocks]) * self.y_scale_ + self.y_middle_
+        return np.concatenate(in_threads(partial(_forward, self.layers_), blocks)) * self.y_scale_ + self.y_middle_
 
 
 def is_padded(points: int) -> bool:

@@ -65,6 +65,9 @@ class Trainer:
 class TrainingSet:
     """Columns, and a single target, mapped from their range to [-1, 1]. Class indicators stay 0 and 1."""
 
+    y_middle: np.ndarray | float
+    y_reach: np.ndarray | float
+
     def __init__(self, X: np.ndarray, targets: np.ndarray) -> None:
         middle, reach = _middle_and_reach(X)
         # An infinite reach takes a constant column out of the network.

@@ -57,6 +57,8 @@ class PLSDA(ScoringClassifier):
 
 def _paths(X: np.ndarray, indicators: np.ndarray, n_components: int) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients (component count, class, column) and the intercepts (component count, class)."""
+    # The kernel copies X column by column, once for each class.
+    X = np.asfortranarray(X)
     steps = in_threads(lambda target: BatchedPLS(X, target).coefficient_steps(n_components), list(indicators.T))
     paths = np.stack(steps, axis=1).cumsum(axis=0)
     return paths, indicators.mean(axis=0) - paths @ X.mean(axis=0)

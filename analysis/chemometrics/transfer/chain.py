@@ -48,6 +48,9 @@ class TransferChain(RegressorMixin, BaseEstimator):
     `selection_`, `model_`, `adjustment_`, and `model_wavelengths_`, the axis that the model works on.
     """
 
+    selection_: Any
+    model_: Any
+
     def __init__(
         self,
         treatments: Sequence[Any] = (),

@@ -85,7 +85,7 @@ class GFKSVR(RegressorMixin, BaseEstimator):
         epsilon = real_setting("epsilon", self.epsilon, closed=True)
         # A few standards among thousands of master rows must all stay in the search.
         rows, folds = search_folds(y, self.cv, groups, self.search_rows, favoured=flags[0] & ~flags[1])
-        most = min(most, X.shape[1] // 2, *(max(np.count_nonzero(flag[rows]) - 1, 1) for flag in flags))
+        most = min(most, X.shape[1] // 2, *(max(int(flag[rows].sum()) - 1, 1) for flag in flags))
         counts = np.unique(np.minimum(DIMENSIONS, most)).tolist() if self.n_dimensions is None else [most]
         axes_of_fold: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
 

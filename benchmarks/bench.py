@@ -152,6 +152,7 @@ def time_browser(folder: Path) -> None:
                 "Paste every row, until all results show",
                 lambda: (paste(page, block), until("#tally", f"save: {rows}.")),
             )
+            page.keyboard.press("Control+a")
             yield (
                 "A keystroke, until its result shows",
                 lambda: (page.keyboard.press("9"), until("tbody tr", "Unusual")),

@@ -247,7 +247,7 @@ def _store(user: User, assessments: list[Assessment]) -> None:
 
 
 def _store_for_one_reason(user: User, assessments: list[Assessment], reason: str) -> None:
-    properties, former, curves = _standard_properties(), {}, list[LoadCurve]()
+    properties, former, curves = _standard_properties(), dict[tuple[int | None, int], int](), list[LoadCurve]()
     for ids in in_chunks(each.stored.pk for each in assessments if each.stored):
         results = Result.objects.filter(test__in=ids)
         former |= {(test, prop): pk for test, prop, pk in results.values_list("test", "property", "pk")}

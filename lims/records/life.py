@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Any
 
 from django.db.models import Count, Q
 from django.utils import timezone
@@ -40,8 +41,9 @@ def life_of(specimen: Specimen) -> list[Moment]:
     def add(at: datetime, text: str, record: Record | None = None, detail: str = "", day: date | None = None) -> None:
         timed.append((at, Moment(day or timezone.localdate(at), text, record, detail)))
 
-    for state in specimen.states.exclude(at=None):
-        add(state.at, _("Reached the state “%(state)s”") % {"state": state})
+    for state in specimen.states.all():
+        if state.at:
+            add(state.at, _("Reached the state “%(state)s”") % {"state": state})
     for curve in LoadCurve.objects.filter(state__specimen=specimen):
         add(curve.created_at, _("Load curve imported"), curve)
     for test in Test.objects.filter(state__specimen=specimen).select_related(
@@ -83,7 +85,9 @@ def progress_of(batch: Batch) -> list[Progress]:
             verified=Count("verified_at"),
         )
     )
-    done = {row.pop("kind"): row for row in counts}
+    done: dict[str, dict[str, Any]] = {
+        row["kind"]: {name: count for name, count in row.items() if name != "kind"} for row in counts
+    }
     found = []
     for key, procedure in PROCEDURES.items():
         expected = sum(count for purpose, count in purposes.items() if purpose and purpose in purposes_for(procedure))

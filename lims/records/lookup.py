@@ -87,7 +87,7 @@ class Finder:
                 records = self.of_specimens(Specimen.objects.prefetch_related(*links), "pk")
             else:
                 records = model.objects.filter(model.published, project=self.project).prefetch_related(*_CHAIN[model])
-            self._indexes[model] = Index((record.code, record) for record in records)
+            self._indexes[model] = Index((record.history_label, record) for record in records)
         return self._indexes[model]
 
     def find(self, model: type[P], code: str) -> P | None:

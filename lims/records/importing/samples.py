@@ -95,7 +95,7 @@ class ModelSheet(Sheet):
 
     def stored(self, finder: Finder | None) -> Index[Any]:
         assert finder
-        return finder.index(self.model)  # type: ignore[type-var]
+        return finder.index(self.model)
 
     def name_of(self, values: Mapping[str, Any]) -> str:
         return " / ".join(str(values[name]) for name in self.identity)
@@ -256,7 +256,8 @@ class PartSheet(ModelSheet):
 
     def stored(self, finder: Finder | None) -> Index[Any]:
         assert finder
-        parts: Any = finder.of_specimens(self.model.objects.prefetch_related("specimen"))
+        model: Any = self.model
+        parts = finder.of_specimens(model.objects.prefetch_related("specimen"))
         return Index((self.name_of({"specimen": part.specimen, "code": part.code}), part) for part in parts)
 
 

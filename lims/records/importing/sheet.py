@@ -178,7 +178,7 @@ class Sheet(ABC):
 
     def _rows(self, records: QuerySet) -> Iterator[list[Any]]:
         keys = [column.key for column in self.export_columns()]
-        projects = {project.pk: project_heading(project) for project in Project.objects.all()}
+        projects: dict[int | None, str] = {project.pk: project_heading(project) for project in Project.objects.all()}
         for record, values in self.exported(records):
             cells = {**values, "project": projects.get(record.owner_id)}
             yield [_as_cell(cells.get(key)) for key in keys]

@@ -74,7 +74,7 @@ class MethodVersion(Record):
     checked_at = models.DateTimeField(_("checked"), null=True, blank=True)
     checked_against = models.CharField(_("checked against"), max_length=500, blank=True)
 
-    objects = MethodQuerySet.as_manager()
+    objects = MethodQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["kind", "id"]

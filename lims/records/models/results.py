@@ -3,7 +3,7 @@
 import builtins
 from decimal import Decimal
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -31,7 +31,7 @@ class Reviewed(models.Model):
 
     invalid_reason = models.CharField(_("invalid because"), max_length=500, blank=True)
     is_superseded = models.BooleanField(_("superseded"), default=False, editable=False)
-    supersedes = models.OneToOneField(
+    supersedes: "models.OneToOneField[Any, Any]" = models.OneToOneField(
         "self", models.RESTRICT, null=True, blank=True, related_name="successor", verbose_name=_("corrects")
     )
     correction_reason = models.CharField(_("corrected because"), max_length=500, blank=True)
@@ -90,7 +90,7 @@ class Test(Reviewed, ProjectRecord):
     recorded_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("recorded by"))
     recorded_at = models.DateTimeField(_("recorded"), auto_now_add=True)
 
-    objects = ResultQuerySet.as_manager()
+    objects = ResultQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["-id"]
@@ -140,7 +140,7 @@ class Result(Reviewed, Importable):
     )
     source = models.CharField(_("source"), max_length=200, blank=True, help_text=_("Where or how it was measured."))
 
-    objects = ResultQuerySet.as_manager()
+    objects = ResultQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["-id"]

@@ -54,11 +54,9 @@ METHODS: dict[str, Any] = {
     "BP regressor": cm.BPRegressor(),
     "BP classifier": cm.BPClassifier(),
     "GA on 10 candidates": cm.GA(),
-    "GA on all, one generation": cm.GA(generations=1),
     "Slope/bias-PLS": cm.TransferChain(adjustment=cm.SlopeBias()),
     "DS-PLS": cm.TransferChain(correction=cm.DS()),
     "PDS-PLS": cm.TransferChain(correction=cm.PDS()),
-    "PDS-GFK-SVR": cm.TransferChain(correction=cm.PDS(), model=cm.GFKSVR()),
     "PDS-SWCSS-GFK-SVR": cm.TransferChain(correction=cm.PDS(), selection=cm.SWCSS(), model=cm.GFKSVR()),
     # Last, since torch stays in memory.
     "ATSpecNet, one epoch": cm.ATSpecNet(epochs=1),

@@ -17,6 +17,8 @@ from .models import Batch, Log, Site, Specimen, State, Strip, Tree
 R = TypeVar("R")
 P = TypeVar("P", bound=ProjectRecord)
 
+# Django prefetches links as a chain of ORs, and SQLite refuses one of a thousand.
+MOST_PREFETCHED = 500
 # Parents come before what is cut from them. With each, the links that its rules look at.
 _CHAIN: dict[type[ProjectRecord], tuple[str, ...]] = {
     Site: (),
@@ -76,17 +78,18 @@ class Finder:
 
     def of_specimens(self, records: QuerySet[P], link: str = "specimen") -> Iterator[P]:
         """Those that belong to the specimens that may be asked for."""
-        for ids in in_chunks(self._specimen_ids):
+        for ids in in_chunks(self._specimen_ids, MOST_PREFETCHED):
             yield from records.filter(records.model.published, **{f"{link}__in": ids})
 
     def index(self, model: type[P]) -> Index[P]:
         if model not in self._indexes:
-            records: Iterable[Any]
+            records: Any
             if model is Specimen:
                 links = ("species", "batch", "tree__species", "log__tree", "strip__log")
                 records = self.of_specimens(Specimen.objects.prefetch_related(*links), "pk")
             else:
-                records = model.objects.filter(model.published, project=self.project).prefetch_related(*_CHAIN[model])
+                records = model.objects.filter(model.published, project=self.project)
+                records = records.select_related(*_CHAIN[model]) if _CHAIN[model] else records
             self._indexes[model] = Index((record.history_label, record) for record in records)
         return self._indexes[model]
 

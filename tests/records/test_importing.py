@@ -11,6 +11,7 @@ from lims.core.history import acting
 from lims.core.models import Event
 from lims.errors import InputError
 from lims.records.catalogue import method_named
+from lims.records.cutting import CuttingPlan, cut_batch
 from lims.records.importing import SheetError, Upload, export_file, sheets
 from lims.records.models import Log, Property, Result, Site, Specimen, State, Test, Tree
 from lims.sheets import read_table, write_csv
@@ -198,3 +199,8 @@ def test_codes_saved_as_decimals_and_units_in_cells_are_understood(bring):
         ("1.1", "1", 2.05, "a b"),
         ("1.0", "2", 2, ""),
     ]
+
+
+def test_a_sheet_may_link_to_more_than_a_thousand_records(bring, editor, project):
+    cut_batch(editor, project, CuttingPlan("L", {"density": 1}, strips=[f"S{number}" for number in range(1001)]))
+    assert bring("specimens", export_file(Specimen.objects.all(), "csv")[0]).unchanged == 1001

@@ -16,7 +16,7 @@ from lims.core.models import Record, User
 from lims.errors import InputError
 from lims.records.catalogue import install_published
 from lims.records.cutting import store_specimens
-from lims.records.lookup import Finder, Index, check_in_memory
+from lims.records.lookup import MOST_PREFETCHED, Finder, Index, check_in_memory
 from lims.records.models import Batch, Log, Property, ScanPoint, Site, Species, Specimen, State, Strip, Tree
 from lims.sheets import split_unit
 from lims.standards import PURPOSES
@@ -89,7 +89,7 @@ class ModelSheet(Sheet):
 
     def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
         records = records.select_related(None).prefetch_related(*self.links)
-        for record in records.order_by("id").iterator(2000):
+        for record in records.order_by("id").iterator(MOST_PREFETCHED):
             values = {name: getattr(record, name) for name in self.fields}
             yield record, values | {name: values[name] and str(values[name]) for name in self.links}
 

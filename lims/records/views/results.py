@@ -191,8 +191,10 @@ class Verify(SignedIn, TemplateView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         waiting = self.waiting()
-        first = waiting.select_related("state__specimen", "test").order_by("project_id", "property_id", "state_id")
-        shown = list(first[:MOST_TO_VERIFY].prefetch_related("property", "project", "supersedes"))
+        first = waiting.select_related("state__specimen", "test", "supersedes").order_by(
+            "project_id", "property_id", "state_id"
+        )
+        shown = list(first[:MOST_TO_VERIFY].prefetch_related("property", "project"))
         rows = zip(shown, remarks_on(shown), strict=True)
         return super().get_context_data(
             title=_("Verify results"),

@@ -21,7 +21,7 @@ RUNS_OFFERED = 100
 
 
 class DatasetField(forms.ModelChoiceField):
-    def label_from_instance(self, dataset: Dataset) -> str:  # type: ignore[override]
+    def label_from_instance(self, dataset: Dataset) -> str:
         facts = {"name": dataset.name, "project": dataset.project, "count": dataset.n_specimens}
         return gettext("%(name)s (%(project)s; specimens: %(count)d)") % facts
 
@@ -91,7 +91,7 @@ class StudyForm(ExperimentForm):
         self.fields.update({each.name: field_for(each) for each in settings})
         self.fields.update(self._own_fields())
         folded = {*self.expert_fields, *(each.name for each in settings if each.expert), "start_nm", "stop_nm"}
-        self.expert_fields = tuple(folded - {"slave_standards"} if template.is_transfer else folded)  # type: ignore[misc]
+        self.expert_fields = tuple(folded - {"slave_standards"} if template.is_transfer else folded)
         for name in unused & set(self.fields):
             del self.fields[name]
         self.order_fields(["calibration", "slave_standards", "recipes", "splits", "size", "paper_protocol"])

@@ -6,6 +6,7 @@ from django.core.validators import MaxValueValidator
 from django.db import models
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from analysis.datasets.models import Dataset
 from lims.core.editing import ConflictError
@@ -19,20 +20,20 @@ if TYPE_CHECKING:
 
     from .plans import Design
 
-ROLES = ("calibration", "validation", "master_standards", "slave_standards")
+ROLES: tuple[str, ...] = ("calibration", "validation", "master_standards", "slave_standards")
 # Leaves room for a study to count its repeats upwards, inside what every database and generator takes.
 LARGEST_SEED = 2_000_000_000
 
 
-def _role(name: str, label: object, help_text: object = "", *, optional: bool = True) -> models.ForeignKey:
+def _role(name: str, label: StrOrPromise, help_text: StrOrPromise = "", *, optional: bool = True) -> models.ForeignKey:
     return models.ForeignKey(
         Dataset,
         models.PROTECT,
         null=optional,
         blank=optional,
         related_name=f"%(class)s_set_as_{name}",
-        verbose_name=label,  # type: ignore[arg-type]
-        help_text=help_text,  # type: ignore[arg-type]
+        verbose_name=label,
+        help_text=help_text,
     )
 
 
@@ -145,8 +146,8 @@ class Run(Experiment):
     study = models.ForeignKey(
         Study, models.CASCADE, null=True, editable=False, related_name="runs", verbose_name=_("study")
     )
-    phase = models.CharField(max_length=40, blank=True, editable=False)
-    arm = models.CharField(max_length=100, blank=True, editable=False)
+    phase = models.CharField(_("table"), max_length=40, blank=True, editable=False)
+    arm = models.CharField(_("row"), max_length=100, blank=True, editable=False)
     repeat = models.PositiveIntegerField(_("repeat"), default=0, editable=False)
     by_paper = models.BooleanField(_("by the paper's protocol"), default=False, editable=False)
 
@@ -156,10 +157,16 @@ class Run(Experiment):
     headline = models.JSONField(_("results"), default=dict, editable=False)
     software = models.JSONField(_("software"), default=dict, editable=False)
     fit_seconds = models.FloatField(_("time of one fit (s)"), null=True, editable=False)
-    report_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, editable=False, related_name="+")
-    model_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, editable=False, related_name="+")
+    report_file = models.ForeignKey(
+        StoredFile, models.PROTECT, null=True, editable=False, related_name="+", verbose_name=_("report")
+    )
+    model_file = models.ForeignKey(
+        StoredFile, models.PROTECT, null=True, editable=False, related_name="+", verbose_name=_("model")
+    )
     # The fitted preprocessing and selection, from which the treated spectra are exported.
-    treatment_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, editable=False, related_name="+")
+    treatment_file = models.ForeignKey(
+        StoredFile, models.PROTECT, null=True, editable=False, related_name="+", verbose_name=_("preprocessing")
+    )
 
     class Meta:
         ordering = ["-id"]

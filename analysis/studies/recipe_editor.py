@@ -33,8 +33,9 @@ def field_for(parameter: Parameter) -> forms.Field:
         empty = [("", _("Automatic"))] if parameter.may_be_empty else []
         return forms.TypedChoiceField(choices=[*empty, *choices], empty_value=None, **shared)
     if parameter.kind == "boolean":
-        return forms.BooleanField(**shared | {"required": False})
-    kind = forms.IntegerField if parameter.kind == "integer" else forms.FloatField
+        shared["required"] = False
+        return forms.BooleanField(**shared)
+    kind: Any = forms.IntegerField if parameter.kind == "integer" else forms.FloatField
     return kind(min_value=parameter.minimum, max_value=parameter.maximum, **shared)
 
 

@@ -246,4 +246,4 @@ def make_model(user: User, run: Run) -> Run:
     """Run a study's recipe again on the same split, this time to the end."""
     if run.by_paper:
         raise InputError(_("A run by a paper's protocol cannot become a model. Take its honest counterpart."))
-    return queue_run(user, recipe=run.parsed_recipe, project=run.project, seed=run.seed, **run.datasets)
+    return queue_run(user, recipe=run.parsed_recipe, project=run.project, name="", seed=run.seed, **run.datasets)

@@ -25,8 +25,11 @@ def _selectors(design: Design, base: Recipe) -> list[Arm]:
         "mcuve-vcpa": ("MC-UVE-VCPA", [mcuve, vcpa]),
         "mcuve-ivso": ("MC-UVE-IVSO", [mcuve, ivso]),
     }
-    shared = {"preprocessing": design.treated(MSC(), Derivative(), SavitzkyGolay()), "model": PLS(max_components=10)}
-    return [arm(key, label, base, selection=chain, **shared) for key, (label, chain) in chains.items()]
+    treated, model = design.treated(MSC(), Derivative(), SavitzkyGolay()), PLS(max_components=10)
+    return [
+        arm(key, label, base, preprocessing=treated, selection=chain, model=model)
+        for key, (label, chain) in chains.items()
+    ]
 
 
 SELECTORS = Template(

@@ -257,7 +257,11 @@ def _before_and_now(before: dict[str, Entry], subject: Subject) -> list[Column]:
 
 def _settings(study: Study) -> list[tuple[str, str]]:
     design = study.design
-    found = {str(Study._meta.get_field(role).verbose_name): getattr(study, role) for role in (*ROLES, "seed")}
+    found = {
+        str(field.verbose_name): getattr(study, field.name)
+        for field in Study._meta.fields
+        if field.name in (*ROLES, "seed")
+    }
     shown = [(name, f"{value} (#{value.pk})" if hasattr(value, "pk") else value) for name, value in found.items()]
     for parameter in catalogue.parameters(Design):
         value = getattr(design, parameter.name)

@@ -16,8 +16,8 @@ from .subject import Subject
 
 def joined(sets: Sequence[Points]) -> Points:
     """The predictions of several repeats, as one set."""
-    columns = ("specimens", "units", "measured", "predicted")
-    return Points.model_construct(**{name: [v for each in sets for v in getattr(each, name)] for name in columns})
+    names = ("specimens", "units", "measured", "predicted")
+    return Points.model_construct(None, **{name: [v for each in sets for v in getattr(each, name)] for name in names})
 
 
 def error_label(name: str, subject: Subject) -> str:
@@ -49,15 +49,19 @@ def interval_hint(losses: Losses) -> str:
 def within_groups(points: Points, subject: Subject, source: str) -> list[Table]:
     """A pooled R² can be mostly the difference between species or trees. `source` says which predictions these are."""
     rows = [subject.rows.get(pk) for pk in points.specimens]
-    groupings = {}
+    groupings: dict[str, tuple[str, str, list[str]]] = {}
     if not subject.is_species:
-        groupings["species"] = (_("Error within each species"), _("Species"), [row and row.species for row in rows])
+        groupings["species"] = (
+            _("Error within each species"),
+            _("Species"),
+            [(row.species or "") if row else "" for row in rows],
+        )
     if subject.is_open:
         trees = Tree.objects.only("code").in_bulk({row.tree for row in rows if row and row.tree})
         codes = [trees[row.tree].code if row and row.tree in trees else "" for row in rows]
         groupings["tree"] = (_("Error within each tree"), _("Tree"), codes)
     return [
-        _within(f"within-{key}", title, header, np.array([name or "" for name in names]), points, subject, source)
+        _within(f"within-{key}", title, header, np.array(names), points, subject, source)
         for key, (title, header, names) in groupings.items()
         # Groups of one specimen would only list the predictions again.
         if 1 < len(set(filter(None, names))) <= len(set(points.specimens)) / 2

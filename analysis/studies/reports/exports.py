@@ -75,7 +75,7 @@ def as_pdf(experiment: Experiment, sections: Sequence[Section]) -> bytes:
         subtitle=f"{experiment.project} · {experiment.created_by} · {timezone.localdate(experiment.created_at)}",
         footer=_("Dataset %(name)s, digest %(digest).12s") % {"name": dataset, "digest": dataset.digest},
         stamp=_("Simulated data") if experiment.is_simulated else "",
-        language=translation.get_language(),
+        language=translation.get_language() or "en",
     ).pdf()
 
 
@@ -133,7 +133,8 @@ def _printed_figures(row: Sequence[Figure], number: int) -> printing.Figure:
 
 
 def _side_by_side(figures: Sequence[Figure]) -> dict[str, Any]:
-    panels, datasets = [figure.spec(WIDTH) for figure in figures], {}
+    panels = [figure.spec(WIDTH) for figure in figures]
+    datasets: dict[str, Any] = {}
     for letter, panel in zip(PANELS, panels, strict=True):
         datasets |= panel.pop("datasets", {})
         shared = {key: panel.pop(key) for key in ("$schema", "config")}

@@ -113,7 +113,7 @@ def _spectra(pool: Pool, subject: Subject) -> Section:
 
 
 def _selectors(results: Results, subject: Subject) -> list[Section]:
-    searches = [
+    searches: list[Block] = [
         *_traces(results.entries("selectors"), "selection", subject),
         *spread(results, results.phases[0], subject),
         *_rounds(results.entries("selectors")),
@@ -157,7 +157,7 @@ def _transfer(results: Results, subject: Subject) -> list[Section]:
 
 def _screening(results: Results, subject: Subject) -> list[Section]:
     outcomes = _outcomes(results, "models", ("pls", "svr", "bp", "cnn"), subject)
-    screened = [*_traces(results.entries("outliers"), "outliers", subject), *_dropped(results, subject)]
+    screened: list[Block] = [*_traces(results.entries("outliers"), "outliers", subject), *_dropped(results, subject)]
     return [
         Section(_("Outliers"), screened),
         Section("CARS", _traces([results.entry("models", "pls")], "selection", subject, most=3)),

@@ -73,7 +73,7 @@ def wavelength_map(rows: Sequence[MapRow], spectrum: Spectra) -> Any:
     y = alt.Y(
         "row:N",
         title=None,
-        axis=None if is_single else alt.Axis(labelLimit=300, ticks=False, domain=False, labelPadding=6),
+        axis=None if is_single else alt.Axis(labelLimit=420, ticks=False, domain=False, labelPadding=6),
         scale=alt.Scale(domain=labels, range=[0, rows_end], paddingInner=0.2, paddingOuter=0),
     )
     label, start, stop, weight = zip(*cells, strict=True) if cells else ([],) * 4

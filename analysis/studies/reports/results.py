@@ -106,7 +106,7 @@ class Results:
         reports = {digest: Report.model_validate_json(bytes(content)) for digest, content in files}
         places: dict[tuple[bool, str, str], list[Run]] = defaultdict(list)
         for run in self.runs:
-            run.report = reports.get(run.report_file_id)
+            run.report = reports.get(run.report_file_id or "")
             places[run.by_paper, run.phase, run.arm].append(run)
         self._entries = {
             (by_paper, phase.key): [Entry(places[by_paper, phase.key, arm.key], arm) for arm in arms]
@@ -117,7 +117,8 @@ class Results:
 
     def entries(self, phase: Phase | str, *, by_paper: bool = False) -> list[Entry]:
         """Those with a finished run, in the order of the plan."""
-        return [entry for entry in self._entries[by_paper, getattr(phase, "key", phase)] if entry.runs]
+        key = phase if isinstance(phase, str) else phase.key
+        return [entry for entry in self._entries[by_paper, key] if entry.runs]
 
     def entry(self, phase: str, arm: str) -> Entry | None:
         return next((entry for entry in self.entries(phase) if entry.arm.key == arm and entry.reports), None)

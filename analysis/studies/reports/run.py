@@ -138,7 +138,7 @@ def _baseline(report: Report, subject: Subject) -> list[Table]:
     plain = "PDS-PLS" if report.transfer else "PLS-DA" if subject.is_species else _("Plain PLS")
 
     def figure(scores: Scores | None) -> Cell:
-        return percent(scores.accuracy) if isinstance(scores, SpeciesScores) else scores and scores.rmse
+        return percent(scores.accuracy) if isinstance(scores, SpeciesScores) else scores.rmse if scores else None
 
     rows = [
         [label, figure(each.cross_validation), figure(each.test)]

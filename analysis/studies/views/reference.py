@@ -17,6 +17,7 @@ from analysis.studies.forms import MapForm, StandardsForm
 from analysis.studies.standards import USUAL_COUNT, suggest_standards
 from lims.core.views import SignedIn, download
 from lims.errors import InputError
+from lims.i18n import paragraph
 
 from .downloads import block_file
 
@@ -95,7 +96,8 @@ def _map_sections(runs: Any, studies: Any) -> list["Section"]:
     spectra = [report.raw_spectra for report in reports]
     widest = max(spectra, key=lambda each: each.wavelengths_nm[-1] - each.wavelengths_nm[0], default=None)
     figures = maps.map_figure(rows, widest) if widest else []
-    return [Section("", figures)] if figures else []
+    note = _("The spectrum is that of the dataset with the widest range.")
+    return [Section("", [replace(figure, caption=paragraph([figure.caption, note]))]) for figure in figures]
 
 
 class Standards(SignedIn, TemplateView):

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from lims.core.models import User
+from lims.i18n import listed
 from lims.printing import Block, Document, Facts, Figure, Heading, Notice, Paragraph, Table, figure_svg
 from lims.records import figures
 from lims.records.models import Species, Specimen
@@ -36,7 +37,7 @@ class Plot:
 
 def _listed(things: Iterable[object]) -> str:
     names = list(dict.fromkeys(str(thing) for thing in things if thing))
-    return ", ".join(names[:12]) + (" …" if len(names) > 12 else "")
+    return listed(names[:12]) + (" …" if len(names) > 12 else "")
 
 
 def _period(days: list[date]) -> str:
@@ -94,7 +95,7 @@ def method_notice(report: Report) -> str:
     text = _(
         "The lab has not yet checked the formulas and coefficients of these methods against the standards: %(methods)s."
     )
-    return text % {"methods": ", ".join(unchecked)} if unchecked else ""
+    return text % {"methods": listed(unchecked)} if unchecked else ""
 
 
 def blocks(report: Report, width: int | str = "container") -> Iterator[Block | Plot]:

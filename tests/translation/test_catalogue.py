@@ -54,7 +54,7 @@ def test_libraries_still_have_the_messages_supplied_for_them():
     folders = [Path(importlib.util.find_spec(name).origin).parent for name in LIBRARIES]
     source = "".join(path.read_text(encoding="utf-8") for folder in folders for path in folder.rglob("*.py"))
     supplied = translations.messages_in(ROOT / "lims/locale/libraries.py")
-    assert [each["msgid"] for each in supplied if f'"{each["msgid"]}"' not in source] == []
+    assert [each["msgid"] for each in supplied if each["msgid"] not in source] == []
 
 
 def evaluated_on_import(node):

@@ -34,7 +34,7 @@ def scope(version: ModelVersion) -> Facts:
             _("Grid"),
             _("%(count)d points from %(first)g to %(last)g nm") % {"count": points, "first": first, "last": last},
         ),
-        (_("Scans averaged"), card.scans),
+        (_("Scans of each specimen"), card.scans),
         (_("Method"), card.method),
         (_("Wavelengths used"), card.report.n_bands),
     ]

@@ -80,7 +80,7 @@ def _card(run: Run, version: ModelVersion) -> Card:
         serial_number=version.instrument.serial_number,
         signal=model.signal,
         grid=(nm[0], nm[-1], len(nm)),
-        scans=model.scans,
+        scans=model.scans_per_specimen,
         species=sorted({row.species for row in rows} - {""}),
         faces=sorted(filter(None, faces)),
         moisture_pct=_moisture_range(dataset),

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from instruments.readers import Signal
 from lims.core import display
+from lims.i18n import listed
 from lims.records.models import Face
 
 from .models import ModelVersion
@@ -23,10 +24,10 @@ def scope(version: ModelVersion) -> Facts:
     faces, signals = dict(Face.choices), {signal.value: signal.label for signal in Signal}
     unknown = _("Not recorded")
     return [
-        (_("Predicts"), f"{card.target} ({card.unit})" if card.unit else card.target),
+        (_("Predicts"), f"{version.target_name} ({card.unit})" if card.unit else version.target_name),
         *([(_("Range of the calibration"), _span(card.value_range, card.unit))] if card.value_range else []),
-        (_("Species"), ", ".join(card.species) or unknown),
-        (_("Faces"), ", ".join(str(faces.get(face, face)) for face in card.faces) or unknown),
+        (_("Species"), listed(card.species) or unknown),
+        (_("Faces"), listed(faces.get(face, face) for face in card.faces) or unknown),
         (_("Moisture"), _span(card.moisture_pct, "%") or unknown),
         (_("Instrument"), version.instrument),
         (_("Signal"), signals.get(card.signal, card.signal)),
@@ -35,7 +36,7 @@ def scope(version: ModelVersion) -> Facts:
             _("%(count)d points from %(first)g to %(last)g nm") % {"count": points, "first": first, "last": last},
         ),
         (_("Scans of each specimen"), card.scans),
-        (_("Method"), card.method),
+        (_("Method"), version.method_name),
         (_("Wavelengths used"), card.report.n_bands),
     ]
 

@@ -25,7 +25,10 @@ def predictions_xlsx(user: User, batch: PredictionBatch) -> bytes:
         "few_scans": _("Few scans"),
     }
     model = version if user.has_role(Role.VIEWER, version.project_id) else _("In another project")
-    title = _("%(target)s, predicted and not measured. Model: %(model)s") % {"target": version.target, "model": model}
+    title = _("%(target)s, predicted and not measured. Model: %(model)s") % {
+        "target": version.target_name,
+        "model": model,
+    }
     preamble = [[title], [_("Simulated data")]] if batch.is_simulated else [[title]]
     rows = batch.predictions.values_list(*columns)
     return write_xlsx(Worksheet(_("Predictions"), list(columns.values()), list(rows), preamble=preamble))

@@ -37,6 +37,9 @@ class ModelVersionTable(RecordTable):
     test = tables.Column(_("Test set"), accessor="figures", orderable=False, attrs=NUMBER)
     instrument = RecordColumn()
 
+    target = tables.Column(accessor="target_name", verbose_name=_("Predicts"), order_by="target")
+    method = tables.Column(accessor="method_name", verbose_name=_("Method"), order_by="method")
+
     class Meta:
         model = ModelVersion
         fields = ("chosen", "name", "status", "target", "method", "cross_validation", "test", "instrument", "project")

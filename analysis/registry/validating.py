@@ -70,7 +70,7 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
     version = version_for(version, dataset.instrument)
     card = version.card
     if (dataset.task, dataset.measured_id, dataset.at_12) != (card.task, version.measured_id, card.at_12):
-        facts = {"dataset": dataset, "found": dataset.target_title, "wanted": card.target}
+        facts = {"dataset": dataset, "found": dataset.target_title, "wanted": version.target_name}
         raise InputError(_("“%(dataset)s” holds %(found)s, but the model predicts %(wanted)s.") % facts)
     if dataset.n_specimens < FEWEST_SPECIMENS:
         raise InputError(_("A validation needs at least %(count)d specimens.") % {"count": FEWEST_SPECIMENS})

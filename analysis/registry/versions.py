@@ -3,7 +3,7 @@
 import hashlib
 from itertools import count
 
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
@@ -39,7 +39,10 @@ def register_run(run: Run) -> ModelVersion:
         masters = ModelVersion.objects.filter(project=run.project, run__calibration=dataset, run__slave_standards=None)
         version.transferred_from = masters.filter(status=Status.APPROVED).first() or masters.first()
     what = dataset.measured.key if dataset.measured else "species"
-    return register(version, _card(run, version), f"{run.project.name[:40]} {what} {dataset.face}")
+    # An exported card may be read anywhere, so it is in English; the pages translate it.
+    with translation.override("en"):
+        card = _card(run, version)
+    return register(version, card, f"{run.project.name[:40]} {what} {dataset.face}")
 
 
 def purpose_of(*facts: object) -> str:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 import numpy as np
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from instruments.importing.terminal import import_table
 from instruments.models import Axis, ControlKind, ControlScan, Instrument
@@ -27,7 +28,7 @@ def days_ago(days: int) -> date:
 def instrument_for(spectrometer: Spectrometer) -> Instrument:
     first, last, _points = spectrometer.grid_nm
     facts = {"simulated": True, "first_nm": first, "last_nm": last}
-    return Instrument.objects.get_or_create(name=spectrometer.name, defaults=facts)[0]
+    return Instrument.objects.get_or_create(name=_(spectrometer.name), defaults=facts)[0]
 
 
 @dataclass
@@ -78,7 +79,7 @@ class Lot:
         load = (strength * width * thickness).round(-1)
         in_the_grip = self.rng.choice(len(load), 3, replace=False)
         load[in_the_grip] = (0.7 * load[in_the_grip]).round(-1)
-        invalid = dict.fromkeys(in_the_grip.tolist(), "Broke outside the gauge length (simulated)")
+        invalid = dict.fromkeys(in_the_grip.tolist(), _("Broke outside the gauge length (simulated)"))
         self.record("GB/T 1938-2009", invalid, width_mm=width, thickness_mm=thickness, max_load_n=load)
 
     def test_bending(self) -> None:
@@ -131,7 +132,7 @@ def cut(
     species = Species.objects.get_or_create(
         name=timber.name, defaults={"chinese_name": timber.chinese_name, "wood_type": kind}
     )[0]
-    site = Site.objects.get_or_create(project=project, code="Simulated stand")[0]
+    site = Site.objects.get_or_create(project=project, code=_("Simulated stand"))[0]
     felled = Tree.objects.bulk_create(
         Tree(
             project=project,
@@ -174,7 +175,7 @@ def scan_check_sample(lot: Lot, spectrometer: Spectrometer, weeks: int = 30) -> 
     ControlScan.objects.bulk_create(
         ControlScan(
             kind=ControlKind.CHECK,
-            standard="Birch block (simulated)",
+            standard=_("Birch block (simulated)"),
             name=f"simulated-week-{week + 1}",
             measured_at=timezone.now() - timedelta(weeks=weeks - week),
             signal="absorbance",

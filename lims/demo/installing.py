@@ -5,8 +5,10 @@ from analysis.studies.models import Study
 from analysis.studies.plans import Design
 from analysis.studies.runs import queue_run
 from analysis.studies.studies import finish_here, start_study
+from lims.core.editing import save_record
 from lims.core.history import acting
 from lims.core.models import Project, User
+from lims.i18n import paragraph
 from lims.jobs.models import Job
 from lims.jobs.queue import enqueue
 from lims.jobs.runner import run_here
@@ -17,33 +19,32 @@ from .projects import PROJECTS
 def install_demo(user: User) -> str:
     """Give the path of the first project's finished study. The other projects are left to the workers."""
     first, *others = PROJECTS
-    if job := _queue_project(user, first):
+    job = _job_for(user, first)
+    if not job.is_finished:
         run_here(job)
-    study = Study.objects.filter(project__name=PROJECTS[first].title, project__simulated=True).order_by("pk").first()
-    if study:
+    if study := Study.objects.filter(project=job.project).order_by("pk").first():
         finish_here(study)
     for key in others:
-        _queue_project(user, key)
+        _job_for(user, key)
     return study.get_absolute_url() if study else ""
 
 
-def _queue_project(user: User, key: str) -> Job | None:
-    """The job that has yet to fill the project, if any."""
+def _job_for(user: User, key: str) -> Job:
+    """The job that fills the project. It is queued once, whatever the project is called later."""
     demo, function = PROJECTS[key], f"{__name__}.fill_project"
     with acting(user):
-        description = f"{demo.question} Every tree, spectrum and load in this project is simulated."
-        project, is_new = Project.objects.get_or_create(
-            name=demo.title, defaults={"description": description, "simulated": True}
-        )
-        if is_new:
-            title = _("Simulate %(project)s") % {"project": project}
-            return enqueue(user, project, title, function, {"key": key}, result_url=project.get_absolute_url())
-    return Job.objects.filter(project=project, function=function).unfinished().first()
+        if job := Job.objects.filter(function=function, arguments__key=key).first():
+            return job
+        project = Project(name=_("%(name)s (demo)") % {"name": _(demo.name)}, simulated=True)
+        project.description = paragraph([_(demo.question), _("Every tree, spectrum and load here is simulated.")])
+        save_record(user, project)
+        title = _("Simulate %(project)s") % {"project": project}
+        return enqueue(user, project, title, function, {"key": key}, result_url=project.get_absolute_url())
 
 
 def fill_project(job: Job, key: str) -> None:
     demo, user = PROJECTS[key], job.created_by
     with job.finishing():
         roles = demo.fill(user, job.project)
-        start_study(user, design=Design(template=key), name=demo.question, **roles)
-        queue_run(user, recipe=built_in(demo.recipe), name=demo.name, **roles)
+        start_study(user, design=Design(template=key), name=_(demo.question), **roles)
+        queue_run(user, recipe=built_in(demo.recipe), name=_(demo.name), **roles)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from django.utils.translation import gettext_noop
+
 from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset, Target
 from instruments.models import Instrument, LogEntry, LogKind
@@ -13,9 +15,11 @@ from lims.records.review import verify
 from .bench import cut, days_ago, scan, scan_check_sample
 from .wood import Spectrometer, Timber
 
-BENCH = Spectrometer("Bench NIR (simulated)", (900, 1700, 512), resolution_nm=7, noise=3e-4)
-HANDHELD = Spectrometer("Handheld NIR (simulated)", (900, 1850, 117), 16, 9e-4, shift_nm=2.5, stray_light=0.03)
-FULL_RANGE = Spectrometer("Full-range NIR (simulated)", (1000, 2500, 751), resolution_nm=10, noise=3e-4)
+BENCH = Spectrometer(gettext_noop("Bench NIR (simulated)"), (900, 1700, 512), resolution_nm=7, noise=3e-4)
+HANDHELD = Spectrometer(
+    gettext_noop("Handheld NIR (simulated)"), (900, 1850, 117), 16, 9e-4, shift_nm=2.5, stray_light=0.03
+)
+FULL_RANGE = Spectrometer(gettext_noop("Full-range NIR (simulated)"), (1000, 2500, 751), resolution_nm=10, noise=3e-4)
 
 BIRCH = Timber("Betula platyphylla", "白桦", True, 0.61, genus=1)
 LARCH = Timber("Larix gmelinii", "落叶松", False, 0.66, genus=2)
@@ -104,27 +108,39 @@ def species_identification(user: User, project: Project) -> Roles:
 
 @dataclass(frozen=True)
 class DemoProject:
+    """Texts are untranslated."""
+
     name: str
     question: str
     fill: Callable[[User, Project], Roles]
     # The built-in recipe that gives the project its first model.
     recipe: str
 
-    @property
-    def title(self) -> str:
-        return f"{self.name} (demo)"
-
 
 # By the template of their study.
 PROJECTS = {
     "selectors": DemoProject(
-        "Birch tension", "Which wavelengths predict tensile strength?", birch_tension, "mcuve-ivso"
+        gettext_noop("Birch tension"),
+        gettext_noop("Which wavelengths predict tensile strength?"),
+        birch_tension,
+        "mcuve-ivso",
     ),
     "transfer": DemoProject(
-        "Larch transfer", "Can a bending model move to a handheld instrument?", larch_transfer, "auto"
+        gettext_noop("Larch transfer"),
+        gettext_noop("Can a bending model move to a handheld instrument?"),
+        larch_transfer,
+        "auto",
     ),
-    "screening": DemoProject("Pine density", "Which treatment and model predict density best?", pine_density, "auto"),
+    "screening": DemoProject(
+        gettext_noop("Pine density"),
+        gettext_noop("Which treatment and model predict density best?"),
+        pine_density,
+        "auto",
+    ),
     "species": DemoProject(
-        "Rosewood species", "Can ten similar timbers be told apart?", species_identification, "auto"
+        gettext_noop("Rosewood species"),
+        gettext_noop("Can ten similar timbers be told apart?"),
+        species_identification,
+        "auto",
     ),
 }

@@ -26,7 +26,7 @@ class Validation(ProjectRecord):
     figures = models.JSONField(_("figures"))
     # None for an imported model, whose calibration data are unknown here.
     is_independent = models.BooleanField(_("independent"), null=True)
-    findings_file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    findings_file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+", verbose_name=_("file"))
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("by"))
     created_at = models.DateTimeField(_("validated"), auto_now_add=True)
 

@@ -34,8 +34,8 @@ class PredictionBatch(ProjectRecord):
     digest = models.CharField(_("digest"), max_length=64)
     # Stored scans are linked; anything else is kept as it came, several files in a zip.
     spectra = models.ManyToManyField(Spectrum, through="PredictedSpectrum", related_name="prediction_batches")
-    input_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
-    input_name = models.CharField(max_length=255, blank=True)
+    input_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+", verbose_name=_("file"))
+    input_name = models.CharField(_("file name"), max_length=255, blank=True)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("by"))
     created_at = models.DateTimeField(_("predicted"), auto_now_add=True)
 

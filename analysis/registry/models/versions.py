@@ -70,7 +70,7 @@ class ModelVersion(ProjectRecord):
     name = models.SlugField(_("name"), max_length=100, allow_unicode=True)
     number = models.PositiveIntegerField(_("version"))
     # Models of one project with the same purpose are versions of one name.
-    purpose = models.CharField(max_length=64, editable=False)
+    purpose = models.CharField(_("purpose"), max_length=64, editable=False)
     run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="version", verbose_name=_("run"))
     transferred_from = models.ForeignKey(
         "self", models.PROTECT, null=True, related_name="transfers", verbose_name=_("transferred from")
@@ -112,6 +112,15 @@ class ModelVersion(ProjectRecord):
     @property
     def is_simulated(self) -> bool:
         return self.simulated
+
+    @property
+    def target_name(self) -> str:
+        """In the reader's language, where the lab knows the dataset."""
+        return self.run.calibration.target_name if self.run else self.target
+
+    @property
+    def method_name(self) -> str:
+        return gettext(self.method) if self.method else ""
 
     @property
     def is_self_approved(self) -> bool:

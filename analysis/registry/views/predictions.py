@@ -71,7 +71,7 @@ class PredictionBatchDetail(RecordDetail):
         model = (
             display.link(version) if self.user.has_role(Role.VIEWER, version.project_id) else _("In another project")
         )
-        return [(str(_("Predicts")), version.target), (str(_("Model")), model), *super().get_facts()]
+        return [(str(_("Predicts")), version.target_name), (str(_("Model")), model), *super().get_facts()]
 
 
 class PredictionExport(SignedIn):

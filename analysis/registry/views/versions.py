@@ -35,7 +35,9 @@ def _shown(facts: describing.Facts) -> describing.Facts:
 
 class ModelVersionList(RecordList):
     template_name = "registry/list.html"
-    queryset = ModelVersion.objects.with_outdated().select_related("project", "instrument")
+    queryset = ModelVersion.objects.with_outdated().select_related(
+        "project", "instrument", "run__calibration__measured"
+    )
     table_class = ModelVersionTable
     filterset_class = ModelVersionFilterSet
     buttons = [Button(_("Import a model"), "registry:modelversion-import", "upload")]

@@ -28,4 +28,4 @@ class Command(LabCommand):
     def row(version: ModelVersion) -> tuple[object, ...]:
         error = error_or_accuracy(version.figures["rmsecv"], version.figures["accuracy_cv"], version.unit)
         marks = [_("Outdated")] * version.is_outdated + [_("Simulated")] * version.simulated
-        return version, version.get_status_display(), version.method, error, version.instrument, ", ".join(marks)
+        return version, version.get_status_display(), version.method_name, error, version.instrument, ", ".join(marks)

@@ -143,7 +143,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 128 * 1024**2
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 20_000
 
-LANGUAGE_CODE = env.str("XYLOLAB_LANGUAGE", "en")
+LANGUAGE_CODE = "zh-hans" if env.str("XYLOLAB_LANGUAGE", "").lower().startswith("zh") else "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = env.str("XYLOLAB_TIME_ZONE", "") or tzlocal.get_localzone_name() or "UTC"

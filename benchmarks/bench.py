@@ -137,12 +137,12 @@ def time_browser(folder: Path) -> None:
 
     with closing(LiveLab(folder)) as lab, sync_playwright() as playwright:
         project = lab.start().add_administrator().api("projects/", {"name": "Beams"})["id"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page: Any = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         sign_in(page, lab)
 
-        def until(selector: str, text: str) -> None:
+        def until(selector: str, text: str) -> object:
             holds = "([selector, text]) => document.querySelector(selector)?.textContent.includes(text)"
-            page.wait_for_function(holds, arg=[selector, text])
+            return page.wait_for_function(holds, arg=[selector, text])
 
         def session(rows: int) -> Iterator[Step]:
             batch, random = lab.api("batches/cut/", plan(project, rows, rows))["id"], Random(rows)

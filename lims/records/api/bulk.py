@@ -64,7 +64,8 @@ class SampleSerializer(RecordSerializer):
 
     @classmethod
     def many_init(cls, *args: Any, **kwargs: Any) -> BulkSerializer:
-        return SampleListSerializer(*args, child=cls(), max_length=MAX_BULK_RECORDS, **kwargs)
+        kwargs.update(child=cls(), max_length=MAX_BULK_RECORDS)
+        return SampleListSerializer(*args, **kwargs)
 
 
 class BulkChangeSerializer(serializers.Serializer):

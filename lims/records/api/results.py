@@ -83,7 +83,7 @@ class ResultViewSet(WithPublished, WithSheets):
         unknown = {"property": _("There is no such property.")}
         if faults := {index: unknown for index, row in enumerate(rows) if row["property"] not in known}:
             refuse(request, faults)
-        results = record_values(self.user, [OutsideValue(**row | {"property": known[row["property"]]}) for row in rows])
+        results = record_values(self.user, [OutsideValue(property=known[row.pop("property")], **row) for row in rows])
         answers = ResultSerializer(results, many=True).data
         return Response(answers if isinstance(request.data, list) else answers[0], status.HTTP_201_CREATED)
 

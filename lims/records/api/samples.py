@@ -54,7 +54,7 @@ class SpecimenSerializer(SampleSerializer):
     def create(self, validated_data: dict[str, Any]) -> Record:
         with acting(self.user):
             specimen = super().create(validated_data)
-            State(specimen=specimen).save()
+            State(specimen_id=specimen.pk).save()
         return specimen
 
 

@@ -20,7 +20,7 @@ class TestSerializer(serializers.ModelSerializer):
     specimen = serializers.IntegerField(source="state.specimen_id")
     status = serializers.ChoiceField(Status.choices)
     revision = serializers.CharField(help_text="Send it back with a correction.")
-    results = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    results: serializers.Field = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
     values = serializers.SerializerMethodField()
     working = serializers.ListField(source="evaluation.working", child=serializers.CharField())
 
@@ -68,7 +68,7 @@ def _entries(request: Request) -> list[Entry]:
     unknown = {"method": _("There is no such test method.")}
     if faults := {index: unknown for index, row in enumerate(rows) if row["method"] not in methods}:
         refuse(request, faults)
-    return [Entry(**row | {"method": methods[row["method"]]}) for row in rows]
+    return [Entry(method=methods[row.pop("method")], **row) for row in rows]
 
 
 class TestViewSet(WithPublished, WithSheets):
@@ -77,7 +77,7 @@ class TestViewSet(WithPublished, WithSheets):
     queryset = Test.objects.select_related("state").prefetch_related("method", "results")
     serializer_class, filterset_class = TestSerializer, filtersets.TestFilterSet
 
-    def _answer(self, answers: list[Any]) -> Any:
+    def _answer(self, answers: Any) -> Any:
         return answers if isinstance(self.request.data, list) else answers[0]
 
     @extend_schema(request=EntrySerializer, responses={201: TestSerializer})

@@ -144,7 +144,7 @@ class CurveImportForm(ScopedForm):
     project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
     state = forms.ModelChoiceField(State.objects.all(), label=_("State"), empty_label=None)
     kind = forms.ChoiceField(label=_("Test"), choices=kinds_with_curves, initial="bending_strength")
-    files = FilesField(label=_("Exports of the testing machine"))
+    files = FilesField(label=_("Exports of the testing machine"))  # type: ignore[assignment]
     load_column = forms.CharField(label=_("Load column"), required=False, max_length=100, help_text=_COLUMN_HELP)
     deflection_column = forms.CharField(label=_("Deflection column"), required=False, max_length=100)
 

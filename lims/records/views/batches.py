@@ -71,7 +71,7 @@ class BatchCut(ScopedFormView):
             return super().post(request, *args, **kwargs)
         form = self.get_form()
         form.is_valid()
-        plan, context = form.plan(), dict[str, Any]()  # type: ignore[attr-defined]
+        plan, context = form.plan(), dict[str, Any]()
         try:
             if plan.cuts:
                 pieces, points = plan.pieces(), plan.points()

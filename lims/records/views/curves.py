@@ -36,7 +36,7 @@ class CurveImport(ScopedFormView):
         return self.record if "pk" in self.kwargs else None
 
     def check_access(self) -> None:
-        self.user.require_role(self.role, self.specimen and self.specimen.project_id)
+        self.user.require_role(self.role, self.specimen.project_id if self.specimen else None)
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"states": self.specimen and self.specimen.states.all()}

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.db.models import Model, QuerySet
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
@@ -54,7 +54,16 @@ class Line:
 
 
 def line_headers(grouping: Grouping) -> list[str]:
-    names = [grouping.label, "n", _("Trees"), _("Mean"), _("Minimum"), _("Maximum"), _("SD"), _("Standard error")]
+    names = [
+        grouping.label,
+        "n",
+        pgettext("count", "Trees"),
+        _("Mean"),
+        _("Minimum"),
+        _("Maximum"),
+        _("SD"),
+        _("Standard error"),
+    ]
     return [str(name) for name in (*names, _("CV (%)"), _("Accuracy index (%)"))]
 
 

@@ -122,7 +122,9 @@ def _rows(figures: Iterable[Figure]) -> list[list[Figure]]:
 
 
 def _printed_figures(row: Sequence[Figure], number: int) -> printing.Figure:
-    captions = [f"{figure.title}. {figure.caption}".strip() for figure in row]
+    captions = [
+        (_("%(title)s. %(caption)s") % {"title": figure.title, "caption": figure.caption}).strip() for figure in row
+    ]
     if len(row) == 1:
         svg, width_pct = as_svg(row[0]), 100 if row[0].is_wide else 52
     else:

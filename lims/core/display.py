@@ -32,10 +32,11 @@ def number(value: float | Decimal | None, digits: int = 4) -> str:
 
 def link(record: Record) -> str:
     """The record's name, linked if it has a page. A simulated project says so."""
+    name = getattr(record, "local_name", record)
     try:
-        text: str = format_html('<a href="{}">{}</a>', record.get_absolute_url(), record)
+        text: str = format_html('<a href="{}">{}</a>', record.get_absolute_url(), name)
     except NoReverseMatch:
-        text = format_html("{}", record)
+        text = format_html("{}", name)
     if getattr(record, "simulated", False):
         return format_html('{} <span class="badge simulated">{}</span>', text, _("Simulated"))
     return text

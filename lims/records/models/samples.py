@@ -59,6 +59,10 @@ class Species(Record):
     def both_names(self) -> str:
         return f"{self.chinese_name} {self.name}".strip()
 
+    @property
+    def local_name(self) -> str:
+        return self.both_names if get_language() == "zh-hans" else self.name
+
 
 class Site(Importable):
     search_fields = ("code", "place")

@@ -42,7 +42,8 @@ PAIRS = (
 )
 N_STANDARDS = 15
 CLASSIC_TRANSFERS = ("DS", "PDS", "Slope/bias")
-COST_SIZES = ((150, 512), (1000, 2151), (2000, 512), (20_000, 512))
+USUAL_SIZES = ((150, 512), (1000, 2151))
+LARGE_SIZES = ((2000, 512), (20_000, 512))
 
 Row = tuple[object, ...]
 
@@ -190,9 +191,10 @@ def domain(seed: int) -> Iterator[Row]:
 
 
 def cost(_seed: int) -> Iterator[Row]:
-    yield "Estimator", *(f"{rows:,} × {bands:,}" for rows, bands in COST_SIZES)
+    yield "Estimator", "Spectra × points", "Fit"
     for name in ("AutoRegressor", "AutoClassifier", "AutoTransfer"):
-        yield name, *(time_and_memory(fit_seconds, name, size) for size in COST_SIZES)
+        for rows, bands in USUAL_SIZES + LARGE_SIZES * (name == "AutoRegressor"):
+            yield name, f"{rows:,} × {bands:,}", time_and_memory(fit_seconds, name, (rows, bands))
 
 
 def fit_seconds(name: str, rows: int, bands: int) -> float:

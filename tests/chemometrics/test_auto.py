@@ -262,3 +262,11 @@ def test_it_names_the_species_of_measured_leaves_from_other_trees():
     is_new = np.isin(data.groups, [data.groups[data.y == species][0] for species in np.unique(data.y)])
     model = cm.AutoClassifier().fit(data.X[~is_new], data.y[~is_new], data.groups[~is_new], data.wavelengths)
     np.testing.assert_array_equal(model.predict(data.X[is_new], data.groups[is_new]), data.y[is_new])
+
+
+@pytest.mark.reference
+def test_a_small_calibration_of_distinct_species_knows_new_specimens():
+    data, is_known = measured("poplar/phazir", "species"), []
+    for kept, held in list(data.splits())[:4]:
+        is_known.extend(cm.AutoClassifier().fit(data.X[kept], data.y[kept], data.groups[kept]).is_known(data.X[held]))
+    assert np.mean(is_known) > 0.9

@@ -51,15 +51,18 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         scores = self._estimate(X).mean
         specimen = group_of_row(specimens, len(scores))
         scores = group_means(scores, specimen)
-        # The noise of a mean falls with 1 / scans, which places each specimen between the two calibrations.
-        pooled = np.minimum((1 - 1 / np.bincount(specimen)) / max(1 - 1 / self.usual_scans_, 1e-9), 1)[:, None]
-        single = probabilities(scores, self.logits_)
-        return (single + pooled * (probabilities(scores, self.pooled_logits_) - single))[specimen]
+        single, pooled = (probabilities(scores, logits) for logits in (self.logits_, self.pooled_logits_))
+        return (single + self._pooled_share(specimen)[:, None] * (pooled - single))[specimen]
 
     def is_known(self, X: ArrayLike, specimens: ArrayLike | None = None) -> np.ndarray:
         """False where a spectrum seems to be of none of the known species."""
         X = binned(new_spectra(self, X))
         specimen = group_of_row(specimens, len(X))
-        excess = group_means(self.novelty_.excess(X, self.ensemble_.estimate(X).mean), specimen)
+        single, pooled = self.novelty_.excess(X, self.ensemble_.estimate(X).mean, specimen)
+        excess = single + self._pooled_share(specimen) * (pooled - single)
         in_domain = group_means(self.domain_.predict(X).astype(float), specimen)
         return ((excess <= 0) & (in_domain >= 0.5))[specimen]
+
+    def _pooled_share(self, specimen: np.ndarray) -> np.ndarray:
+        """The noise of a mean falls with 1 / scans, which places each specimen between one scan and the usual many."""
+        return np.minimum((1 - 1 / np.bincount(specimen)) / max(1 - 1 / self.usual_scans_, 1e-9), 1)

@@ -34,7 +34,9 @@ def test_a_study_downloads_as_figures_tables_and_a_pdf(editor, project, dataset,
     pixels_per_metre = struct.unpack_from(">I", png, png.index(b"pHYs") + 4)[0]
     assert pixels_per_metre * 0.0254 == pytest.approx(300, abs=0.1)
 
-    sheet = CalamineWorkbook.from_filelike(io.BytesIO(file_of(client, study, "random.xlsx"))).get_sheet_by_index(0)
+    sheet = CalamineWorkbook.from_filelike(io.BytesIO(file_of(client, study, "random.xlsx"))).get_sheet_by_index(
+        0, load_merged_cells=False
+    )
     rows = {row[0]: row for row in sheet.to_python()}
     # Both repeats hold the same number of rows, so the pooled square is the mean of theirs.
     squares = [run.headline["rmsecv"] ** 2 for run in study.runs.filter(arm="2")]

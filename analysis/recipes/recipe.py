@@ -32,17 +32,23 @@ MOST_STEPS = 20
 MOST_BYTES = 100_000
 
 
+def holdout_setting(*, expert: bool = False) -> Any:
+    help = gettext_noop("The unit that is never split. Empty takes the highest level with at least ten units.")
+    options = {level.value: level.label for level in Level}
+    return setting(None, gettext_noop("Hold-out level"), help, expert=expert, options=options)
+
+
+def standards_setting() -> Any:
+    help = gettext_noop("For a transfer: learn from only this many, the most useful. Empty takes all.")
+    return setting(None, gettext_noop("Most standards"), help, expert=True, ge=4, le=10_000)
+
+
 class Recipe(BaseModel):
     """How to get from spectra to a model. The stages run in the order in which they stand here."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    holdout_level: Level | None = setting(
-        None,
-        gettext_noop("Hold-out level"),
-        gettext_noop("The unit that is never split. Empty takes the highest level with at least ten units."),
-        options={level.value: level.label for level in Level},
-    )
+    holdout_level: Level | None = holdout_setting()
     n_folds: int = setting(
         5,
         gettext_noop("Outer folds"),
@@ -51,14 +57,7 @@ class Recipe(BaseModel):
         ge=2,
         le=50,
     )
-    max_standards: int | None = setting(
-        None,
-        gettext_noop("Most standards"),
-        gettext_noop("For a transfer: learn from only this many, the most useful. Empty takes all."),
-        expert=True,
-        ge=4,
-        le=10_000,
-    )
+    max_standards: int | None = standards_setting()
     split: Split | None = RandomSplit()
     preprocessing: tuple[Preprocessing, ...] = Field((), max_length=MOST_STEPS)
     outliers: tuple[Screening, ...] = Field((), max_length=MOST_STEPS)

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from analysis.recipes import catalogue
 from analysis.recipes.builtin import AS_MEASURED, BUILT_IN, built_in, name_of
-from analysis.recipes.recipe import Recipe, allowed_values, parse_recipe
+from analysis.recipes.recipe import Recipe, allowed_values, holdout_setting, parse_recipe, standards_setting
 from analysis.recipes.samples import Level, Task
 from analysis.recipes.steps.base import Step, setting
 from analysis.recipes.steps.models import PLS
@@ -61,13 +61,7 @@ class Design(BaseModel):
         ge=1,
         le=50,
     )
-    holdout_level: Level | None = setting(
-        None,
-        gettext_noop("Hold-out level"),
-        gettext_noop("The unit that is never split. Empty takes the highest level with at least ten units."),
-        expert=True,
-        options={level.value: level.label for level in Level},
-    )
+    holdout_level: Level | None = holdout_setting(expert=True)
     calibration_share: float = setting(
         0.8,
         gettext_noop("Calibration share"),
@@ -76,14 +70,7 @@ class Design(BaseModel):
         ge=0.1,
         le=0.95,
     )
-    max_standards: int | None = setting(
-        None,
-        gettext_noop("Most standards"),
-        gettext_noop("For a transfer: learn from only this many, the most useful. Empty takes all."),
-        expert=True,
-        ge=4,
-        le=10_000,
-    )
+    max_standards: int | None = standards_setting()
     starts_nm: tuple[Annotated[float, Field(gt=0)], ...] = Field(
         (), max_length=MOST_ARMS, description="For species: where SPA starts. Empty takes the absorption peaks."
     )

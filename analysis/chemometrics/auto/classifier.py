@@ -32,7 +32,8 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         scores = self._fit_ensemble(data, for_classes(data)).mean
         specimens = data.n_specimens
         self.logits_ = fit_logits(scores, data.Y, specimens)
-        self.pooled_logits_ = fit_logits(*(group_means(part, data.replicate) for part in (scores, data.Y)), specimens)
+        pooled_scores, pooled_Y = group_means(scores, data.replicate), group_means(data.Y, data.replicate)
+        self.pooled_logits_ = fit_logits(pooled_scores, pooled_Y, specimens)
         self.usual_scans_ = len(data) / specimens
         # Not from the probabilities: their map has seen these rows, and without a signal it learns to read that
         # leaving a row out lowers the score of its own class.

@@ -65,7 +65,6 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
         twins, standards = self._label_standards(calibration, binned(master))
         whole = Pairs(calibration, standards.X, replace(standards, X=binned(slave), wavelengths=binned(slave_axis)))
         common = self._on_common_axis(whole) if is_comparable else None
-        self.common_ = self.common_ if common else None
 
         self.bridges_ = Bridges(self.random_state)
         with progress.stage(0.3 if self.master_error_ else 0, 1):
@@ -133,7 +132,7 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
     def _on_common_axis(self, whole: Pairs) -> Pairs | None:
         """The pairs at those of the slave's wavelengths that the master covers."""
         axis, slave_axis = whole.calibration.wavelengths, whole.slave.wavelengths
-        self.common_: np.ndarray | None = np.flatnonzero((axis[0] <= slave_axis) & (slave_axis <= axis[-1]))
+        self.common_ = np.flatnonzero((axis[0] <= slave_axis) & (slave_axis <= axis[-1]))
         if len(self.common_) < FEWEST_COMMON:
             return None
         shared = slave_axis[self.common_]

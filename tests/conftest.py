@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -12,6 +13,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 REFERENCE_DATA = os.environ.get("XYLOLAB_REFERENCE_DATA", "")
+# A refusal is an answer, and htmx logs a request that leaving the page cuts off. Chromium itself logs one that fails.
+NO_FAULT = re.compile(r"status of 4|^htmx:(afterRequest|sendAbort|sendError)")
 
 
 def pytest_runtest_setup(item):
@@ -130,7 +133,7 @@ def page():
         expect.set_options(timeout=120_000)
         tab.on("pageerror", lambda error: faults.append(str(error)))
         tab.on(
-            "console", lambda line: line.type == "error" and "status of 4" not in line.text and faults.append(line.text)
+            "console", lambda line: line.type == "error" and not NO_FAULT.search(line.text) and faults.append(line.text)
         )
         yield tab
         browser.close()

@@ -88,7 +88,7 @@ def test_poplar_goes_from_upload_to_provenance_in_the_browser(new_lab, page, pop
     dataset_url = page.url
 
     start_run(page, dataset_url, "CARS-ATSpecNet")
-    expect(main.get_by_text("Running", exact=True)).to_be_visible()
+    expect(main.locator(".badge", has_text="Running")).to_be_visible()
     expect(main.get_by_role("progressbar")).to_be_visible()
     press(page, "Cancel")
     expect(main).to_contain_text("Nothing was stored.")

@@ -62,6 +62,8 @@ class LiveLab:
         self.services = []
         self.environment = {**os.environ, "XYLOLAB_HOME": str(self.home), "DJANGO_SETTINGS_MODULE": "lims.settings"}
         self.environment.update(environment)
+        # Each of the many processes would compile the same modules again.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         if url := self.environment.get("DATABASE_URL"):
             self.postgres_url, self.database = url, f"live_{secrets.token_hex(4)}"
             _on_postgres(url, f"CREATE DATABASE {self.database}")

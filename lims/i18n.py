@@ -1,6 +1,7 @@
 """Translation for the packages that work without Django. English until the application installs its translator."""
 
 import gettext as standard
+import re
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -39,3 +40,7 @@ def listed(items: Iterable[object]) -> str:
 def paragraph(sentences: Iterable[str]) -> str:
     """Whole sentences in a row. No space follows a Chinese full stop."""
     return " ".join(filter(None, sentences)).replace("。 ", "。")
+
+
+def has_chinese(text: str) -> bool:
+    return re.search(r"[\u4e00-\u9fff]", text) is not None

@@ -20,7 +20,7 @@ class Axis(models.Model):
     """An ascending grid in nm that many spectra share, stored once under its digest."""
 
     digest = models.CharField(max_length=64, unique=True)
-    content = models.BinaryField()
+    content = models.BinaryField(_("values"))
 
     def __str__(self) -> str:
         nm = self.wavelengths_nm
@@ -43,7 +43,7 @@ class SourceFile(Importable):
     search_fields = ("name",)
 
     name = models.CharField(_("name"), max_length=255)
-    content = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    content = models.ForeignKey(StoredFile, models.PROTECT, related_name="+", verbose_name=_("file"))
 
     class Meta:
         ordering = ["-id"]
@@ -68,13 +68,13 @@ class Spectrum(Importable):
     axis = models.ForeignKey(Axis, models.PROTECT, related_name="+", verbose_name=_("grid"))
     signal = models.CharField(_("signal"), max_length=20)
     # SHA-256 of `content`.
-    digest = models.CharField(max_length=64, db_index=True)
+    digest = models.CharField(_("digest"), max_length=64, db_index=True)
     source = models.ForeignKey(
         SourceFile, models.RESTRICT, null=True, blank=True, related_name="spectra", verbose_name=_("original file")
     )
     measured_at = models.DateTimeField(_("scanned"), default=timezone.now)  # Or imported, if the file does not say.
     # From the file: time, serial number, integration time, "splices_nm" and so on.
-    metadata = models.JSONField(default=dict, blank=True)
+    metadata = models.JSONField(_("metadata"), default=dict, blank=True)
     # From a table's own split column, where it has one.
     marked_as_test = models.BooleanField(_("marked as test row"), null=True, blank=True)
     exclusion_reason = models.CharField(_("excluded because"), max_length=500, blank=True)
@@ -82,7 +82,7 @@ class Spectrum(Importable):
     fault = models.CharField(_("scan check"), max_length=20, blank=True)
     resembles = models.CharField(_("resembles"), max_length=100, blank=True)
     # Last, so that SQLite reads the other columns without passing over it. Defer it in lists.
-    content = models.BinaryField()
+    content = models.BinaryField(_("values"))
 
     class Meta:
         ordering = ["-id"]
@@ -132,13 +132,17 @@ class ControlScan(Record):
     measured_at = models.DateTimeField(_("scanned"), default=timezone.now)
     axis = models.ForeignKey(Axis, models.PROTECT, related_name="+", verbose_name=_("grid"))
     signal = models.CharField(_("signal"), max_length=20)
-    digest = models.CharField(max_length=64, db_index=True)
-    file = models.ForeignKey(StoredFile, models.PROTECT, null=True, blank=True, related_name="+")
-    import_batch = models.ForeignKey(ImportBatch, models.CASCADE, null=True, blank=True, editable=False)
+    digest = models.CharField(_("digest"), max_length=64, db_index=True)
+    file = models.ForeignKey(
+        StoredFile, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("file")
+    )
+    import_batch = models.ForeignKey(
+        ImportBatch, models.CASCADE, null=True, blank=True, editable=False, verbose_name=_("import")
+    )
     exclusion_reason = models.CharField(
         _("excluded because"), max_length=500, blank=True, help_text=_("An excluded scan is left off the charts.")
     )
-    content = models.BinaryField()
+    content = models.BinaryField(_("values"))
 
     class Meta:
         ordering = ["-measured_at", "-id"]

@@ -5,6 +5,7 @@ from typing import Any
 
 import vl_convert
 
+from lims.i18n import has_chinese
 from lims.printing.typesetting import FONTS
 
 FONT_FAMILIES = "Noto Sans, Noto Sans SC"
@@ -21,3 +22,10 @@ def figure_svg(chart: Any) -> str:
     spec = chart if isinstance(chart, dict) else chart.to_dict(validate=False)
     config = {**spec.get("config", {}), "font": FONT_FAMILIES}
     return vl_convert.vegalite_to_svg({**spec, "config": config}, allowed_base_urls=[])
+
+
+def figure_png(svg: str, dots_per_inch: int) -> bytes:
+    # For a glyph that the first family lacks, the renderer takes any system font, and not the next family.
+    return vl_convert.svg_to_png(
+        svg.replace(FONT_FAMILIES, "Noto Sans SC") if has_chinese(svg) else svg, ppi=dots_per_inch
+    )

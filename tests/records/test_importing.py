@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from lims.core.editing import ConflictError, save_record
 from lims.core.history import acting
@@ -13,7 +13,7 @@ from lims.errors import InputError
 from lims.records.catalogue import method_named
 from lims.records.cutting import CuttingPlan, cut_batch
 from lims.records.importing import SheetError, Upload, export_file, sheets
-from lims.records.models import Log, Property, Result, Site, Specimen, State, Test, Tree
+from lims.records.models import Log, Property, Result, Site, Species, Specimen, State, Test, Tree
 from lims.sheets import read_table, write_csv
 from tests.records.conftest import BEAM, BENDING, MASSES, MOISTURE
 
@@ -132,8 +132,24 @@ def records_of(sheet, project):
     return records.filter(kind=sheet.procedure.key) if sheet.model is Test else records
 
 
-@pytest.mark.parametrize("file_format", ["csv", "xlsx"])
-def test_every_export_imports_again_here_and_elsewhere(full_project, bring, add_project, project, editor, file_format):
+@pytest.fixture
+def language(request):
+    with translation.override(request.param):
+        yield
+
+
+@pytest.mark.parametrize("language", ["zh-hans"], indirect=True)
+def test_a_chinese_export_spells_its_choices_in_chinese(bring, language):
+    bring("species", "name,wood_type\nBetula costata,hardwood\n")
+    assert "阔叶" in export_file(Species.objects.all(), "csv")[0].decode()
+
+
+@pytest.mark.parametrize(
+    ("file_format", "language"), [("csv", "en"), ("xlsx", "en"), ("xlsx", "zh-hans")], indirect=["language"]
+)
+def test_every_export_imports_again_here_and_elsewhere(
+    full_project, bring, add_project, project, editor, file_format, language
+):
     copy = add_project("Copy", editor=editor)
     # Tests come before the results that they compute.
     for sheet in sorted(sheets().values(), key=lambda sheet: sheet.model is Result):

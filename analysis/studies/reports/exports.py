@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from typing import Any, cast
 
-import vl_convert
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -28,7 +27,7 @@ def as_svg(figure: Figure, *, is_simulated: bool = False) -> str:
 
 
 def as_png(figure: Figure, *, is_simulated: bool = False) -> bytes:
-    return vl_convert.svg_to_png(as_svg(figure, is_simulated=is_simulated), ppi=DOTS_PER_INCH)
+    return printing.figure_png(as_svg(figure, is_simulated=is_simulated), DOTS_PER_INCH)
 
 
 def as_xlsx(tables: Iterable[Table], *, is_simulated: bool = False) -> bytes:

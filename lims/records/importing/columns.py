@@ -12,6 +12,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from lims.errors import InputError
+from lims.i18n import has_chinese, listed
 from lims.sheets import CellError, Table, header_key, read_table, split_unit
 from lims.sheets.numbers import is_missing
 from lims.standards.measurements import typed_number
@@ -58,6 +59,12 @@ class Column:
     hint: str = ""
     in_template: bool = True
     is_read: bool = True  # False for what an export adds for the reader, such as computed results.
+
+    def spelt(self, value: Any) -> Any:
+        """A choice as a sheet shows it: by its key, or for a Chinese reader by its Chinese name."""
+        if not self.choices or translation.get_language() != "zh-hans":
+            return value
+        return next(filter(has_chinese, self.choices.get(value, ())), value)
 
     @property
     def heading(self) -> str:
@@ -214,4 +221,4 @@ def _choice(column: Column, text: str) -> str:
     for value, names in column.choices.items():
         if header_key(text) in map(header_key, (value, *names)):
             return value
-    raise InputError(_("Choose one of: %(choices)s.") % {"choices": ", ".join(column.choices)})
+    raise InputError(_("Choose one of: %(choices)s.") % {"choices": listed(map(column.spelt, column.choices))})

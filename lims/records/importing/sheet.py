@@ -177,11 +177,11 @@ class Sheet(ABC):
         return self._worksheet(self.export_columns(), self._rows(records))
 
     def _rows(self, records: QuerySet) -> Iterator[list[Any]]:
-        keys = [column.key for column in self.export_columns()]
+        columns = self.export_columns()
         projects: dict[int | None, str] = {project.pk: project_heading(project) for project in Project.objects.all()}
         for record, values in self.exported(records):
             cells = {**values, "project": projects.get(record.owner_id)}
-            yield [_as_cell(cells.get(key)) for key in keys]
+            yield [column.spelt(_as_cell(cells.get(column.key))) for column in columns]
 
     def _worksheet(self, columns: list[Column], rows: Iterable[list[Any]]) -> Worksheet:
         return Worksheet(
@@ -189,7 +189,9 @@ class Sheet(ABC):
             [column.heading for column in columns],
             rows,
             text_columns=[index for index, column in enumerate(columns) if column.kind in ("text", "name")],
-            choices={index: list(column.choices) for index, column in enumerate(columns) if column.choices},
+            choices={
+                index: [*map(column.spelt, column.choices)] for index, column in enumerate(columns) if column.choices
+            },
             hints={index: column.hint for index, column in enumerate(columns) if column.hint},
         )
 

@@ -101,14 +101,15 @@ def test_poplar_goes_from_upload_to_provenance_in_the_browser(new_lab, page, pop
     for words in ("R²", "RMSEC", "RMSEP", "Bias", "RPD"):
         expect(main).to_contain_text(words)
     settle(page)
-    for title in ("Predicted against measured", "Residuals", "components", "Wavelength map"):
-        expect(main.get_by_role("group", name=title).first.locator("svg, canvas").first).to_be_visible()
+    for title in ("Predicted against measured", "Residuals", "Error against components", "Wavelength map"):
+        expect(main.locator("section", has=page.get_by_role("heading", name=title)).locator("svg")).to_be_visible()
 
     page.get_by_role("navigation", name="Sections").get_by_role("link", name="Models").click()
     follow(page, "poplar-", exact=False)
     provenance = page.locator("#provenance")
-    for words in ("MC-UVE → IVSO → PLS", "Random seed", "numba", "Specimens 42"):
+    for words in ("MC-UVE → IVSO → PLS", "Random seed", "numba", "Specimens"):
         expect(provenance).to_contain_text(words)
+    expect(provenance.locator(".chain-link.specimen .badge")).to_have_text("42")
     model_url = page.url
     assert downloaded(page, provenance.get_by_role("link", name=poplar.name)) == poplar.read_bytes()
     provenance.locator(".chain-link.specimen a").first.click()

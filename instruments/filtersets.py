@@ -1,6 +1,7 @@
 import django_filters
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema_field
 
 from instruments.readers import Signal
 from lims.core.filtersets import RecordFilterSet
@@ -104,6 +105,7 @@ class CoverageFilterSet(RecordFilterSet):
         model = Specimen
         fields = ["project", "batch", "tree", "log", "strip", "species", "purpose", "import_batch"]
 
+    @extend_schema_field(str)
     def among(self, specimens: QuerySet, name: str, keys: list[str]) -> QuerySet:
         return specimens.filter(
             pk__in=[key for key in keys[:5000] if key.isascii() and key.isdigit() and len(key) < 19]

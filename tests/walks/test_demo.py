@@ -40,7 +40,7 @@ def test_it_opens_on_a_finished_study_and_goes_on_to_one_of_each_template(demo, 
 
 def test_its_results_come_from_raw_loads_and_are_predicted_well_but_not_perfectly(demo):
     model = demo.api("models/")["results"][-1]
-    test = demo.api(f"tests/?project={model['project']}&kind=tension_parallel")["results"][0]
+    test = demo.api(f"tests/?project={model['project']}&kind=tension")["results"][0]
 
     assert {"max_load_n", "width_mm", "thickness_mm"} <= set(test["measurements"])
     assert model["simulated"]

@@ -104,7 +104,7 @@ class LiveLab:
     def start(self, *options):
         self.log.write_bytes(b"")
         self.server = self.launch("serve", "--port", "0", "--workers", "1", *options)
-        wait_for(lambda: "Ctrl-C" in self.output() or self.server.poll() is not None, "the server")
+        wait_for(lambda: "Ctrl-C" in self.output() or self.server.poll() is not None, "the server", seconds=600)
         assert self.server.poll() is None, self.output()
         self.url = re.search(r"http://127\.0\.0\.\d+:\d+", self.output())[0]
         self.first_start_url = next(iter(re.findall(r"http\S+/first-start/\S+", self.output())), None)

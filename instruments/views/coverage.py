@@ -56,6 +56,7 @@ class CoverageGrid(SignedIn, TemplateView):
         scope = Scope(specimens, chosen.get("instrument"))
         listed = scope.wanting if chosen.get("attention") else scope.states
         page = Paginator(listed, ROWS_A_PAGE).get_page(self.request.GET.get("page"))
+        wanting: int | None
         if chosen.get("attention"):
             total, wanting = scope.states.count(), page.paginator.count
         else:

@@ -40,7 +40,7 @@ def save_account(actor: User, account: User) -> None:
     with history.acting(actor):
         before = User.objects.filter(pk=account.pk).values(*AUDITED_FIELDS, "password").first()
         after = {name: getattr(account, name) for name in AUDITED_FIELDS}
-        if before and before.pop("password") != account.password:  # type: ignore[misc]
+        if before and before.pop("password") != account.password:
             after["password"] = "•••"
         account.save()
         if before and before["is_superuser"] and not has_administrator():

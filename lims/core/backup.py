@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from django.apps import apps
 from django.db import DatabaseError, connection, connections, models, transaction
@@ -142,7 +143,7 @@ def _models() -> list[type[models.Model]]:
 
 
 def _export(path: Path) -> None:
-    tables = [*_models(), MigrationRecorder.Migration]
+    tables: list[Any] = [*_models(), MigrationRecorder.Migration]
     with _opened(path) as backup, backup.schema_editor() as editor, consistent_reading():
         for model in tables:
             if not model._meta.auto_created:

@@ -45,7 +45,8 @@ class ScopedForm(forms.Form):
     expert_fields: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        kwargs["label_suffix"] = ""
+        super().__init__(*args, **kwargs)
         self.user = user
         for name, field in self.fields.items():
             if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
@@ -64,7 +65,7 @@ class ScopedForm(forms.Form):
             self.initial[name] = found[0]
 
 
-class RecordForm(ScopedForm, forms.ModelForm):  # type: ignore[misc]
+class RecordForm(ScopedForm, forms.ModelForm):
     """Name `Meta.model` and `Meta.fields`; the rules come from the model."""
 
     revision = forms.CharField(required=False, widget=forms.HiddenInput)

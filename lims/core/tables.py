@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 from typing import Any
 
 import django_tables2 as tables
@@ -107,4 +108,10 @@ def _shown(field: models.Field | None, held: Any) -> str:
         return display.value(held)
     if field.choices:
         return str(dict(field.flatchoices).get(held, held))
-    return f"#{held}" if field.is_relation else display.value(held)
+    if isinstance(field, models.DateTimeField):
+        return display.value(datetime.fromisoformat(held))
+    if isinstance(held, dict):
+        parts = (f"{key} = {display.value(each)}" for key, each in held.items() if each is not None)
+        return ", ".join(parts) or display.NOTHING
+    # A stored file's key is its digest, of which the start will do.
+    return f"#{held}"[:13] if field.is_relation else display.value(held)

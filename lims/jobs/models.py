@@ -99,7 +99,7 @@ class Job(models.Model):
 
     @property
     def seconds(self) -> float | None:
-        return self.started_at and ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
+        return ((self.finished_at or timezone.now()) - self.started_at).total_seconds() if self.started_at else None
 
     def this_attempt(self) -> JobQuerySet:
         """A running job writes only through this filter, so that an attempt given up for lost changes nothing."""

@@ -81,7 +81,7 @@ def compute(pipe: Any) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
             job_id, attempt, threads = pipe.recv()
-            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
             with surviving_outage(), threadpool_limits(threads):
                 if job := Job.objects.filter(pk=job_id, attempt=attempt).first():
                     perform(job, lambda share, stage: pipe.send((share, stage)))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from lims.core import history
 from lims.core.history import acting
-from lims.core.models import Event, ImportBatch, StoredFile
+from lims.core.models import Event, ImportBatch, Project, StoredFile
 from lims.core.statistics import refresh_statistics
 from lims.errors import InputError
 from lims.records.models import Specimen, State, Tree
@@ -209,3 +209,9 @@ def test_statistics_are_gathered_each_time_the_lab_has_doubled(project, editor, 
         return "ANALYZE" in [query["sql"] for query in queries]
 
     assert [analyses_after(*step) for step in (("A", 20), ("B", 20), ("C", 20))] == [True, False, True]
+
+
+def test_the_audit_page_shows_times_as_the_lab_reads_them(project, editor, client_of):
+    with acting(editor):
+        Project.objects.update(created_at=datetime(2026, 3, 1, 16, 30, tzinfo=UTC))
+    assert "→ 2026-03-02 00:30" in client_of(editor).get("/history/").text

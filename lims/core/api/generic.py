@@ -19,7 +19,7 @@ class ScopedRelatedField(serializers.PrimaryKeyRelatedField):
     """Takes only the id of a record that the user may read."""
 
     def get_queryset(self) -> QuerySet:
-        return narrowed(super().get_queryset(), self.context["request"].user)
+        return narrowed(cast(QuerySet, super().get_queryset()), self.context["request"].user)
 
     def to_internal_value(self, data: Any) -> Any:
         # The database would round 1.5 to another record's id.
@@ -61,7 +61,8 @@ class RecordSerializer(ScopedSerializer):
 
     @classmethod
     def many_init(cls, *args: Any, **kwargs: Any) -> BulkSerializer:
-        return BulkSerializer(*args, child=cls(), max_length=MAX_BULK_RECORDS, **kwargs)
+        kwargs.update(child=cls(), max_length=MAX_BULK_RECORDS)
+        return BulkSerializer(*args, **kwargs)
 
     def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
         return list(dict.fromkeys(["id", *self.Meta.fields, "revision", "reason"]))
@@ -76,7 +77,7 @@ class RecordSerializer(ScopedSerializer):
 
     def create(self, validated_data: dict[str, Any]) -> Record:
         validated_data.pop("revision", None)
-        return self._save(self.Meta.model(), validated_data)
+        return self._save(self.Meta.model(), validated_data)  # type: ignore[misc]
 
     def update(self, instance: Record, validated_data: dict[str, Any]) -> Record:
         with acting(self.user):

@@ -22,8 +22,8 @@ class StoredFile(models.Model):
 
     @classmethod
     def put_all(cls, contents: list[bytes]) -> list[str]:
-        files = [cls(hashlib.sha256(content).hexdigest(), len(content), content) for content in contents]
-        cls.objects.bulk_create(files, ignore_conflicts=True, batch_size=200)
+        files = [StoredFile(hashlib.sha256(content).hexdigest(), len(content), content) for content in contents]
+        StoredFile.objects.bulk_create(files, ignore_conflicts=True, batch_size=200)
         return [file.digest for file in files]
 
     @classmethod

@@ -103,8 +103,7 @@ class Record(models.Model):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         history.current()
-        stored = None if self._state.adding else self.stored()
-        before = stored and history.snapshot(stored)
+        before = None if self._state.adding else history.snapshot(self.stored())
         if before:
             self.refuse_if_frozen(name for name, value in history.snapshot(self).items() if value != before[name])
         super().save(*args, **kwargs)

@@ -39,7 +39,7 @@ class AdministratorForm(UserCreationForm):
         self.fields["password2"].help_text = ""
 
 
-class AccountForm(ScopedForm, forms.ModelForm):  # type: ignore[misc]
+class AccountForm(ScopedForm, forms.ModelForm):
     new_password = forms.CharField(
         label=_("New password"), strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
     )
@@ -65,14 +65,14 @@ class AccountForm(ScopedForm, forms.ModelForm):  # type: ignore[misc]
         return password
 
 
-class ProfileForm(ScopedForm, forms.ModelForm):  # type: ignore[misc]
+class ProfileForm(ScopedForm, forms.ModelForm):
     class Meta:
         model = User
         fields = ["full_name", "language"]
         help_texts = {"language": _("Leave it empty to follow the browser.")}
 
 
-class TokenForm(ScopedForm, forms.ModelForm):  # type: ignore[misc]
+class TokenForm(ScopedForm, forms.ModelForm):
     class Meta:
         model = ApiToken
         fields = ["name"]

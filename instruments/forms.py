@@ -60,7 +60,7 @@ class DropZone(forms.FileInput):
 
 class FilesForm(ScopedForm):
     # Not a FileField, which would refuse them all for one empty file. The preview names that one among the rest.
-    files = forms.Field(label=_("Files"), widget=DropZone)
+    files = forms.Field(label=_("Files"), widget=DropZone)  # type: ignore[assignment]
     # Django keeps only a file's name, so the page sends the paths within a dropped folder beside them.
     paths = forms.CharField(required=False, widget=forms.HiddenInput)
 
@@ -191,7 +191,8 @@ class PreviewForm(ScopedForm):
             self.initial[f"role_{index}"] = f"{role}:{key}" if key and role == ColumnRole.REFERENCE else role
 
     def _role_changes(self, changed: dict[str, Any]) -> dict[str, Any]:
-        roles, properties = {}, {}
+        roles: dict[str, str] = {}
+        properties: dict[str, str] = {}
         for index, column in enumerate(self.columns):
             if chosen := changed.pop(f"role_{index}", ""):
                 role, _colon, properties[column] = chosen.partition(":")

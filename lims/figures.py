@@ -9,7 +9,13 @@ THEME: dict[str, Any] = {
     "font": "system-ui, Segoe UI, Microsoft YaHei, Noto Sans CJK SC, sans-serif",
     "view": {"stroke": None},
     "axis": {"gridColor": "#eceef0", "labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal"},
-    "legend": {"orient": "top", "labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "labelLimit": 260},
+    "legend": {
+        "orient": "top",
+        "labelFontSize": 11,
+        "titleFontSize": 11,
+        "titleFontWeight": "normal",
+        "labelLimit": 260,
+    },
     "mark": {"color": PALETTE[0]},
     "range": {"category": PALETTE, "ramp": {"scheme": "viridis"}, "heatmap": {"scheme": "viridis"}},
 }

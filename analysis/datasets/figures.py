@@ -21,7 +21,10 @@ def distribution(dataset: Dataset) -> dict[str, Any]:
     if dataset.target == Target.SPECIES:
         names, counts = np.unique(np.array(values), return_counts=True)
         data = [{"species": name, "rows": count} for name, count in zip(names.tolist(), counts.tolist(), strict=True)]
-        encoding = {"x": alt.X("rows:Q", title=_("Rows")), "y": alt.Y("species:N", title=None, sort="-x")}
+        encoding: dict[str, Any] = {
+            "x": alt.X("rows:Q", title=_("Rows")),
+            "y": alt.Y("species:N", title=None, sort="-x"),
+        }
     else:
         counts, edges = np.histogram(np.array(values), bins=min(30, max(5, round(len(values) ** 0.5))))
         data = [{"from": edges[k], "to": edges[k + 1], "rows": int(count)} for k, count in enumerate(counts)]

@@ -14,7 +14,7 @@ from .models import Dataset, Target
 WISH_FIELDS = ["project", "name", "description", *Dataset.CRITERIA, "species", "sources"]
 
 
-class FreezeForm(ScopedForm, forms.ModelForm):  # type: ignore[misc]
+class FreezeForm(ScopedForm, forms.ModelForm):
     expert_fields = (
         "at_12",
         "face",

@@ -111,7 +111,7 @@ class Dataset(ProjectRecord):
     )
     frozen_fields = ("project", "manifest", "previous", "simulated", *CRITERIA)
 
-    objects = DatasetQuerySet.as_manager()
+    objects = DatasetQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["-id"]

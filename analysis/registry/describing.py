@@ -11,7 +11,7 @@ from lims.records.models import Face
 
 from .models import ModelVersion
 
-Facts = list[tuple[str, Any]]
+Facts = list[tuple[Any, Any]]
 
 
 def _span(limits: tuple[float, float] | None, unit: str) -> str:

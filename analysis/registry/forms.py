@@ -33,7 +33,7 @@ class PolicyForm(RecordForm):
 class PredictFilesForm(ScopedForm):
     expert_fields = ("project", "instrument", "signal")
 
-    files = FilesField(label=_("Spectra"), help_text=_("Instrument files, a table or a zip."))
+    files = FilesField(label=_("Spectra"), help_text=_("Instrument files, a table or a zip."))  # type: ignore[assignment]
     id_column = forms.CharField(
         label=_("Column that names the specimen"),
         required=False,

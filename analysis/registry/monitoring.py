@@ -53,7 +53,7 @@ def monitor(user: User, version: ModelVersion) -> Monitor | None:
     latest = {
         state: Check(specimen, name, at, value, references[state])
         for state, specimen, name, at, value in columns
-        if references.get(state) is not None and specimen not in learnt
+        if value is not None and references.get(state) is not None and specimen not in learnt
     }
     checks = sorted(latest.values(), key=lambda check: check.predicted_at)[-MOST_POINTS:]
     errors = [check.predicted - check.measured for check in checks]

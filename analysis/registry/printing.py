@@ -40,6 +40,6 @@ def card_pdf(user: User, version: ModelVersion) -> tuple[bytes, str]:
         subtitle=str(version.project),
         footer=f"Xylolab · {version} · {timezone.localdate()}",
         stamp=_("Simulated data") if version.simulated else "",
-        language=translation.get_language(),
+        language=translation.get_language() or "en",
     )
     return document.pdf(), f"{version}-card.pdf"

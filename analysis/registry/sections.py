@@ -36,7 +36,10 @@ class CardSubject(Subject):
 
 def card_sections(user: User, version: ModelVersion) -> list[Section]:
     report = version.card.report
-    accuracy = [Text(meaning_of(report.holdout_level)), *statistics_tables(report, CardSubject([], user, version.card))]
+    accuracy: list[Block] = [
+        Text(meaning_of(report.holdout_level)),
+        *statistics_tables(report, CardSubject([], user, version.card)),
+    ]
     return [
         Section(
             "",

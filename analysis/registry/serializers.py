@@ -33,13 +33,13 @@ class ModelVersionSerializer(serializers.ModelSerializer):
 
 
 class PredictionSerializer(serializers.ModelSerializer):
-    value = serializers.SerializerMethodField(help_text="The predicted value, or the species.")
+    value = serializers.SerializerMethodField("answer", help_text="The predicted value, or the species.")
 
     class Meta:
         model = Prediction
         exclude = ["species"]
 
-    def get_value(self, prediction: Prediction) -> float | str:
+    def answer(self, prediction: Prediction) -> float | str:
         return prediction.as_json()["value"]
 
 

@@ -31,6 +31,10 @@ class Overlap(BaseModel):
     # Specimens of the validation that have a copy of a calibration spectrum, under whatever name or project.
     with_identical_spectra: list[int]
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.specimens or self.trees or self.with_identical_spectra)
+
 
 class Findings(BaseModel):
     scores: Scores
@@ -86,7 +90,7 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
             version=version,
             dataset=dataset,
             figures=figures,
-            is_independent=shared and not (shared.specimens or shared.trees or shared.with_identical_spectra),
+            is_independent=shared.is_empty if shared else None,
             findings_file_id=StoredFile.put(findings.model_dump_json().encode()),
             created_by=user,
         )

@@ -100,10 +100,8 @@ def _moisture_range(dataset: Dataset) -> tuple[float, float] | None:
     """As noted on the scanned states, or as tested on them."""
     states = State.objects.filter(spectra__datasets=dataset)
     tested = Result.objects.usable().filter(state__in=states, property__key=MOISTURE_CONTENT)
-    known = [
-        *states.exclude(moisture_pct=None).values_list("moisture_pct", flat=True),
-        *tested.values_list("value", flat=True),
-    ]
+    noted = [*states.values_list("moisture_pct", flat=True), *tested.values_list("value", flat=True)]
+    known = [moisture for moisture in noted if moisture is not None]
     return (min(known), max(known)) if known else None
 
 

@@ -74,7 +74,7 @@ def add_files(user: User, upload: Upload, files: Files) -> None:
     waiting, waiting_bytes = [], 0
     try:
         for path, content in unpacked(files, len(earlier), size):
-            if len(namesakes := by_name.get(path, ())) == 1:
+            if len(namesakes := by_name.get(path, [])) == 1:
                 path = namesakes[0]
             while path in taken:
                 # Two archives, or two folders whose names the browser did not send, hold the same name.

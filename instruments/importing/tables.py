@@ -140,7 +140,8 @@ class _Binder:
 
     def compare(self, state: State, planned: PlannedState) -> tuple[list[str], list[str]]:
         """The columns whose value the state has already, and those for which it has another."""
-        same, other = [], []
+        same: list[str] = []
+        other: list[str] = []
         for column, value in planned.references.items():
             if recorded := self.results.get(state.pk, {}).get(self.plan.properties[column].pk):
                 (same if any(math.isclose(value, each, rel_tol=1e-9) for each in recorded) else other).append(column)

@@ -67,7 +67,7 @@ def _is_numeric(cells: Sequence[str]) -> bool:
 def roles_for(spectra: Spectra, target: str | None, id_column: str | None, group: str | None) -> dict[str, str]:
     """The roles that a command's options fix. A stray word in some other column of numbers must not stop it."""
     guessed, columns = guess_roles(spectra.columns), spectra.columns
-    roles = {}
+    roles: dict[str, Role] = {}
     if target:
         dirty = (c for c in columns if not all(is_number(cell) or is_missing(cell) for cell in columns[c]))
         roles |= {column: Role.IGNORED for column in dirty if guessed[column] is Role.REFERENCE}

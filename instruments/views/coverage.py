@@ -9,7 +9,7 @@ from django.views.generic import TemplateView
 from instruments.coverage import Cell, Scope, Standing
 from instruments.filtersets import CoverageFilterSet
 from lims.core.paging import COUNTED_AHEAD
-from lims.core.views import RecordList, SignedIn
+from lims.core.views import SignedIn
 from lims.records.lookup import in_chunks
 from lims.records.models import Specimen
 
@@ -39,7 +39,6 @@ class CoverageGrid(SignedIn, TemplateView):
 
     queryset = Specimen.objects.all()
     template_name = "instruments/coverage.html"
-    is_panel = RecordList.is_panel
 
     def get_template_names(self) -> list[str]:
         return ["instruments/coverage_grid.html"] if self.is_panel else super().get_template_names()

@@ -98,7 +98,7 @@ def plan_curves_response(plan: Plan, series: str = "") -> HttpResponse:
     sound = [entry for entry in group if not entry.fault]
     # Suspects come last, so that they are drawn on top.
     entries = sound[:: len(sound) // MOST_IN_PREVIEW + 1] + [entry for entry in group if entry.fault][:MOST_IN_PREVIEW]
-    specimens = [entry.known and entry.known.specimen for entry in entries]
+    specimens = [entry.known.specimen if entry.known else None for entry in entries]
     rows: dict[str, list[Any]] = {
         "specimen": [specimen.code if specimen else e.key for specimen, e in zip(specimens, entries, strict=True)],
         "point": [entry.point and entry.point.code for entry in entries],

@@ -47,7 +47,7 @@ class Lot:
     def as_tested(self, at_12: np.ndarray, per_cent_of_moisture: float) -> np.ndarray:
         return at_12 / (1 + per_cent_of_moisture * (self.pieces.moisture_pct - 12))
 
-    def record(self, method: str, invalid: Mapping[int, str] | None = None, **columns: np.ndarray | str) -> None:
+    def record(self, method: str, invalid: Mapping[int, str] | None = None, /, **columns: np.ndarray | str) -> None:
         version, day = method_named(method), days_ago(12)
         cells = {
             key: [column] * len(self.states) if isinstance(column, str) else column.tolist()

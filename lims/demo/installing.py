@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.utils.translation import gettext as _
 
 from analysis.recipes.builtin import built_in
@@ -45,6 +47,6 @@ def _job_for(user: User, key: str) -> Job:
 def fill_project(job: Job, key: str) -> None:
     demo, user = PROJECTS[key], job.created_by
     with job.finishing():
-        roles = demo.fill(user, job.project)
+        roles: dict[str, Any] = demo.fill(user, job.project)
         start_study(user, design=Design(template=key), name=_(demo.question), **roles)
         queue_run(user, recipe=built_in(demo.recipe), name=_(demo.name), **roles)

@@ -55,7 +55,7 @@ def _by_project(records: QuerySet) -> list[tuple[Project, int]]:
     return [(project, counts[project.pk]) for project in Project.objects.filter(pk__in=counts)[:MOST_OF_A_KIND]]
 
 
-def _latest_versions(user: User, role: Role) -> QuerySet[ModelVersion]:
+def _latest_versions(user: User, role: Role) -> QuerySet:
     later = ModelVersion.objects.filter(
         name=OuterRef("name"), instrument=OuterRef("instrument"), number__gt=OuterRef("number")
     ).exclude(status=Status.RETIRED)

@@ -138,7 +138,10 @@ def pick_state(specimen: Specimen, states: list[State], code: str = "") -> State
     return state
 
 
-def in_chunks(keys: Iterable[int], size: int = 5000) -> Iterable[list[int]]:
+Item = TypeVar("Item")
+
+
+def in_chunks(keys: Iterable[Item], size: int = 5000) -> Iterable[list[Item]]:
     """Well inside SQLite's limit on the parameters of a statement."""
     listed = list(keys)
     return (listed[start : start + size] for start in range(0, len(listed), size))

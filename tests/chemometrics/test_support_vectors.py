@@ -86,7 +86,7 @@ def test_a_thinned_search_keeps_every_fold_and_the_favoured_rows():
 
 def test_favoured_rows_are_shared_between_the_folds_wherever_they_lie_in_y():
     favoured = np.arange(50) % 5 == 0
-    folds = search_folds(np.arange(50.0), 5, None, 1000, favoured)[1]
+    folds = rbf.search_folds(np.arange(50.0), 5, None, 1000, favoured)[1]
     assert np.bincount(folds[favoured]).tolist() == [2] * 5
 
 

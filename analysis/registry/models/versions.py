@@ -94,7 +94,7 @@ class ModelVersion(ProjectRecord):
     retired_at = models.DateTimeField(_("retired"), null=True)
     retirement_reason = models.TextField(_("retired because"), blank=True)
 
-    objects = ModelVersionQuerySet.as_manager()
+    objects = ModelVersionQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["-id"]

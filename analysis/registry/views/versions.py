@@ -75,7 +75,9 @@ class ModelVersionDetail(RecordDetail):
                 cause for each in version.datasets.values() if each.is_outdated for cause in each.outdated_counts()
             ],
             earlier=earlier,
-            changes=earlier and is_open and freezing.changes(earlier.run.calibration, version.run.calibration),
+            changes=earlier
+            and is_open
+            and freezing.changes(earlier.datasets["calibration"], version.datasets["calibration"]),
             job=(job := reruns.first()) and job.status not in (JobStatus.DONE, JobStatus.CANCELLED) and job,
             reproduction=version.reproductions.first(),
             versions_url=f"{reverse('registry:modelversion-list')}?{urlencode({'name': version.name})}",
@@ -126,7 +128,7 @@ class Compare(SignedIn, TemplateView):
     @staticmethod
     def _facts(version: ModelVersion) -> describing.Facts:
         figures = version.figures
-        scores = [
+        scores: describing.Facts = [
             (_("Nested CV"), error_or_accuracy(figures["rmsecv"], figures["accuracy_cv"], version.unit)),
             (_("Test set"), error_or_accuracy(figures["rmsep"], figures["accuracy_test"], version.unit)),
             ("R²", display.number(figures["r2"], 3)),

@@ -46,7 +46,8 @@ def _is_written_once(cells: Sequence[str]) -> bool:
 def _filled_down(spectra: Spectra) -> Spectra:
     for name, cells in spectra.columns.items():
         if role_named(name) in _WRITTEN_ONCE and _is_written_once(cells):
-            columns = {**spectra.columns, name: list(accumulate(cells, lambda last, cell: cell or last))}
+            filled: list[str] = list(accumulate(cells, lambda last, cell: cell or last, initial=""))[1:]
+            columns = {**spectra.columns, name: filled}
             note = _("An empty cell of “%(column)s” takes the entry before it.") % {"column": name}
             spectra = noted(replace(spectra, columns=columns, names=tuple(spectrum_names(columns))), note)
     return spectra

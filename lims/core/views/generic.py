@@ -62,6 +62,10 @@ class SignedIn(View):
     def user(self) -> User:
         return cast(User, self.request.user)
 
+    @property
+    def is_panel(self) -> bool:
+        return "HX-Request" in self.request.headers
+
     def readable(self) -> QuerySet:
         return self.queryset.readable_by(self.user)
 
@@ -80,10 +84,6 @@ class RecordList(SignedIn, TemplateView):
     buttons: ClassVar[list[Button]] = []
     # What to do next, when there is nothing to list.
     empty_text: ClassVar[StrOrPromise] = ""
-
-    @property
-    def is_panel(self) -> bool:
-        return "HX-Request" in self.request.headers
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         response = super().get(request, *args, **kwargs)

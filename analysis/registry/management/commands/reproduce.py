@@ -24,7 +24,7 @@ class Command(PlainCommand):
         else:
             prepare_lab()
             user = User.console()
-            result = run_here(queue_reproduction(user, find_version(user, model))).result
+            result: Any = run_here(queue_reproduction(user, find_version(user, model))).result
             found = Comparison(Verdict(result["verdict"]), result["differences"])
         verdict = "\n".join([f"{model}: {str(found.verdict.label).lower()}", *found.differences])
         if found.verdict == Verdict.DIFFERENT:

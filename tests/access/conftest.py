@@ -9,7 +9,8 @@ from lims.core.models import ApiToken, Membership, Role, User
 from tests.access.visiting import Visitor
 from tests.access.world import MARKUP, add_project, by_kind, fill, modelled
 
-SECRET = "zq9"
+# Too long to turn up by chance in a CSRF token.
+SECRET = "zq9wvk"
 
 
 def _client(user=None):

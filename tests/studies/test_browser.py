@@ -7,7 +7,7 @@ pytestmark = pytest.mark.browser
 
 
 def test_a_study_outlives_a_restart_and_ends_in_a_report_and_a_model(new_lab, page):
-    lab = new_lab().start().add_administrator()
+    lab = new_lab(XYLOLAB_JOB_STALE_SECONDS="15").start().add_administrator()
     lab.python(
         "from lims.core.history import acting\n"
         "from lims.core.models import Project, User\n"

@@ -2,7 +2,6 @@ import signal
 import socket
 import sys
 import threading
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -48,8 +47,10 @@ class Command(LabCommand):
         address, server = self.address(host, listener.getsockname()[1]), self.web_server(listener)
         if host not in LOOPBACK:
             settings.ALLOWED_HOSTS += [host, *own_names()]
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        with suppress(KeyboardInterrupt), LocalWorkers(workers):
+        # SIGINT too, since a shell starts a background command with it ignored.
+        for each in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(each, lambda *_: sys.exit())
+        with LocalWorkers(workers):
             landing = ""
             if demo:
                 from lims.demo.installing import install_demo

@@ -151,7 +151,7 @@ class Arm:
     key: str
     label: str
     recipe: Recipe
-    # Whether it may be the study's winner. A yardstick may not.
+    # Whether it may be the study's winner. A baseline may not.
     competes: bool = True
     # A point of a curve, which needs no folds: its line and its place on it.
     series: str = ""

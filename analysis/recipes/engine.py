@@ -176,7 +176,7 @@ class _Run:
         assert task is not None
         assert self.journal.kept is not None
         y = np.asarray(self.journal.kept.y)
-        has_own_intervals = task is Task.SPECIES or hasattr(fit.model, "predict_interval")
+        has_own_intervals = task is Task.SPECIES or hasattr(fit.model, "predict_with_interval")
         pooled = group_of_row(native.specimens if task is Task.SPECIES else None, len(native))
         return FittedModel(
             task=task,

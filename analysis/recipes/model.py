@@ -114,12 +114,12 @@ class FittedModel:
                 known = known & _mostly(model.is_known(treated, group), group)
             return {"value": species, "probability": probability, "in_domain": in_domain, "known": known}
 
-        value = model.predict(treated)
         if self.intervals is None:
-            bounds = model.predict_interval(treated, INTERVAL_LEVEL)
+            by_row = model.predict_with_interval(treated, INTERVAL_LEVEL)
         else:
-            bounds = self.intervals.bounds(value, INTERVAL_LEVEL)
-        value, lower, upper = group_means(np.column_stack([value, *bounds]), group).T
+            value = model.predict(treated)
+            by_row = (value, *self.intervals.bounds(value, INTERVAL_LEVEL))
+        value, lower, upper = group_means(np.column_stack(by_row), group).T
         return {"value": value, "lower": lower, "upper": upper, "in_domain": in_domain}
 
     def to_bytes(self) -> bytes:

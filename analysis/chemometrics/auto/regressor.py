@@ -58,8 +58,13 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
 
     def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """Bounds that hold the reference value with probability `level`. They widen where the members disagree."""
+        return self.predict_with_interval(X, level)[1:]
+
+    def predict_with_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Predictions, lower and upper bounds, from one pass through the members."""
         estimate = self._estimate(X)
-        return self.intervals_.bounds(estimate.mean[:, 0], level, _scales(estimate, self.inner_error_))
+        lower, upper = self.intervals_.bounds(estimate.mean[:, 0], level, _scales(estimate, self.inner_error_))
+        return estimate.mean[:, 0], lower, upper
 
     def explain(self) -> dict[str, Any]:
         return {**super().explain(), "set_aside": self.set_aside_.tolist()}

@@ -85,9 +85,12 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
 
     def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """Bounds from the errors on left-out standards, and from the master's own where it supplied their values."""
+        return self.predict_with_interval(X, level)[1:]
+
+    def predict_with_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         predictions = self.predict(X)
         width = np.hypot(self.intervals_.half_width(level), norm.ppf((1 + level) / 2) * self.master_error_)
-        return predictions - width, predictions + width
+        return predictions, predictions - width, predictions + width
 
     def in_domain(self, X: ArrayLike) -> np.ndarray:
         """True for a slave spectrum that resembles the standards, or the calibration after the mean difference."""

@@ -5,6 +5,7 @@ from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
 from analysis.recipes.builtin import BUILT_IN, DEFAULT, find_recipe
+from analysis.recipes.samples import Level
 from analysis.studies.models import LARGEST_SEED
 from instruments.importing.wording import summary_sentence
 from instruments.readers import Signal
@@ -81,7 +82,7 @@ class Command(LabCommand):
         )
         return [
             (_("Table"), summary_sentence(done.imported.summary, True)),
-            (_("Split"), split % figures),
+            (_("Split"), split % {**figures, "holdout_level": _(Level(figures["holdout_level"]).label).lower()}),
             (_("Wavelengths used"), str(figures["n_bands"])),
             *((label, f"{number(figures[key], 3)} {unit}") for key, label, unit in scores if figures[key] is not None),
             (_("Model"), model or _("None: the recipe has no model step.")),

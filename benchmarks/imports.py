@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from benchmarks.timing import wall_times
 from instruments.readers import read
 from lims.demo.wood import Spectrometer, Timber, grow
 from tests.live import LiveLab, sign_in
@@ -57,12 +58,7 @@ def write_table(path: Path, specimens: int) -> Path:
 
 
 def timed(label: str, task: Callable[[], Any], repeats: int = 1) -> None:
-    times = []
-    for _repeat in range(repeats):
-        start = time.perf_counter()
-        task()
-        times.append(time.perf_counter() - start)
-    print(f"{label:<62}{min(times):7.2f} s", flush=True)
+    print(f"{label:<62}{min(wall_times(task, repeats)):7.2f} s", flush=True)
 
 
 def by_command(lab: LiveLab, label: str, path: Path, *options: str) -> None:

@@ -7,7 +7,6 @@ import json
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from analysis.recipes.model import FittedModel
 from benchmarks.imports import write_table
+from benchmarks.timing import wall_times
 from instruments.readers import read
 from tests.live import LiveLab
 
@@ -23,12 +23,7 @@ BATCH_SPECIMENS = 1250
 
 
 def show(label: str, task: Callable[[], object], repeats: int = 3) -> None:
-    times = []
-    for _repeat in range(repeats):
-        start = time.perf_counter()
-        task()
-        times.append(time.perf_counter() - start)
-    print(f"| {label} | {statistics.median(times):.3g} s |", flush=True)
+    print(f"| {label} | {statistics.median(wall_times(task, repeats)):.3g} s |", flush=True)
 
 
 def time_recipe(lab: LiveLab, recipe: str, table: Path, batch: Path) -> None:

@@ -1,5 +1,6 @@
 """Timing and tables that the benchmarks of the numerical methods share."""
 
+import gc
 import multiprocessing
 import os
 import timeit
@@ -22,6 +23,11 @@ class Comparison:
     ours_s: float
     peer: str
     theirs_s: float
+
+
+def wall_times(work: Callable[[], object], repeats: int) -> list[float]:
+    """Seconds of each call as a user would wait for it, so with the garbage collector on."""
+    return timeit.repeat(work, gc.enable, number=1, repeat=repeats)
 
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:

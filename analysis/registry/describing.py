@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
 
 from instruments.readers import Signal
 from lims.core import display
@@ -11,7 +12,7 @@ from lims.records.models import Face
 
 from .models import ModelVersion
 
-Facts = list[tuple[Any, Any]]
+Facts = list[tuple[StrOrPromise, Any]]
 
 
 def _span(limits: tuple[float, float] | None, unit: str) -> str:

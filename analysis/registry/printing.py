@@ -17,7 +17,7 @@ def card_pdf(user: User, version: ModelVersion) -> tuple[bytes, str]:
 
     def facts(pairs: describing.Facts) -> Facts:
         return Facts(
-            [(label, str(value if isinstance(value, Record) else display.value(value))) for label, value in pairs]
+            [(str(label), str(value if isinstance(value, Record) else display.value(value))) for label, value in pairs]
         )
 
     outdated = _("Records that %(model)s rests on have changed since. Rebuild it.") % {"model": version}

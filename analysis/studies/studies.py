@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.datasets.models import Dataset
-from analysis.recipes.checks import check_recipe
+from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Level, Roles, Samples, Task
 from lims.core.history import acting
@@ -76,12 +76,10 @@ def _check_plan(study: Study) -> None:
     if not arms:
         raise InputError(_("Choose at least one recipe to compare."))
     for arm in arms:
-        try:
+        with faults_in(arm.label):
             if arm.recipe.model is None:
                 raise InputError(_("A recipe without a model has no error to compare."))
             check_recipe(arm.recipe, study.calibration.task, is_transfer=study.is_transfer)
-        except InputError as error:
-            raise InputError(_("%(place)s: %(problem)s") % {"place": arm.label, "problem": error}) from error
     if (count := planned_runs(study)) > MOST_RUNS:
         raise InputError(
             _("This study would have %(count)d runs, and the limit is %(most)d. Choose fewer repeats or recipes.")

@@ -139,9 +139,8 @@ class Spectra:
         """Where a spectrum, or its cell of a column, stands: the worksheet if that needs saying, and the row."""
         if column in self.joined:
             return self.joined[column][0], self.joined[column][1][row]
-        return self.source_sheets[row] if self.source_sheets else "", self.source_rows[
-            row
-        ] if self.source_rows else row + 1
+        sheet = self.source_sheets[row] if self.source_sheets else ""
+        return sheet, self.source_rows[row] if self.source_rows else row + 1
 
     def confirmed(self, *, unit: Unit | str | None = None, signal: Signal | str | None = None) -> "Spectra":
         """The same spectra with the user's word in place of each guess. What the file states is kept."""

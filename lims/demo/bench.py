@@ -106,9 +106,9 @@ class Lot:
         }
         self.record("GB/T 1933-2009", **sizes, **dry, **self.weigh(np.prod([*sizes.values()], axis=0) / 1000))
 
-    def scans(self, spectrometer: Spectrometer, every: int = 1) -> list[list[object]]:
-        """Lines of a table of spectra, for each point of every so-manieth specimen."""
-        place = {state.specimen_id: row for row, state in enumerate(self.states) if row % every == 0}
+    def scans(self, spectrometer: Spectrometer) -> list[list[object]]:
+        """Lines of a table of spectra, one for each scan point."""
+        place = {state.specimen_id: row for row, state in enumerate(self.states)}
         points = list(ScanPoint.objects.filter(specimen__in=place).select_related("specimen"))
         rows = np.array([place[point.specimen_id] for point in points])
         X = spectrometer.scan(self.pieces, rows, [point.face or "radial" for point in points], self.rng).round(5)
@@ -155,10 +155,10 @@ def cut(
     return Lot(user, batch, states, grow(timber, tree_of_piece, rng), rng)
 
 
-def scan(lots: Sequence[Lot], spectrometer: Spectrometer, every: int = 1) -> Instrument:
+def scan(lots: Sequence[Lot], spectrometer: Spectrometer) -> Instrument:
     """Through the table import, as a lab would, so that the spectra have an original file."""
     instrument, first = instrument_for(spectrometer), lots[0]
-    lines = [line for lot in lots for line in lot.scans(spectrometer, every)]
+    lines = [line for lot in lots for line in lot.scans(spectrometer)]
     table = write_csv(["specimen", "point", *map(str, spectrometer.wavelengths_nm.tolist())], lines)
     name = f"simulated-{first.batch.code}-{len(spectrometer.wavelengths_nm)}.csv"
     import_table(

@@ -1,4 +1,4 @@
-"""What waits for this user today. Each finder costs a fixed number of queries, however large the lab."""
+"""What waits for this user today."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -15,8 +15,9 @@ import requests
 from playwright.sync_api import expect
 
 from tests.labs import strength_table
-from tests.live import PASSWORD, ROOT, LiveLab, wait_for
+from tests.live import ROOT, LiveLab, wait_for
 from tests.printing.reading import pdf_text
+from tests.walks.browsing import create_administrator
 
 pytestmark = pytest.mark.skipif(not os.environ.get("XYLOLAB_TEST_WHEEL"), reason="`make test-wheel` runs it")
 STRICT = {"PYTHONPATH": str(Path(__file__).with_name("strict")), "PYTHONWARNDEFAULTENCODING": "1"}
@@ -85,11 +86,7 @@ def test_the_commands_work(installed):
 
 @pytest.mark.browser
 def test_the_demo_is_served_with_its_figures_reports_and_translation(installed, page):
-    page.goto(installed.start("--demo").first_start_url)
-    page.get_by_label("Username").fill("head")
-    for field in page.locator("input[type=password]").all():
-        field.fill(PASSWORD)
-    page.locator("form button").click()
+    create_administrator(page, installed.start("--demo"), "head")
     expect(page.get_by_text("Simulated").first).to_be_visible()
     installed.add_administrator()
     run = wait_for(lambda: installed.api("models/")["results"], "a model of the demo", seconds=600)[-1]["run"]

@@ -8,9 +8,9 @@ from tests.live import PASSWORD
 SERIOUS = ("serious", "critical")
 
 
-def create_administrator(page, lab):
+def create_administrator(page, lab, username="admin"):
     page.goto(lab.first_start_url)
-    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Username").fill(username)
     for field in page.locator("input[type=password]").all():
         field.fill(PASSWORD)
     page.keyboard.press("Enter")

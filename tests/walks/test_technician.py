@@ -5,11 +5,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.instruments.scanning import scan, zipped
-from tests.live import PASSWORD
 from tests.printing.reading import pdf_text
 from tests.readers.samples import NM, asd
 from tests.records.browsing import paste, row, save, type_in
 from tests.standards.machines import export
+from tests.walks.browsing import create_administrator, downloaded
 
 pytestmark = pytest.mark.browser
 
@@ -26,9 +26,7 @@ def press(page, name):
 
 
 def downloaded_text(page, control):
-    with page.expect_download() as download:
-        control.click()
-    return pdf_text(download.value.path().read_bytes())
+    return pdf_text(downloaded(page, control))
 
 
 def as_upload(name, content):
@@ -36,11 +34,7 @@ def as_upload(name, content):
 
 
 def start_the_lab(page, lab):
-    page.goto(lab.first_start_url)
-    page.get_by_label("Username").fill("technician")
-    for field in page.locator("input[type=password]").all():
-        field.fill(PASSWORD)
-    page.keyboard.press("Enter")
+    create_administrator(page, lab, "technician")
     follow(page, "Start a project")
     page.get_by_label("Name").fill("Birch beams")
     page.keyboard.press("Enter")

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from instruments.readers.axis import Unit, guess_unit
 from lims.errors import InputError
+from lims.records.models import site_of
 from lims.sheets import Worksheet, stream_csv, write_xlsx
 
 from .models import Spectrum
@@ -21,10 +22,10 @@ from .selections import Series, labels_of, matrix_of, reference_values, series_o
 FORMATS = {"csv": math.inf, "xlsx": 5_000_000, "mat": 100_000_000}
 _BYTES_AT_ONCE = 2**20
 
-_LABELS = {
+_LABELS: dict[str, Any] = {
     "specimen": "state__specimen__code",
     "tree": "state__specimen__tree__code",
-    "site": "state__specimen__tree__site__code",
+    "site": site_of("state__specimen", "code"),
     "species": "state__specimen__species__name",
     "state": "state__code",
     "face": "scan_point__face",

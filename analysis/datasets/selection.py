@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from instruments.models import Axis, Instrument, Spectrum
 from lims.core.models import Project, User
-from lims.records.models import Result, Species
+from lims.records.models import Result, Species, site_of
 
 from .models import Dataset, Target
 
@@ -27,7 +27,8 @@ SCAN_COLUMNS = (
         "scan_point__face",
         "state",
     ),
-    *(f"state__specimen__{name}" for name in ("pk", "code", "species", "log", "tree", "tree__site")),
+    *(f"state__specimen__{name}" for name in ("pk", "code", "species", "log", "tree")),
+    site_of("state__specimen"),
 )
 
 

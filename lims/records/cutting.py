@@ -107,6 +107,7 @@ def _specimen(piece: Piece, plan: CuttingPlan, batch: Batch, finder: Finder) -> 
         code=piece.code,
         batch=batch,
         species=plan.species,
+        own_site=None if tree else plan.site,
         tree=tree,
         log=log,
         strip=strip,

@@ -2,7 +2,9 @@ from typing import Any
 
 import django_filters
 from django.db.models import Q, QuerySet
+from django.db.models.lookups import Exact
 from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema_field
 
 from lims.core.filtersets import RecordFilterSet
 
@@ -22,6 +24,7 @@ from .models import (
     Strip,
     Test,
     Tree,
+    site_of,
 )
 from .models.methods import kinds
 from .models.samples import purposes
@@ -39,6 +42,18 @@ _STATUS_CONDITIONS = {
 
 def _id(path: str, distinct: bool = False) -> django_filters.NumberFilter:
     return django_filters.NumberFilter(path, distinct=distinct, min_value=1, max_value=10**18, decimal_places=0)
+
+
+@extend_schema_field(int)
+class SiteFilter(django_filters.ModelChoiceFilter):
+    """By the site of the specimen that `specimen` leads to."""
+
+    def __init__(self, specimen: str = "") -> None:
+        super().__init__(queryset=Site.objects.all(), label=_("Site"))
+        self.specimen = specimen
+
+    def filter(self, records: QuerySet, site: Site | None) -> QuerySet:
+        return records.filter(Exact(site_of(self.specimen), site.pk)) if site else records
 
 
 def _status_filter(choices: list[Any]) -> django_filters.ChoiceFilter:
@@ -90,10 +105,11 @@ class BatchFilterSet(RecordFilterSet):
 
 
 class SpecimenFilterSet(RecordFilterSet):
-    shown = ("project", "batch", "species", "purpose", "is_intact")
+    shown = ("project", "batch", "species", "site", "purpose", "is_intact")
 
     specimen = _id("pk")
     dataset = _id("datasets")
+    site = SiteFilter()
     purpose = django_filters.ChoiceFilter(choices=purposes, label=_("Purpose"))
     is_intact = django_filters.TypedChoiceFilter(
         label=_("Intact"), choices=[("", _("Any")), ("true", _("Yes")), ("false", _("No"))], coerce="true".__eq__
@@ -101,7 +117,7 @@ class SpecimenFilterSet(RecordFilterSet):
 
     class Meta:
         model = Specimen
-        fields = ["project", "batch", "species", "tree", "log", "strip", "purpose", "is_intact", "code"]
+        fields = ["project", "batch", "species", "site", "tree", "log", "strip", "purpose", "is_intact", "code"]
 
 
 class StateFilterSet(RecordFilterSet):
@@ -137,6 +153,7 @@ class OfSpecimenFilterSet(RecordFilterSet):
 
     batch = django_filters.ModelChoiceFilter("state__specimen__batch", queryset=Batch.objects.all(), label=_("Batch"))
     species = django_filters.ModelChoiceFilter("state__specimen__species", queryset=Species.objects.all())
+    site = SiteFilter("state__specimen")
     tree = django_filters.ModelChoiceFilter("state__specimen__tree", queryset=Tree.objects.all())
     specimen = django_filters.ModelChoiceFilter("state__specimen", queryset=Specimen.objects.all())
 

@@ -85,7 +85,7 @@ class Finder:
         if model not in self._indexes:
             records: Any
             if model is Specimen:
-                links = ("species", "batch", "tree__species", "log__tree", "strip__log")
+                links = ("species", "batch", "own_site", "tree__site", "tree__species", "log__tree", "strip__log")
                 records = self.of_specimens(Specimen.objects.prefetch_related(*links), "pk")
             else:
                 records = model.objects.filter(model.published, project=self.project)

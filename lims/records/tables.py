@@ -1,6 +1,7 @@
 from typing import Any
 
 import django_tables2 as tables
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
@@ -24,6 +25,7 @@ from .models import (
     Strip,
     Test,
     Tree,
+    site_of,
 )
 
 BADGES = {
@@ -100,9 +102,15 @@ class BatchTable(CodedTable):
 
 
 class SpecimenTable(CodedTable):
+    site = RecordColumn(verbose_name=_("Site"), attrs=ONE_LINE)
+
     class Meta:
         model = Specimen
-        fields = ("code", "purpose", "species", "tree", "batch", "is_intact", "storage_place", "project")
+        fields = ("code", "purpose", "species", "site", "tree", "batch", "is_intact", "storage_place", "project")
+
+    def order_site(self, specimens: QuerySet, is_descending: bool) -> tuple[QuerySet, bool]:
+        code = site_of(field="code")
+        return specimens.order_by(code.desc() if is_descending else code.asc(), "code", "id"), True
 
     def render_is_intact(self, value: bool) -> str:
         return display.value(value)

@@ -20,7 +20,7 @@ from lims.standards import PURPOSES
 from lims.standards.cutting import DEFAULT_PATTERN
 
 from .base import FILE, WithSheets, validated
-from .bulk import ChangesInBulk, SampleSerializer
+from .bulk import ChangesInBulk, RepeatedLink, SampleSerializer
 
 
 class SpeciesSerializer(SampleSerializer):
@@ -49,7 +49,12 @@ class BatchSerializer(SampleSerializer):
 
 
 class SpecimenSerializer(SampleSerializer):
-    Meta = forms.SpecimenForm.Meta
+    site = RepeatedLink(
+        queryset=Site.objects.all(), required=False, allow_null=True, help_text="Its tree's, if it has a tree."
+    )
+
+    class Meta(forms.SpecimenForm.Meta):
+        fields = ["site" if name == "own_site" else name for name in forms.SpecimenForm.Meta.fields]
 
     def create(self, validated_data: dict[str, Any]) -> Record:
         with acting(self.user):
@@ -104,7 +109,7 @@ class SpeciesViewSet(SampleViewSet):
 
 
 class SiteViewSet(SampleViewSet):
-    """Where trees grew."""
+    """Where trees grew, or specimens without a tree came from."""
 
     queryset = Site.objects.all()
     serializer_class, filterset_class = SiteSerializer, filtersets.SiteFilterSet
@@ -152,7 +157,7 @@ class BatchViewSet(SampleViewSet):
 class SpecimenViewSet(SampleViewSet):
     """A new specimen gets its first state, and its tree and species from its strip or log."""
 
-    queryset = Specimen.objects.all()
+    queryset = Specimen.objects.select_related("tree__site", "own_site")
     serializer_class, filterset_class = SpecimenSerializer, filtersets.SpecimenFilterSet
 
     @extend_schema(parameters=[LabelsSerializer], responses=FILE, filters=True)

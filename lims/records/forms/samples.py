@@ -88,6 +88,7 @@ class SpecimenForm(SampleForm):
             "project",
             "code",
             "species",
+            "own_site",
             "tree",
             "log",
             "strip",
@@ -152,7 +153,7 @@ class CuttingPlanForm(ScopedForm):
     new_wood_type = forms.ChoiceField(
         label=_("Hardwood or softwood"), required=False, choices=[("", "—"), *WoodType.choices]
     )
-    site = forms.ModelChoiceField(Site.objects.all(), label=_("Site of new trees"), required=False)
+    site = forms.ModelChoiceField(Site.objects.all(), label=_("Site"), required=False)
     trees = ListField(label=_("Trees"), help_text=_("Such as T1, T2 or T01..T12. New ones are added."))
     logs = ListField(label=_("Logs of each tree"), help_text=_("Such as 1, 2. Sawn timber has no trees or logs."))
     log_heights_m = ListField(

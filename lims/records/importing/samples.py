@@ -39,8 +39,13 @@ _ADDED_UNDER: dict[type, str] = {Site: "", Batch: "", Tree: "species", Log: "tre
 _LOCAL_NAME = re.compile(r"[A-Za-z东南西北]?\d{0,2}")
 
 
+def _field(model: type[models.Model], name: str) -> Any:
+    """A specimen's site reads and writes like a tree's."""
+    return (Tree if (model, name) == (Specimen, "site") else model)._meta.get_field(name)
+
+
 def column_for(model: type[models.Model], name: str, **options: Any) -> Column:
-    field: Any = model._meta.get_field(name)
+    field = _field(model, name)
     label, unit = split_unit(capfirst(str(field.verbose_name)))
     kind = str(model._meta.model_name)
     aliases = [split_unit(text)[0] for text in in_each_language(lambda: field.verbose_name)]
@@ -85,10 +90,13 @@ class ModelSheet(Sheet):
 
     @cached_property
     def links(self) -> dict[str, Any]:
-        return {name: model for name in self.fields if (model := self.model._meta.get_field(name).related_model)}
+        return {name: model for name in self.fields if (model := _field(self.model, name).related_model)}
+
+    def prefetched(self) -> list[str]:
+        return list(self.links)
 
     def exported(self, records: QuerySet) -> Iterator[tuple[Record, Mapping[str, Any]]]:
-        records = records.select_related(None).prefetch_related(*self.links)
+        records = records.select_related(None).prefetch_related(*self.prefetched())
         for record in records.order_by("id").iterator(MOST_PREFETCHED):
             values = {name: getattr(record, name) for name in self.fields}
             yield record, values | {name: values[name] and str(values[name]) for name in self.links}
@@ -186,7 +194,7 @@ def _link(model: Any, code: str, values: dict[str, Any], finder: Finder | None) 
     if model not in _ADDED_UNDER:
         return finder.require(model, code)
     link = _ADDED_UNDER[model]
-    above = {link: values[link]} if link in values else {}
+    above = {name: values[name] for name in ((link, "site") if model is Tree else (link,)) if name in values}
     within = model in (Log, Strip) and (values.get(link) or values.get("tree"))
     if within and _LOCAL_NAME.fullmatch(code):
         found = finder.find(model, code)
@@ -241,9 +249,12 @@ class BatchSheet(ModelSheet):
 class SpecimenSheet(ModelSheet):
     key, model = "specimens", Specimen
     fields = (
-        *("code", "species", "tree", "log", "strip", "batch", "purpose", "height_m", "position"),
+        *("code", "species", "site", "tree", "log", "strip", "batch", "purpose", "height_m", "position"),
         *("length_mm", "width_mm", "thickness_mm", "defects", "conditioning", "storage_place", "is_intact", "notes"),
     )
+
+    def prefetched(self) -> list[str]:
+        return [*(name for name in self.links if name != "site"), "own_site", "tree__site"]
 
     def store(self, records: list[Any]) -> None:
         store_specimens(records)

@@ -1,7 +1,7 @@
 from .curves import LoadCurve
 from .methods import MethodVersion, Property
 from .results import MOISTURE_CONTENT, Result, Status, Test
-from .samples import Batch, Face, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree, WoodType
+from .samples import Batch, Face, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree, WoodType, site_of
 
 __all__ = [
     "MOISTURE_CONTENT",
@@ -22,4 +22,5 @@ __all__ = [
     "Test",
     "Tree",
     "WoodType",
+    "site_of",
 ]

@@ -193,7 +193,7 @@ class Batch(ProjectRecord):
 class Specimen(Importable):
     """Carries its own species, tree and log, so that no query has to climb the chain for them."""
 
-    parent_fields = ("strip", "log", "tree")
+    parent_fields = ("strip", "log", "tree", "own_site")
     search_fields = ("code", "storage_place")
 
     code = models.CharField(_("code"), max_length=100)
@@ -201,6 +201,15 @@ class Specimen(Importable):
     tree = models.ForeignKey(Tree, models.RESTRICT, null=True, blank=True, verbose_name=_("tree"))
     log = models.ForeignKey(Log, models.RESTRICT, null=True, blank=True, verbose_name=_("log"))
     strip = models.ForeignKey(Strip, models.RESTRICT, null=True, blank=True, verbose_name=_("strip"))
+    # Counts only without a tree. Read `site`, or `site_of` in a query.
+    own_site = models.ForeignKey(
+        Site,
+        models.RESTRICT,
+        null=True,
+        blank=True,
+        verbose_name=_("site"),
+        help_text=_("For a specimen without a tree. The others have their tree's."),
+    )
     batch = models.ForeignKey(Batch, models.RESTRICT, null=True, blank=True, verbose_name=_("batch"))
     purpose = models.CharField(_("purpose"), max_length=40, choices=purposes, blank=True)
     height_m = measure(_("height in the stem (m)"), 0, 130)
@@ -230,10 +239,40 @@ class Specimen(Importable):
                 elif getattr(self, name) != link:
                     message = gettext("“%(origin)s” is recorded under “%(link)s”. Choose that, or leave this empty.")
                     raise ValidationError({name: message % {"origin": origin, "link": link}})
+        if self.tree and self.own_site:
+            self._refuse_another_site_than(self.tree)
+            self.own_site = None
         if self._state.adding:
             self.position = self.position or (self.strip.position if self.strip else "")
             self.height_m = self.log.height_m if self.log and self.height_m is None else self.height_m
         super().clean()
+
+    def _refuse_another_site_than(self, tree: Tree) -> None:
+        if tree.site is None:
+            message = gettext("A specimen has the site of its tree, and “%(origin)s” has none. Enter it for the tree.")
+            raise ValidationError(message % {"origin": tree})
+        if tree.site != self.own_site:
+            message = gettext("“%(origin)s” is recorded under “%(link)s”. Choose that, or leave this empty.")
+            raise ValidationError(message % {"origin": tree, "link": tree.site})
+
+    @property
+    def site(self) -> Site | None:
+        """Its tree's, if it has a tree, so that no tree ever spans two sites."""
+        return self.tree.site if self.tree else self.own_site
+
+    @site.setter
+    def site(self, site: Site | None) -> None:
+        self.own_site = site
+
+
+def site_of(specimen: str = "", field: str = "pk") -> models.Case:
+    """`Specimen.site` for a query: `site_of("state__specimen", "code")`. The id, unless `field` names another."""
+    path = f"{specimen}__" if specimen else ""
+    return models.Case(
+        models.When(**{f"{path}tree": None}, then=f"{path}own_site__{field}"),
+        default=f"{path}tree__site__{field}",
+        output_field=models.BigIntegerField() if field == "pk" else None,
+    )
 
 
 class State(Importable):

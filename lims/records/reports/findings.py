@@ -8,13 +8,13 @@ from typing import NamedTuple, TypeVar
 from django.db.models import Model, QuerySet
 
 from lims.records.lookup import in_chunks
-from lims.records.models import Result
+from lims.records.models import Result, site_of
 from lims.records.models.results import as_reported
 
 M = TypeVar("M", bound=Model)
 
 _OF_RESULT = ("pk", "property", "project", "invalid_reason", "verified_by", "verified_at")
-_OF_SPECIMEN = ("pk", "code", "species", "tree", "tree__site", "batch", "height_m", "position", "conditioning")
+_OF_SPECIMEN = ("pk", "code", "species", "tree", "batch", "height_m", "position", "conditioning")
 _OF_TEST = ("pk", "kind", "method", "tested_on", "recorded_by", "moisture_pct", "measurements")
 
 
@@ -33,11 +33,11 @@ class Finding(NamedTuple):
     code: str
     species: int | None
     tree: int | None
-    site: int | None
     batch: int | None
     height_m: float | None
     position: str
     conditioning: str
+    site: int | None
     test: int | None
     kind: str
     method: int
@@ -55,6 +55,7 @@ def findings_of(results: QuerySet[Result]) -> list[Finding]:
         "decimal_places",
         *_OF_RESULT,
         *(f"state__specimen__{name}" for name in _OF_SPECIMEN),
+        site_of("state__specimen"),
         *(f"test__{name}" for name in _OF_TEST),
     )
     return [

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from lims.core import display
 from lims.core.editing import save_record
 from lims.core.history import acting
 from lims.core.models import Role
@@ -41,8 +42,11 @@ class SiteList(SheetList):
 class SiteDetail(RecordDetail):
     queryset = Site.objects.all()
     fields = ("project", "place", "latitude", "longitude", "altitude_m", "notes")
-    buttons = [Button(_("Add tree"), "records:tree-add", "plus", parameter="site")]
-    panels = [Panel(_("Trees"), "records:tree-list", "site")]
+    buttons = [
+        Button(_("Add tree"), "records:tree-add", "plus", parameter="site"),
+        Button(_("Add specimen"), "records:specimen-add", "plus", parameter="own_site"),
+    ]
+    panels = [Panel(_("Trees"), "records:tree-list", "site"), Panel(_("Specimens"), "records:specimen-list", "site")]
 
 
 class TreeList(SheetList):
@@ -94,7 +98,8 @@ class StripDetail(RecordDetail):
 
 
 class SpecimenList(SheetList):
-    queryset, sheet = Specimen.objects.select_related("project", "species", "tree", "batch"), "specimens"
+    queryset = Specimen.objects.select_related("project", "species", "tree__site", "own_site", "batch")
+    sheet = "specimens"
     table_class, filterset_class = tables.SpecimenTable, filtersets.SpecimenFilterSet
     buttons = [
         Button(_("Labels"), "records:labels", "qrcode", Role.VIEWER),
@@ -138,6 +143,10 @@ class SpecimenDetail(RecordDetail):
         Button(_("Enter a test"), "records:grid", "table", parameter="specimen", primary=True),
         Button(_("Label"), "records:labels", "qrcode", Role.VIEWER, "specimen"),
     ]
+
+    def get_facts(self) -> list[tuple[str, str]]:
+        site = self.record.site
+        return [*([(gettext("Site"), display.link(site))] if site else []), *super().get_facts()]
 
     def get_panels(self) -> list[Panel]:
         specimen = self.record

@@ -2,10 +2,14 @@
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
+from lims.sheets.account import Account
 
 
 class UnreadableFile(InputError):
     """A file that holds no usable spectra. The message names the file."""
+
+    # Of a table that the user's choices could make readable: its parts, and the question to answer.
+    account: Account | None = None
 
     @classmethod
     def because(cls, name: str, reason: object) -> "UnreadableFile":

@@ -12,6 +12,7 @@ from instruments.readers.axis import Unit, guess_unit, normalise, to_nanometres
 from instruments.readers.errors import FormatError
 from instruments.readers.signals import Signal, guess_signal
 from lims.i18n import gettext as _
+from lims.sheets.account import Account
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Spectra:
     # Of a workbook: each spectrum's worksheet if they differ, and the worksheet and rows of columns from elsewhere.
     source_sheets: tuple[str, ...] = ()
     joined: Mapping[str, tuple[str, tuple[int, ...]]] = field(default_factory=dict)
+    # Of a table: what became of each of its parts.
+    account: Account = field(default_factory=Account)
 
     @classmethod
     def build(

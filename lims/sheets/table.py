@@ -16,6 +16,7 @@ from lims.i18n import gettext as _
 from lims.sheets.dates import day_comes_first, parse_moment
 from lims.sheets.grid import Grid
 from lims.sheets.numbers import is_missing, parse_float, parse_number
+from lims.sheets.places import column_letter as column_letter
 
 T = TypeVar("T")
 
@@ -35,11 +36,6 @@ class CellError(InputError):
             % {"file": file, "row": row_number, "column": column, "reason": reason}
         )
         self.row_number, self.column, self.reason = row_number, column, reason
-
-
-def column_letter(column: int) -> str:
-    higher, letter = divmod(column, 26)
-    return (column_letter(higher - 1) if higher else "") + chr(ord("A") + letter)
 
 
 def _parse_block(lines: list[str], joint: str, columns: Sequence[int]) -> NDArray[np.float64]:

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_spectra
-from analysis.chemometrics.trust import Domain, PredictionIntervals
 from analysis.recipes import describing
+from analysis.recipes.assembling import Assembly, disagreement, native_samples, trust_in
 from analysis.recipes.builtin import BUILT_IN, SCATTER_CORRECTED
 from analysis.recipes.caching import clock
 from analysis.recipes.checks import check_recipe, faults_in
@@ -23,15 +22,14 @@ from analysis.recipes.holdout import (
     folds,
     has_reference,
     hold_out,
-    inner_groups,
     trees_to_leave_out,
 )
 from analysis.recipes.model import FittedModel
 from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Evaluation, Note, Report, Scores
-from analysis.recipes.samples import Level, Roles, Samples, Task
-from analysis.recipes.scoring import OutOfFold, Predicted, cross_validate, predict
+from analysis.recipes.samples import Level, Roles, Task
+from analysis.recipes.scoring import Predicted, cross_validate, predict
 from analysis.recipes.steps.models import Auto
 from analysis.recipes.transfer import fit_transfer, on_master, pair_standards
 from lims import progress
@@ -39,8 +37,6 @@ from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
 
-# Fewer errors than this say little about an interval.
-ERRORS_FOR_AN_INTERVAL = 10
 ERRORS_FOR_A_SCORE = 3
 
 
@@ -146,7 +142,7 @@ class _Run:
         nested = model = None
         if self.folds:
             with self.stage(len(self.folds), _("Cross-validating")):
-                nested = cross_validate(self.recipe, self.folds, self.seed, on_slave=self.is_transfer).predicted
+                nested = cross_validate(self.recipe, self.folds, self.seed, on_slave=self.is_transfer)
         if self.tree_folds:
             with self.stage(len(self.tree_folds), _("Leaving out one tree at a time")):
                 facts["leave_one_tree_out"] = self.optional(self.by_tree, _("Leave-one-tree-out"))
@@ -155,85 +151,27 @@ class _Run:
             if self.is_transfer:
                 with self.stage(len(self.folds), _("Cross-validating on the first instrument")):
                     master = cross_validate(on_master(self.recipe), self.folds, self.seed)
-                figures = {"master": master.predicted.scores(), "disagreement": _disagreement(nested, master)}
+                figures = {"master": master.predicted.scores(), "disagreement": disagreement(nested, master)}
                 facts["transfer"] = facts["transfer"].model_copy(update=figures)
-            model = self.reloaded(self.model(fit, nested, master))
+            model = Assembly(self.recipe, self.seed, self.training, fit, self.journal, nested, master).model()
             if isinstance(self.recipe.model, Auto):
                 with self.stage(1, _("Fitting plain PLS to compare")):
                     facts["baseline"] = self.optional(self.baseline, "PLS")
-        facts |= self.evaluation(fit, nested, model)
+        facts |= self.evaluation(fit, nested.predicted if nested else None, model)
         notes = self.held.notes + describing.cautions(self.recipe, self.held, facts["scores"])
         return Outcome(Report(**facts, n_folds=len(self.folds), notes=notes), treatment, seconds, model)
 
-    @property
-    def native(self) -> Samples:
-        """The calibration spectra of the instrument that the model is for."""
-        assert self.journal.kept is not None
-        return self.journal.kept if self.standards is None else self.standards.slave
-
-    def model(self, fit: Fit, nested: Predicted, master: OutOfFold | None) -> FittedModel:
-        native, task = self.native, self.training.samples.task
-        assert task is not None
-        assert self.journal.kept is not None
-        y = np.asarray(self.journal.kept.y)
-        has_own_intervals = task is Task.SPECIES or hasattr(fit.model, "predict_with_interval")
-        pooled = group_of_row(native.specimens if task is Task.SPECIES else None, len(native))
-        return FittedModel(
-            task=task,
-            wavelengths_nm=native.wavelengths_nm,
-            signal=str(native.signal),
-            scans=int(np.median(native.scans)),
-            scans_per_specimen=int(np.median(np.bincount(pooled, native.scans))),
-            bands_nm=describing.bands_nm(self.journal),
-            classes=np.unique(y).tolist() if task is Task.SPECIES else [],
-            value_range=None if task is Task.SPECIES else (float(y.min()), float(y.max())),
-            recipe=self.recipe.model_dump(mode="json"),
-            seed=self.seed,
-            fit=fit,
-            guard=None if hasattr(fit.model, "in_domain") else self.guard(),
-            intervals=None if has_own_intervals else self.intervals(nested, master),
-            probe=native.X.mean(axis=0),
-        )
-
-    def guard(self) -> Fit:
-        """The domain is judged before scatter correction and selection, which hide what makes a spectrum foreign."""
-        level = self.training.level
-        steps = [step for step in self.recipe.preprocessing if step.keeps_the_spectrum]
-        transformers, plain = Fitter(level, self.seed).transform_by(steps, self.native)
-        return Fit(transformers, plain.wavelengths_nm, Domain().fit(plain.X, groups=inner_groups(plain, level)))
-
-    def intervals(self, nested: Predicted, master: OutOfFold | None) -> PredictionIntervals:
-        known = nested.take(has_reference(nested.samples))
-        y, values, samples = np.asarray(known.samples.y), known.values, known.samples
-        if master and len(y) < ERRORS_FOR_AN_INTERVAL:
-            # The first instrument's errors stand in, widened by how far the instruments disagree.
-            samples = master.predicted.samples
-            y = np.asarray(samples.y)
-            errors = master.predicted.values - y
-            widening = np.hypot(1, _disagreement(nested, master) / max(_rms(errors), np.finfo(float).tiny))
-            values = y + errors * widening
-        return PredictionIntervals().fit(y, values, samples.units_at(self.training.level))
-
-    def reloaded(self, model: FittedModel) -> FittedModel:
-        """The model as its file gives it back, which must predict exactly as it did."""
-        loaded = FittedModel.from_bytes(model.to_bytes())
-        X = self.native.X[:: max(1, len(self.native) // 50)]
-        before, after = (each.answers(X, np.arange(len(X))) for each in (model, loaded))
-        if any(not np.array_equal(before[name], after[name]) for name in before):
-            raise RuntimeError("The saved model does not predict what the fitted one did.")
-        return loaded
-
     def evaluation(self, fit: Fit, nested: Predicted | None, model: FittedModel | None) -> dict[str, Any]:
         level = self.training.level
-        sets = {"calibration": _referenced(predict(fit, self.native)), "cross_validation": _referenced(nested)}
+        native = native_samples(self.training, self.journal)
+        sets = {"calibration": _referenced(predict(fit, native)), "cross_validation": _referenced(nested)}
         scores = {name: found.scores() for name, found in sets.items() if found}
         facts: dict[str, Any] = {"points": {name: found.points(level) for name, found in sets.items() if found}}
         if (test := self.held.test) is not None:
             found, trust = predict(fit, test), {}
             scores["test"] = found.scores(scores.get("cross_validation"))
             if model:
-                answers = model.answers(test.X, group_of_row(test.specimens if model.classes else None, len(test)))
-                trust = {name: answers[name] for name in ("lower", "upper", "in_domain") if name in answers}
+                trust = trust_in(model, test)
                 facts["test_in_domain"] = trust["in_domain"].mean()
             if "lower" in trust:
                 facts["test_coverage"] = np.mean((trust["lower"] <= test.y) & (test.y <= trust["upper"]))
@@ -282,11 +220,3 @@ def _referenced(found: Predicted | None) -> Predicted | None:
 def _scores(found: Predicted) -> Scores | None:
     known = _referenced(found)
     return known.scores() if known else None
-
-
-def _disagreement(on_slave: Predicted, master: OutOfFold) -> float:
-    return _rms(on_slave.values - master.of_standards)
-
-
-def _rms(errors: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(errors**2)))

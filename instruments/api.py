@@ -56,7 +56,7 @@ class InstrumentViewSet(RecordViewSet):
     def control_scans(self, request: Request, pk: str) -> Response:
         """Add scans of a white reference or check sample. Those stored before are skipped."""
         instrument, values = self.get_object(), _valid(serializers.ControlFilesSerializer, request)
-        scans = importing.add_control_scans(self.user, instrument, _contents(values), **values)
+        scans, _notes = importing.add_control_scans(self.user, instrument, _contents(values), **values)
         return Response(serializers.ControlScanSerializer(scans, many=True).data, status.HTTP_201_CREATED)
 
     @extend_schema(responses=serializers.ChartSerializer(many=True), filters=False)
@@ -215,7 +215,7 @@ class UploadViewSet(ReadOnlyRecordViewSet):
 
 
 class CoverageViewSet(viewsets.GenericViewSet):
-    """For each specimen state, what one instrument has scanned. Without `instrument`, the first that has."""
+    """For each specimen state, what one instrument has scanned. Without `instrument`, the one that scanned most."""
 
     queryset = Specimen.objects.none()
     serializer_class = serializers.CoverageSerializer

@@ -44,7 +44,8 @@ class InstrumentForm(RecordForm):
 class LogEntryForm(RecordForm):
     class Meta:
         model = LogEntry
-        fields = ["instrument", "kind", "done_on", "next_due", "restarts_charts", "notes"]
+        fields = ["instrument", "kind", "done_on", "next_due", "restarts_charts", "done_at", "notes"]
+        widgets = {"done_at": forms.TimeInput({"type": "time"}, "%H:%M")}
 
 
 class ControlScanForm(RecordForm):

@@ -1,16 +1,20 @@
 """Whether an instrument is fit for use: its due dates, and the control charts of its standards."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
 
 import numpy as np
 from django.utils.translation import gettext as _
 
+from instruments.planning.names import in_natural_order
 from instruments.quality import RULE_SETS, Chart, Measure, control_chart, stability
+from instruments.quality.control import Rule
+from instruments.readers import Signal
 from lims.errors import InputError
 
-from .models import Axis, ControlKind, Instrument
+from .controls import chart_title, standard_key
+from .models import ControlKind, ControlScan, Instrument
 from .models.spectra import FLOAT64
 
 
@@ -20,13 +24,22 @@ class StandardCharts:
 
     kind: ControlKind
     standard: str
+    # Told only where the standard was scanned on several.
+    grid: str
     names: list[str]
     times: list[datetime]
     charts: dict[Measure, Chart]
 
     @property
     def title(self) -> str:
-        return f"{self.kind.label}: {self.standard}" if self.standard else str(self.kind.label)
+        title = chart_title(self.kind, self.standard)
+        return _("%(label)s (%(unit)s)") % {"label": title, "unit": self.grid} if self.grid else title
+
+    @property
+    def earlier_failures(self) -> int:
+        """How many scans before the latest lie beyond an action limit."""
+        alarms = (alarm for chart in self.charts.values() for alarm in chart.alarms if alarm.rule is Rule.BEYOND_ACTION)
+        return len({alarm.index for alarm in alarms} - {len(self.times) - 1})
 
     @property
     def has_limits(self) -> bool:
@@ -45,24 +58,29 @@ class StandardCharts:
 
 def control_charts(instrument: Instrument) -> list[StandardCharts]:
     """Of the scans since the log last restarted the charts."""
-    scans = instrument.controls.filter(exclusion_reason="")
-    if restart := instrument.log.filter(restarts_charts=True).first():
-        scans = scans.filter(measured_at__date__gte=restart.done_on)
-    series = ("kind", "standard", "axis", "signal")
-    rows = scans.order_by(*series, "measured_at", "id").values_list(*series, "name", "measured_at", "content")
-    found = []
-    for (kind, standard, axis, signal), group in groupby(rows, key=lambda row: row[:4]):
-        names, times, contents = zip(*(row[4:] for row in group), strict=True)
-        values = np.array([np.frombuffer(content, FLOAT64) for content in contents])
-        try:
-            measures = stability(Axis.objects.get(pk=axis).wavelengths_nm, values, signal)
-            charts = {
-                name: control_chart(each, rules=RULE_SETS[instrument.run_rules]) for name, each in measures.items()
-            }
-        except InputError:
-            charts = {}
-        found.append(StandardCharts(ControlKind(kind), standard, list(names), list(times), charts))
-    return found
+    scans = instrument.controls.filter(exclusion_reason="").select_related("axis").order_by("id")
+    if restarted_at := instrument.charts_restarted_at:
+        scans = scans.filter(measured_at__gte=restarted_at)
+    series: dict[tuple[str, str, int, str], list[ControlScan]] = defaultdict(list)
+    for scan in scans:
+        series[scan.kind, standard_key(scan.standard), scan.axis_id, scan.signal].append(scan)
+    counts = Counter(key[:2] for key in series)
+    return [_charts(instrument, series[key], has_other_grids=counts[key[:2]] > 1) for key in sorted(series)]
+
+
+def _charts(instrument: Instrument, scans: list[ControlScan], *, has_other_grids: bool) -> StandardCharts:
+    first = scans[0]
+    # Scans that have only a day, or only the time of their import, follow their names.
+    scans = sorted(scans, key=lambda scan: (scan.measured_at.replace(microsecond=0), in_natural_order(scan.name)))
+    values = np.array([np.frombuffer(scan.content, FLOAT64) for scan in scans])
+    try:
+        measures = stability(first.axis.wavelengths_nm, values, first.signal)
+        charts = {name: control_chart(each, rules=RULE_SETS[instrument.run_rules]) for name, each in measures.items()}
+    except InputError:
+        charts = {}
+    grid = f"{first.axis}, {Signal(first.signal).label}" if has_other_grids else ""
+    names, times = [scan.name for scan in scans], [scan.measured_at for scan in scans]
+    return StandardCharts(ControlKind(first.kind), first.standard, grid, names, times, charts)
 
 
 def concerns(instrument: Instrument) -> list[str]:

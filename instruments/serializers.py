@@ -36,7 +36,7 @@ class InstrumentSerializer(RecordSerializer):
 class LogEntrySerializer(RecordSerializer):
     class Meta:
         model = LogEntry
-        fields = ["instrument", "kind", "done_on", "next_due", "restarts_charts", "notes"]
+        fields = ["instrument", "kind", "done_on", "done_at", "next_due", "restarts_charts", "notes"]
 
 
 class ControlScanSerializer(RecordSerializer):
@@ -62,7 +62,7 @@ class ChartSerializer(serializers.Serializer):
     centre = serializers.FloatField(allow_null=True)
     sd = serializers.FloatField(allow_null=True)
     alarms = serializers.ListField(child=serializers.DictField(), help_text="Each has a point's index and a rule.")
-    in_control = serializers.BooleanField()
+    in_control = serializers.BooleanField(allow_null=True, help_text="Null while there are no limits.")
 
 
 class SpectrumSerializer(serializers.ModelSerializer):
@@ -198,4 +198,7 @@ class CoverageSerializer(serializers.Serializer):
         source="standings",
         child=serializers.ChoiceField(Standing.choices),
         help_text="By the point's code; scans at no recorded point are under an empty one.",
+    )
+    missing_states = serializers.ListField(
+        child=serializers.CharField(), help_text="Those in which most of its batch was scanned, and that it lacks."
     )

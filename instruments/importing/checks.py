@@ -1,26 +1,18 @@
 """The scan checks of an import, run among the instrument's earlier scans."""
 
 import numpy as np
-from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
-from instruments import monitoring
-from instruments.models import Axis, Spectrum
+from instruments import controls, monitoring
+from instruments.models import Axis, Instrument, Spectrum
 from instruments.models.spectra import FLOAT64
 from instruments.quality import check_scans
 from lims.records.lookup import in_chunks
 
+from .choices import Purpose
 from .plan import Entry, Plan
 
 RECENT_SCANS = 200
-
-
-def stored_axis(wavelengths_nm: np.ndarray) -> Axis | None:
-    """The stored grid that this one is, but for the digits that an export may have lost."""
-    alike = Axis.objects.annotate(size=Length("content")).filter(size=wavelengths_nm.size * FLOAT64.itemsize)
-    return next(
-        (axis for axis in alike.order_by("id") if np.allclose(axis.wavelengths_nm, wavelengths_nm, 1e-10, 0)), None
-    )
 
 
 def _earlier_scans(plan: Plan, entries: list[Entry], axis: Axis | None) -> list[tuple[int, str, str, bytes]]:
@@ -66,12 +58,6 @@ def _warn_about_instrument(plan: Plan, grids: list[tuple[Axis | None, str]]) -> 
     instrument = plan.instrument
     if not (instrument and instrument.pk):
         return
-    serials = {entry.metadata.serial_number for entry in plan.scans} - {"", instrument.serial_number}
-    if serials and instrument.serial_number:
-        plan.warnings.append(
-            _("Some files come from serial number %(found)s, but %(instrument)s has %(recorded)s.")
-            % {"found": ", ".join(sorted(serials)), "instrument": instrument, "recorded": instrument.serial_number}
-        )
     earlier = Spectrum.objects.filter(Spectrum.published, instrument=instrument, project=plan.ledger.project)
     if any(not earlier.filter(axis=axis or 0, signal=signal).exists() for axis, signal in grids) and earlier.exists():
         plan.warnings.append(
@@ -81,9 +67,21 @@ def _warn_about_instrument(plan: Plan, grids: list[tuple[Axis | None, str]]) -> 
     plan.warnings += monitoring.concerns(instrument)
 
 
+def planned_controls(plan: Plan, instrument: Instrument) -> controls.ControlPlan:
+    standards: dict[str, str] = {Purpose.CHECK: plan.choices.standard}
+    incoming = [
+        controls.Incoming(e.key, e.read, e.row, e.purpose, standards.get(e.purpose, ""), e.file.digest)
+        for e in plan.controls
+    ]
+    return controls.plan_controls(instrument, incoming)
+
+
 def check(plan: Plan) -> None:
+    if plan.instrument:
+        controls.check_serial_numbers(plan.instrument, {e.key: e.metadata.serial_number for e in plan.scans})
+        plan.notes += planned_controls(plan, plan.instrument).notes
     groups = plan.by_grid(plan.scans)
-    axes = [stored_axis(entries[0].read.wavelengths_nm) for entries in groups]
+    axes = [Axis.stored(entries[0].read.wavelengths_nm) for entries in groups]
     for entries, axis in zip(groups, axes, strict=True):
         _check(plan, entries, axis)
     if len(groups) > 1:
@@ -91,6 +89,4 @@ def check(plan: Plan) -> None:
             _("These spectra have %(count)s different grids or signals. One dataset can hold only one of them.")
             % {"count": len(groups)}
         )
-    if len({entry.metadata.serial_number for entry in plan.scans} - {""}) > 1:
-        plan.warnings.append(_("The files have several serial numbers. Import each instrument's files on their own."))
     _warn_about_instrument(plan, [(axis, entries[0].read.signal) for axis, entries in zip(axes, groups, strict=True)])

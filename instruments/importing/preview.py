@@ -6,14 +6,14 @@ from itertools import chain, count
 from django.db.models import Max, Min, QuerySet
 from django.utils.translation import gettext as _
 
-from instruments.models import Instrument, Spectrum, Upload
+from instruments.models import Axis, Instrument, Spectrum, Upload
 from instruments.readers import Spectra, UnreadableFile
 from instruments.readers.errors import FormatError
 from lims import progress
 from lims.core.models import ImportBatch
 from lims.errors import InputError
 
-from .checks import check, stored_axis
+from .checks import check
 from .choices import Choices, Kind
 from .files import has_own_names, plan_files
 from .ledger import Ledger
@@ -54,7 +54,7 @@ def _recognised(upload: Upload, spectra: Spectra) -> Instrument | None:
     if serial and (found := Instrument.objects.filter(serial_number=serial).first()):
         return found
     candidates = _candidates(spectra)
-    same_grid = Spectrum.objects.filter(project=upload.project, axis=stored_axis(spectra.wavelengths_nm) or 0)
+    same_grid = Spectrum.objects.filter(project=upload.project, axis=Axis.stored(spectra.wavelengths_nm) or 0)
     if len(alike := candidates.filter(pk__in=same_grid.values("instrument"))[:2]) == 1:
         return alike[0]
     return only[0] if len(only := candidates[:2]) == 1 and not only[0].spectra.exists() else None

@@ -20,9 +20,8 @@ from lims.records.entry import follow_moisture
 from lims.records.lookup import in_chunks
 from lims.records.models import MOISTURE_CONTENT, Result
 
-from .checks import stored_axis
-from .choices import Kind, Purpose
-from .controls import control_scan
+from .checks import planned_controls
+from .choices import Kind
 from .plan import Entry, Plan
 from .preview import preview
 from .reading import memory
@@ -99,7 +98,7 @@ class _Writer:
                 record.save()
             for entries in self.plan.by_grid(self.plan.scans + self.plan.controls):
                 nm = entries[0].read.wavelengths_nm
-                self.axis_of |= dict.fromkeys(entries, stored_axis(nm) or Axis.of(nm))
+                self.axis_of |= dict.fromkeys(entries, Axis.stored(nm) or Axis.of(nm))
             self.upload.batch = self.batch
             self.upload.side_effects = {"added": [[record._meta.label, record.pk] for record in lab_wide]}
             self.upload.save(update_fields=["batch", "side_effects"])
@@ -156,13 +155,6 @@ class _Writer:
             for entries in progress.track(list(in_chunks(scans, ROWS_AT_ONCE))):
                 self.write(list(self.spectra(entries, sources)))
 
-    def controls(self) -> Iterator[ControlScan]:
-        for entry in self.plan.controls:
-            standard = self.plan.choices.standard if entry.purpose == Purpose.CHECK else ""
-            scan = control_scan(entry, self.instrument, self.axis_of[entry], standard)
-            scan.import_batch = self.batch
-            yield scan
-
     def fill_links(self) -> None:
         targets: dict[tuple[type[Any], str, int], list[int]] = {}
         for record, name in self.plan.ledger.filled:
@@ -181,7 +173,9 @@ class _Writer:
             if {entry.digest for entry in plan.scans} & set(since.values_list("digest", flat=True)):
                 raise _overtaken()
             self.fill_links()
-            ControlScan.objects.bulk_create(self.controls())
+            ControlScan.objects.bulk_create(
+                planned_controls(plan, self.instrument).records(self.instrument, self.batch)
+            )
             if not self.is_table and plan.scans and not plan.choices.deal_from:
                 Instrument.objects.filter(pk=self.instrument.pk).update(name_pattern=plan.choices.pattern)
             self.batch.is_published = True

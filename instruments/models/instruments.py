@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -51,6 +51,11 @@ class Instrument(Record):
 
         if self.first_nm is not None and self.last_nm is not None and not 0 < self.first_nm < self.last_nm:
             raise ValidationError({"last_nm": gettext("The range must end above its start.")})
+        self.serial_number = self.serial_number.strip()
+        twins = Instrument.objects.filter(serial_number__iexact=self.serial_number).exclude(pk=self.pk or 0)
+        if self.serial_number and (twin := twins.first()):
+            text = gettext("%(instrument)s has this serial number already, so their files could not be told apart.")
+            raise ValidationError({"serial_number": text % {"instrument": twin}})
         try:
             Pattern(self.name_pattern or "{specimen}")
         except InputError as error:
@@ -59,6 +64,11 @@ class Instrument(Record):
     @property
     def is_simulated(self) -> bool:
         return self.simulated
+
+    @property
+    def charts_restarted_at(self) -> datetime | None:
+        entries = self.log.filter(restarts_charts=True, done_on__lte=timezone.localdate())
+        return max((entry.over_at for entry in entries), default=None)
 
     @property
     def due(self) -> list["LogEntry"]:
@@ -83,6 +93,12 @@ class LogEntry(Record):
     instrument = models.ForeignKey(Instrument, models.CASCADE, related_name="log", verbose_name=_("instrument"))
     kind = models.CharField(_("work"), max_length=12, choices=LogKind)
     done_on = models.DateField(_("done on"), default=timezone.localdate)
+    done_at = models.TimeField(
+        _("time of the work"),
+        null=True,
+        blank=True,
+        help_text=_("New charts start from then. Empty means now for today's work, and else the end of its day."),
+    )
     next_due = models.DateField(_("next due"), null=True, blank=True)
     restarts_charts = models.BooleanField(
         _("start the control charts anew"),
@@ -102,6 +118,18 @@ class LogEntry(Record):
     def clean(self) -> None:
         if self.next_due and self.done_on and self.next_due <= self.done_on:
             raise ValidationError({"next_due": gettext("The due date must lie after the work.")})
+        if self.restarts_charts and self.done_on:
+            now = timezone.localtime()
+            if self.done_on == now.date() and self.done_at is None:
+                self.done_at = now.time().replace(microsecond=0)
+            if self.over_at > now:
+                text = gettext("The charts cannot start anew in the future. Log the work once it is done.")
+                raise ValidationError({"done_on": text})
+
+    @property
+    def over_at(self) -> datetime:
+        """Without a time, any scan of that day may have come before the work."""
+        return timezone.make_aware(datetime.combine(self.done_on, time.max if self.done_at is None else self.done_at))
 
     @property
     def history_label(self) -> str:

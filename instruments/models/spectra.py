@@ -2,6 +2,7 @@ import hashlib
 
 import numpy as np
 from django.db import models
+from django.db.models.functions import Length
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -30,6 +31,14 @@ class Axis(models.Model):
     def of(cls, wavelengths_nm: np.ndarray) -> "Axis":
         content = np.asarray(wavelengths_nm, FLOAT64).tobytes()
         return cls.objects.get_or_create(digest=hashlib.sha256(content).hexdigest(), defaults={"content": content})[0]
+
+    @classmethod
+    def stored(cls, wavelengths_nm: np.ndarray) -> "Axis | None":
+        """The stored grid that this one is, but for the digits that an export may have lost."""
+        alike = cls.objects.annotate(size=Length("content")).filter(size=wavelengths_nm.size * FLOAT64.itemsize)
+        return next(
+            (axis for axis in alike.order_by("id") if np.allclose(axis.wavelengths_nm, wavelengths_nm, 1e-10, 0)), None
+        )
 
     @property
     def wavelengths_nm(self) -> np.ndarray:

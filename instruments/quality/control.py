@@ -13,6 +13,9 @@ from lims.i18n import gettext as _
 
 BASELINE_POINTS = 20
 FEWEST_BASELINE_POINTS = 8
+# So many robust standard deviations from the median, a first point is a failed check and no part of the usual scatter.
+GROSS_ERROR = 6
+SD_PER_MAD = 1.4826
 
 
 class Rule(StrEnum):
@@ -66,10 +69,13 @@ class Limits:
 
     @classmethod
     def from_baseline(cls, values: ArrayLike) -> "Limits | None":
-        """The mean and standard deviation of the first points; None while they are too few, or all alike."""
+        """The mean and standard deviation of the first points, without gross errors; None if too few or all alike."""
         baseline = np.asarray(values, dtype=np.float64)[:BASELINE_POINTS]
         if len(baseline) < FEWEST_BASELINE_POINTS or not np.ptp(baseline):
             return None
+        deviations = np.abs(baseline - np.median(baseline))
+        if scatter := SD_PER_MAD * np.median(deviations):
+            baseline = baseline[deviations <= GROSS_ERROR * scatter]
         return cls(float(baseline.mean()), float(baseline.std(ddof=1)))
 
     @property
@@ -95,8 +101,10 @@ class Chart:
     alarms: tuple[Alarm, ...]
 
     @property
-    def in_control(self) -> bool:
-        """Whether the latest point raises no alarm."""
+    def in_control(self) -> bool | None:
+        """Whether the latest point raises no alarm; None without limits."""
+        if self.limits is None:
+            return None
         return not self.alarms or self.alarms[-1].index < len(self.values) - 1
 
 

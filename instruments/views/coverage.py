@@ -30,6 +30,12 @@ def _mark(cell: Cell | None, spectra_url: str) -> str:
         )
     count = len(cell.usable) if standing == Standing.SCANNED and len(cell.usable) > 1 else ""
     title = scan.exclusion_reason or scan.fault_label or standing.label
+    if cell.usable and len(cell.usable) < cell.expected:
+        count = len(cell.usable) if standing == Standing.MISSING else ""
+        title = _("Usable scans: %(count)d. Most others have %(usual)d.") % {
+            "count": len(cell.usable),
+            "usual": cell.expected,
+        }
     link = '<a class="coverage-mark {0}" href="{1}{2}/" title="{3}" aria-label="{3}">{4}</a>'
     return format_html(link, standing.value, spectra_url, scan.pk, title, count)
 

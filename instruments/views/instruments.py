@@ -16,6 +16,7 @@ from instruments.quality.control import FEWEST_BASELINE_POINTS
 from instruments.selections import series_of
 from instruments.tables import ControlScanTable, InstrumentTable, LogEntryTable
 from lims.core.views import Button, Panel, RecordAction, RecordDetail, RecordList, SignedIn
+from lims.i18n import paragraph
 
 
 class InstrumentList(RecordList):
@@ -68,7 +69,11 @@ class ControlCharts(SignedIn, TemplateView):
             (standard, [(measure.label, control_figure(standard, measure)) for measure in standard.charts])
             for standard in control_charts(self.record)
         ]
-        return {"standards": standards, "scans_for_limits": FEWEST_BASELINE_POINTS + 1}
+        return {
+            "standards": standards,
+            "scans_for_limits": FEWEST_BASELINE_POINTS + 1,
+            "restarted_at": self.record.charts_restarted_at,
+        }
 
 
 class AddControlScans(RecordAction):
@@ -80,9 +85,10 @@ class AddControlScans(RecordAction):
 
     def perform(self, form: ControlFilesForm) -> Instrument:
         choices = {name: form.cleaned_data[name] for name in ("kind", "standard", "signal")}
-        count = len(add_control_scans(self.user, self.record, form.contents(), **choices))
+        scans, notes = add_control_scans(self.user, self.record, form.contents(), **choices)
+        count = len(scans)
         text = ngettext("%(count)s new control scan was added.", "%(count)s new control scans were added.", count)
-        messages.success(self.request, text % {"count": count})
+        messages.success(self.request, paragraph([text % {"count": count}, *notes]))
         return self.record
 
 

@@ -31,7 +31,7 @@ def log(user, instrument, kind, days_ago, due_in=None, **fields):
 
 def add_whites(user, instrument, levels):
     files = [(f"white{seed}.asd", white(seed, level)) for seed, level in enumerate(levels)]
-    return importing.add_control_scans(user, instrument, files, "white")
+    return importing.add_control_scans(user, instrument, files, "white")[0]
 
 
 def test_later_work_settles_a_due_date(editor, instrument):

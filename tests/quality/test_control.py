@@ -61,7 +61,7 @@ def test_a_new_point_cannot_widen_its_own_limits():
 @pytest.mark.parametrize("points", [[], [1, 2, 3], [1] * 30])
 def test_too_few_or_equal_points_give_no_limits(points):
     chart = control_chart(points)
-    assert (chart.limits, chart.in_control) == (None, True)
+    assert (chart.limits, chart.in_control) == (None, None)
 
 
 def test_bad_input_is_refused():

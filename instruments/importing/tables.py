@@ -10,11 +10,11 @@ from itertools import chain, count
 import numpy as np
 from django.utils.translation import gettext as _
 
+from instruments.importing.rows import PlannedScan, PlannedSpecimen, PlannedState, cell_error, plan_rows
 from instruments.models import Spectrum
 from instruments.models.spectra import FLOAT64
 from instruments.planning.names import face_named
 from instruments.planning.roles import Role, guess_roles
-from instruments.planning.rows import PlannedScan, PlannedSpecimen, PlannedState, cell_error, plan_rows
 from instruments.readers import Spectra
 from lims.errors import InputError
 from lims.records.catalogue import install_published

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from instruments.importing.rows import check_roles
 from instruments.models import Instrument, Spectrum, Upload
 from instruments.planning.roles import Role, guess_roles
-from instruments.planning.rows import check_roles
 from instruments.readers import Spectra
 from lims.core.models import ImportBatch, Project, User
 from lims.errors import InputError

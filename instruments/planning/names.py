@@ -1,10 +1,11 @@
-"""File names into specimen, face and point, by a pattern such as {specimen}_{face}{point}#####."""
+"""File names into specimen, face, point and origin, by a pattern such as {specimen}_{face}{point}#####."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, zip_longest
 from typing import TypeVar
 
 from lims.errors import InputError
@@ -43,6 +44,14 @@ _TOKENS = {
     "*": "[^/]*",
     "#": r"\d",
 }
+# Each of these runs up to the separator that follows it in the pattern.
+_ORIGINS = ("{tree}", "{site}", "{species}")
+_STATE_WORD = re.compile(
+    r"green|fresh|wet|dry|dried|(?:air|oven|kiln)dr(?:y|ied)|saturated|soaked|conditioned|mc\d+"
+    r"|生材|鲜材?|湿材?|干材?|[气绝全烘]干|干燥|饱水",
+    re.IGNORECASE,
+)
+_REPEAT_WORD = re.compile(r"(?:rep|repeat|scan|run|no|p)?\d*|[a-z]", re.IGNORECASE)
 _TOKEN = re.compile(r"\{[^{}]*\}|.", re.DOTALL)
 # OPUS and old ASD files end in a count, which is no part of the name either.
 _EXTENSION = re.compile(r"(?:\.(?:asd|\d{1,3}))?\.[a-z][a-z0-9]{1,7}$|\.\d{1,4}$", re.IGNORECASE)
@@ -99,6 +108,9 @@ class Named:
     face: str = ""
     point: int | None = None
     state: str = ""
+    tree: str = ""
+    site: str = ""
+    species: str = ""
 
 
 class Pattern:
@@ -108,10 +120,10 @@ class Pattern:
         self.text = text = unicodedata.normalize("NFKC", text).strip()
         tokens = _TOKEN.findall(text)
         fields = [token for token in tokens if len(token) > 1]
-        if unknown := [token for token in fields if token not in _TOKENS]:
+        if unknown := [token for token in fields if token not in (*_TOKENS, *_ORIGINS)]:
             raise InputError(
-                _("The pattern has no field %(field)s. Use {specimen}, {face}, {point} or {state}.")
-                % {"field": unknown[0]}
+                _("The pattern has no field %(field)s. Use one of: %(fields)s.")
+                % {"field": unknown[0], "fields": ", ".join(each for each in (*_TOKENS, *_ORIGINS) if each[1:])}
             )
         if "{specimen}" not in fields or len(set(fields)) < len(fields):
             raise InputError(_("The pattern must hold {specimen}, and each field only once."))
@@ -120,6 +132,10 @@ class Pattern:
                 _("A pattern has at most %(length)s characters and %(wildcards)s asterisks.")
                 % {"length": MAX_PATTERN_LENGTH, "wildcards": MAX_WILDCARDS}
             )
+        if joined := [
+            token for token, following in pairwise(tokens) if token in _ORIGINS and following in (*_TOKENS, *_ORIGINS)
+        ]:
+            raise InputError(_("Put a separator, such as _ or -, after %(field)s.") % {"field": joined[0]})
         self._depth = text.count("/") + 1
         before, after = tokens[: tokens.index("{specimen}")], tokens[tokens.index("{specimen}") + 1 :]
         # A name with other separators than the pattern's still matches, but only as a second choice.
@@ -140,8 +156,8 @@ class Pattern:
             if readings:
                 known = [(found, fields) for text, fields in readings if codes and (found := codes.find(text))]
                 code, fields = max(known, key=lambda reading: len(reading[0])) if known else _plainest(readings)
-                point = int(fields["point"]) if "point" in fields else None
-                return Named(code, face_named(fields.get("face", "")), point, fields.get("state", ""))
+                point = int(fields.pop("point")) if "point" in fields else None
+                return Named(code, face_named(fields.pop("face", "")), point, **fields)
         return None
 
 
@@ -151,16 +167,20 @@ def _plainest(readings: list[tuple[str, dict[str, str]]]) -> tuple[str, dict[str
 
 
 def _compiled(tokens: list[str], any_gap: bool) -> re.Pattern[str]:
-    pieces = (
-        _TOKENS.get(token) or (_GAP if any_gap and re.match(_GAP, token) else re.escape(token)) for token in tokens
-    )
-    return re.compile("".join(pieces), re.IGNORECASE)
+    def piece(token: str, following: str) -> str:
+        if token in _ORIGINS:
+            return f"(?P<{token[1:-1]}>(?:(?!{piece(following or '/', '')})[^/])+)"
+        return _TOKENS.get(token) or (_GAP if any_gap and re.match(_GAP, token) else re.escape(token))
+
+    return re.compile("".join(piece(*pair) for pair in zip_longest(tokens, tokens[1:], fillvalue="")), re.IGNORECASE)
 
 
 def _tail_patterns(tail: str) -> Iterable[str]:
     """Ways to describe what follows the specimen's code."""
     if bracketed := re.fullmatch(r"( ?\()\d{1,2}\)", tail):
         yield bracketed[1] + "{point})"
+    if (worded := re.fullmatch(rf"({_GAP})([^-_ ./]+)(.*)", tail)) and _may_be_state(*worded.groups()[1:]):
+        yield from (f"{worded[1]}{{state}}{rest}" for rest in _tail_patterns(worded[3]) if "{state}" not in rest)
     parts = _TAIL.fullmatch(tail)
     assert parts is not None  # Its last group takes anything.
     before_face, face, before_point, point, before_count, count, rest = parts.groups()
@@ -170,7 +190,15 @@ def _tail_patterns(tail: str) -> Iterable[str]:
     elif not rest:
         yield pattern
     elif re.match(_GAP, rest):
-        yield pattern + rest[0] + "*"
+        yield pattern + rest[0] + ("{state}" if pattern and _STATE_WORD.fullmatch(rest[1:]) else "*")
+
+
+def _may_be_state(word: str, rest: str) -> bool:
+    """A known word, or one that stands between the code and a face."""
+    if _STATE_WORD.fullmatch(word):
+        return True
+    is_place = re.fullmatch(rf"(?:{_FACE})\d*", word, re.IGNORECASE) or _REPEAT_WORD.fullmatch(word)
+    return not is_place and bool(re.fullmatch(rf"{_GAP}(?:{_FACE})\d*", rest, re.IGNORECASE))
 
 
 def _candidates(path: str, codes: Codes) -> Iterable[str]:
@@ -178,8 +206,9 @@ def _candidates(path: str, codes: Codes) -> Iterable[str]:
     if folders:
         yield from (f"{{specimen}}/{tail}" for tail in (*_tail_patterns(name), "*"))
     starts = [0, *(gap.end() for gap in re.finditer(_GAP, name))][:6]
+    above = "{state}/" if folders and _STATE_WORD.fullmatch(folders[-1]) else ""
     for start in starts:
-        lead = re.sub(r"\d", "#", name[:start])
+        lead = above + re.sub(r"\d", "#", name[:start])
         for stop in range(start + 1, len(name) + 1):
             inside_a_number = name[stop - 1 : stop + 1].isdigit() and stop < len(name) and len(name) - stop != 5
             if inside_a_number or re.match(_GAP, name[stop - 1]) or (start and not codes.find(name[start:stop])):
@@ -202,12 +231,18 @@ def _merit(text: str, paths: Sequence[str], codes: Codes) -> tuple[float, ...]:
     has_point = "{point}" in text and set_off and (bool(known) or recurs) and len(specimens) > 1
     has_face = "{face}" in text and (bool(known) or "{specimen}{face}" not in text)
     invented = ("{point}" in text and not has_point and not known) + ("{face}" in text and not has_face)
+    # An unknown word is a state only where it tells apart the scans of a recorded specimen.
+    states = {found.state for found in named} - {""}
+    tells_apart = len({(found.specimen, found.state) for found in known}) > len({found.specimen for found in known})
+    has_state = bool(states) and (all(map(_STATE_WORD.fullmatch, states)) or (tells_apart and len(states) <= 12))
+    invented += "{state}" in text and not has_state
     # One misnamed file must not talk the pattern into a wildcard.
     coverage = round(len(named) / len(paths) * 2)
     return (
         round(len(known) / len(paths) * 4),
         len({found.specimen for found in known}),
         coverage,
+        has_state,
         -invented,
         has_face + has_point,
         # A counter or a clock in the names must not make each scan a specimen of its own.
@@ -231,7 +266,7 @@ def suggest_pattern(paths: Sequence[str], codes: Codes, remembered: str = "") ->
     candidates = ["{specimen}", *(text for text, _count in votes.most_common(40))]
     merits = {text: _merit(text, sample, codes) for text in candidates}
     best = max(merits, key=merits.__getitem__)
-    return remembered if remembered and _merit(remembered, sample, codes)[:3] >= merits[best][:3] else best
+    return remembered if remembered and _merit(remembered, sample, codes)[:4] >= merits[best][:4] else best
 
 
 def deal_out(paths: Iterable[str], places: Sequence[T]) -> dict[str, T]:

@@ -8,17 +8,21 @@ from enum import StrEnum
 from lims.i18n import gettext as _
 from lims.sheets import header_key, split_unit
 from lims.sheets.numbers import is_missing, is_number
+from lims.sheets.vocabulary import ALIASES, HINTS
 
 
 class Role(StrEnum):
     SPECIMEN = "specimen"
     TREE = "tree"
+    LOG = "log"
     SITE = "site"
     SPECIES = "species"
     STATE = "state"
     FACE = "face"
     POINT = "point"
     SPLIT = "split"
+    INSTRUMENT = "instrument"
+    EXCLUDED = "excluded"
     REFERENCE = "reference"
     IGNORED = "ignored"
 
@@ -27,12 +31,15 @@ class Role(StrEnum):
         return {
             Role.SPECIMEN: _("Specimen"),
             Role.TREE: _("Tree or group"),
+            Role.LOG: _("Log"),
             Role.SITE: _("Site"),
             Role.SPECIES: _("Species"),
             Role.STATE: _("State"),
             Role.FACE: _("Face"),
             Role.POINT: _("Scan point"),
             Role.SPLIT: _("Calibration or test"),
+            Role.INSTRUMENT: _("Instrument"),
+            Role.EXCLUDED: _("Excluded because"),
             Role.REFERENCE: _("Reference value"),
             Role.IGNORED: _("Ignore"),
         }[self]
@@ -43,27 +50,10 @@ class Role(StrEnum):
         return self not in (Role.REFERENCE, Role.IGNORED)
 
 
-_ID = "(?:id|no|nr|num|number|code|name|label|编号|编码|名称|号|名)?"
-# Matched against whole header keys. Within a role, earlier spellings win.
-_SPELLINGS = {
-    Role.SPECIMEN: (
-        f"(?:e?sp[eé]cimen|试样|试件|标本){_ID}",
-        f"(?:sample|样品|样本|probe){_ID}",
-        "id|code|编号",
-        "name|名称",
-    ),
-    Role.TREE: (f"(?:tree|stem|样木|样树|树木?|单株|植?株){_ID}", f"(?:group|board|individual|分?组别?|板材?){_ID}"),
-    Role.SITE: (f"(?:site|plot|stand|provenance|location|产地|样地|地点|林分){_ID}",),
-    Role.SPECIES: (
-        f"(?:(?:tree|wood)?species|sp1?|taxon|latin|scientific|树种|物种|材种|学名){_ID}",
-        "class|类别|种类",
-    ),
-    Role.STATE: (
-        "(?:moisture|specimen)?state|condition(?:ing)?|(?:drying)?(?:step|stage)|(?:含水)?状态|(?:干燥)?阶段",
-    ),
-    Role.FACE: ("(?:scan(?:ned)?)?(?:face|surface|section|side)|(?:扫描|测量|切|表)?面",),
-    Role.POINT: (f"(?:(?:scan)?(?:point|spot)|(?:扫描|测量?|采样)?点位?){_ID}", "rep|replicate|重复(?:号|次数)?"),
-    Role.SPLIT: ("split|set|subset|partition|fold|train(?:test)?|calval|usage|数据集|样本集|集合|划分|分集",),
+_RANKED = {
+    header_key(word): (role, rank)
+    for role in reversed(Role)
+    for rank, word in reversed(list(enumerate((*ALIASES.get(role, ()), *HINTS.get(role, ())))))
 }
 _BOOKKEEPING = re.compile(
     r"\b(?:id|no|nr|num|number|index|idx|row|unnamed|order|batch|lot|year|month|day|date|time|serial|is|has|flag"
@@ -80,12 +70,10 @@ def is_test_label(text: str) -> bool | None:
 
 
 def _ranked_role(header: str) -> tuple[Role, int] | None:
-    key = header_key(split_unit(header)[0])
-    for role, spellings in _SPELLINGS.items():
-        for rank, spelling in enumerate(spellings):
-            if re.fullmatch(spelling, key):
-                return role, rank
-    return None
+    name, unit = split_unit(header)
+    ranked = _RANKED.get(header_key(name))
+    # log(1/R) is a signal.
+    return None if ranked and ranked[0] is Role.LOG and unit else ranked
 
 
 def role_named(header: str) -> Role | None:

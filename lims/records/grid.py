@@ -8,15 +8,15 @@ from django.utils.translation import gettext as _
 
 from lims.core.models import User
 from lims.sheets import header_key
+from lims.sheets.vocabulary import ALIASES
 from lims.standards import PROCEDURES, Evaluation, Procedure, plain
 
 from .catalogue import install_published
 from .entry import current_tests, moisture_results
-from .importing.headers import ALIASES
-from .importing.results import input_columns
 from .life import purposes_for
 from .models import LoadCurve, MethodVersion, Specimen, State, Test
 from .models.results import as_reported
+from .sheets.results import input_columns
 from .tables import BADGES
 
 

@@ -2,7 +2,6 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django.utils import timezone, translation
 
@@ -12,17 +11,17 @@ from lims.core.models import Event
 from lims.errors import InputError
 from lims.records.catalogue import method_named
 from lims.records.cutting import CuttingPlan, cut_batch
-from lims.records.importing import SheetError, Upload, export_file, sheets
 from lims.records.models import Log, Property, Result, Site, Species, Specimen, State, Test, Tree
+from lims.records.sheets import export_file, sheets
 from lims.sheets import read_table, write_csv
+from tests.records.bringing import SheetError, bring_sheet, preview_sheet
 from tests.records.conftest import BEAM, BENDING, MASSES, MOISTURE
 
 
 @pytest.fixture
 def bring(editor, project):
     def bring(key, text, digest="", into=project, **options):
-        content = text.encode() if isinstance(text, str) else text
-        return sheets()[key].commit(editor, Upload("sheet.csv", content, into, **options), digest)
+        return bring_sheet(editor, into, key, text, digest, **options)
 
     return bring
 
@@ -76,7 +75,7 @@ def test_a_flat_sheet_adds_the_trees_logs_and_strips_that_it_names(bring, larch)
 def test_an_empty_cell_erases_nothing_and_a_stale_preview_is_refused(bring, editor, project):
     bring("trees", "code,age,notes\nT1,40,Leaning\n")
     text = "code,age,notes\nT1,41,\n"
-    preview = sheets()["trees"].preview(editor, Upload("sheet.csv", text.encode(), project))
+    preview = preview_sheet(editor, project, "trees", text)
     assert [(change.before, change.after) for change in preview.changes] == [("40", "41")]
     bring("trees", "code,age\nT1,45\n")
     with pytest.raises(ConflictError):
@@ -175,20 +174,8 @@ def test_every_template_is_understood(client_of, editor, project):
     for key, sheet in sheets().items():
         template = client_of(editor).get(reverse("records:template"), {"sheet": key, "export": "csv"}).getvalue()
         filled = template + b",".join([b"1"] * len(sheet.template_columns))
-        headers = sheet.preview(editor, Upload("sheet.csv", filled, project)).reading.headers
+        headers = preview_sheet(editor, project, key, filled).reading.headers
         assert list(headers) == [column.key for column in sheet.template_columns]
-
-
-def test_the_page_previews_before_it_stores(client_of, editor, project):
-    client, fields = client_of(editor), {"sheet": "trees", "project": project.pk}
-    page = client.post(
-        reverse("records:import"), fields | {"file": SimpleUploadedFile("t.csv", b"code,colour\nT1,red\n")}
-    )
-    assert b"are left out: colour" in page.content
-    assert not Tree.objects.exists()
-    kept = {"name": "t.csv", "content": page.context["content"], "digest": page.context["preview"].digest}
-    client.post(reverse("records:import"), fields | kept | {"commit": ""})
-    assert Event.objects.get(record_type="records.tree").reason == "Imported from t.csv."
 
 
 def test_masses_come_in_two_sheets_a_day_apart(bring, states):

@@ -10,9 +10,10 @@ from lims.core import verification
 from lims.core.editing import save_record
 from lims.core.history import acting
 from lims.records.cutting import CuttingPlan, cut_batch
-from lims.records.importing import Upload, export_file, sheet_for
 from lims.records.models import Site, Specimen, Tree, site_of
+from lims.records.sheets import export_file
 from tests.labs import add_specimens
+from tests.records.bringing import bring_sheet, preview_sheet
 
 
 @pytest.fixture
@@ -74,12 +75,11 @@ def test_pages_and_api_show_filter_and_change_the_site(specimens, sites, editor,
 
 
 def test_a_sheet_with_sites_invents_no_tree_and_imports_again(editor, project):
-    sheet = sheet_for(Specimen)
-    sheet.commit(editor, Upload("s.csv", b"code,site,tree\nA,Hill,\nB,Vale,T1\n", project=project))
+    bring_sheet(editor, project, "specimens", "code,site,tree\nA,Hill,\nB,Vale,T1\n")
     assert [(str(tree), str(tree.site)) for tree in Tree.objects.all()] == [("T1", "Vale")]
     content, name = export_file(Specimen.objects.all(), "csv")
     assert [row["Site"] for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig")))] == ["Hill", "Vale"]
-    assert sheet.preview(editor, Upload(name, content, project=project)).unchanged == 2
+    assert preview_sheet(editor, project, "specimens", content, name=name).unchanged == 2
 
 
 def test_a_plan_without_trees_gives_its_site_to_the_specimens(editor, project, sites):

@@ -6,8 +6,8 @@ from django.utils import translation
 
 from lims import i18n
 from lims.errors import InputError
-from lims.records.importing import sheets
-from lims.records.importing.columns import header_names
+from lims.records.sheets import sheets
+from lims.records.sheets.columns import header_names
 from lims.sheets import header_key
 from lims.standards.layouts import parse_layout
 

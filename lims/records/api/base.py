@@ -14,8 +14,9 @@ from lims.core.api.generic import MAX_BULK_RECORDS, ReadOnlyRecordViewSet, Scope
 from lims.core.models import Project, User
 from lims.core.views import download
 from lims.records.catalogue import install_published
-from lims.records.importing import SheetError, Upload, export_file, sheet_for
 from lims.records.models import MethodVersion, State
+from lims.records.sheets import export_file, sheet_for
+from lims.records.sheets.direct import SheetError, Upload, commit, preview
 from lims.standards import PROCEDURES
 
 FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
@@ -103,9 +104,9 @@ class WithSheets(ReadOnlyRecordViewSet):
         upload = Upload(file.name, file.read(), **options)
         try:
             done = (
-                sheet.preview(self.user, upload)
+                preview(sheet, self.user, upload)
                 if asked["preview"]
-                else sheet.commit(self.user, upload, asked["digest"])
+                else commit(sheet, self.user, upload, asked["digest"])
             )
         except SheetError as error:
             listed = SheetPreviewSerializer(error.preview).data

@@ -20,8 +20,8 @@ from lims.core.api.generic import (
 )
 from lims.core.history import acting
 from lims.core.models import ProjectRecord, Record
-from lims.records.importing import sheet_for
 from lims.records.lookup import check_in_memory
+from lims.records.sheets import sheet_for
 
 from .base import CountSerializer, Id, validated
 

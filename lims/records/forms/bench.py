@@ -10,10 +10,11 @@ from django.utils.translation import gettext_lazy as _
 from lims.core.forms import ReasonForm, RecordForm, ScopedForm
 from lims.core.models import Project, Role
 from lims.core.uploads import FilesField
-from lims.records.importing import Upload, sheets
 from lims.records.models import Batch, LoadCurve, MethodVersion, Property, State
 from lims.records.models.curves import kinds_with_curves
 from lims.records.reports import GROUPINGS
+from lims.records.sheets import sheets
+from lims.records.sheets.direct import Upload
 from lims.standards import PROCEDURES, Method
 
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from lims.records.importing import sheets
 from lims.records.models import Result, Test
+from lims.records.sheets import sheets
 from lims.sheets import Worksheet, write_xlsx
 
 from .document import closing_notes, facts, method_notice, section_notes

@@ -9,7 +9,7 @@ from lims.core.filtersets import RecordFilterSet
 from lims.core.views import RecordList, SignedIn, download
 from lims.errors import InputError
 from lims.records.catalogue import install_published
-from lims.records.importing import export_file
+from lims.records.sheets import export_file
 
 
 class SheetList(RecordList):

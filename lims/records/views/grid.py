@@ -14,8 +14,8 @@ from lims.core.views import download
 from lims.records import filtersets
 from lims.records.forms.bench import GridForm
 from lims.records.grid import grid_columns, grid_properties, grid_rows, grid_texts, states_to_test, usual_method
-from lims.records.importing import MeasurementSheet
 from lims.records.models import Batch, MethodVersion, ScanPoint, Specimen, State, Test
+from lims.records.sheets import MeasurementSheet
 from lims.standards import PROCEDURES
 
 from .base import WithPublished, selected

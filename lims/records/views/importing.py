@@ -12,7 +12,8 @@ from lims.core.views import ScopedFormView, SignedIn, download
 from lims.errors import InputError
 from lims.records.forms.bench import ImportForm
 from lims.records.grid import usual_method
-from lims.records.importing import SheetError, sheets
+from lims.records.sheets import direct, sheets
+from lims.records.sheets.direct import SheetError
 from lims.standards import PROCEDURES
 
 from .base import WithPublished
@@ -32,13 +33,13 @@ class SheetImport(WithPublished, ScopedFormView):
         sheet, upload, preview = form.chosen, form.upload(), None
         try:
             if "commit" in self.request.POST and not self.request.FILES:
-                return self._done(form, sheet.commit(self.user, upload, form.cleaned_data["digest"]))
+                return self._done(form, direct.commit(sheet, self.user, upload, form.cleaned_data["digest"]))
         except SheetError:
             pass  # The preview lists every fault.
         except InputError as error:
             form.add_error(None, str(error))
         try:
-            preview = sheet.preview(self.user, upload)
+            preview = direct.preview(sheet, self.user, upload)
         except InputError as error:
             if str(error) not in form.non_field_errors():
                 form.add_error(None, str(error))

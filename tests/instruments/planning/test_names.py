@@ -99,3 +99,38 @@ def test_faces_are_known_in_both_languages():
 
 def test_a_number_in_brackets_is_the_point():
     assert suggest_pattern(names("{code}({point}).spa"), CODES) == "{specimen}({point})"
+
+
+@pytest.mark.parametrize("codes", [Codes(["G1", "G2", "G3"]), Codes([])], ids=["recorded", "new"])
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{code}_{state}_{point}.asd", "{specimen}_{state}_{face}{point}"),
+        ("{code}_{point}_{state}.asd", "{specimen}_{face}{point}_{state}"),
+        ("{state}/{code}_{point}.asd", "{state}/{specimen}_{face}{point}"),
+    ],
+)
+def test_the_suggestion_keeps_states_apart(template, expected, codes):
+    paths = [
+        template.format(code=code, state=state, point=point)
+        for code in ("G1", "G2", "G3")
+        for state in ("green", "dry")
+        for point in ("R1", "R2")
+    ]
+    assert suggest_pattern(paths, codes) == suggest_pattern(paths, codes, "{specimen}_*") == expected
+
+
+def test_an_unknown_word_is_a_state_only_where_it_tells_scans_apart():
+    def suggested(*words):
+        paths = [f"{code}_{word}_R{point}.asd" for code in ("G1", "G2") for word in words for point in (1, 2)]
+        return suggest_pattern(paths, Codes(["G1", "G2"]))
+
+    assert suggested("before", "after") == "{specimen}_{state}_{face}{point}"
+    assert "{state}" not in suggested("nir") + suggested("rep1", "rep2")
+
+
+def test_a_name_gives_the_site_species_and_tree():
+    named = Pattern("{site}/{species}_{tree}-{specimen}_{face}{point}").read("Mohe/Larix gmelinii_T1-03-B_R2.asd")
+    assert named == Named("03-B", "radial", 2, tree="T1", site="Mohe", species="Larix gmelinii")
+    with pytest.raises(InputError, match="separator"):
+        Pattern("{tree}{specimen}")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from instruments.importing.rows import plan_rows
 from instruments.planning.roles import guess_roles
-from instruments.planning.rows import plan_rows
 from instruments.readers import read_bytes
 from lims.sheets import Worksheet, write_xlsx
 

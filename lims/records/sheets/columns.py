@@ -17,6 +17,8 @@ from lims.sheets import CellError, Table, header_key, read_table, split_unit
 from lims.sheets.numbers import is_missing
 from lims.standards.measurements import typed_number
 
+from .findings import Problem
+
 MOST_ROWS = 50_000
 LARGEST_FILE_BYTES = 30 * 2**20
 
@@ -69,14 +71,6 @@ class Column:
     @property
     def heading(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit else self.label
-
-
-@dataclass(frozen=True)
-class Problem:
-    row: int | None
-    column: str
-    cell: str
-    message: str
 
 
 @dataclass

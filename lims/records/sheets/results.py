@@ -19,12 +19,14 @@ from lims.records.models import MethodVersion, Property, Result, Specimen, State
 from lims.records.models.results import as_reported
 from lims.records.values import OutsideValue, current_results, record_values
 from lims.sheets import header_key
+from lims.sheets.vocabulary import ALIASES, CHOICES, CODE
 from lims.standards import PROPERTIES, Input, Procedure
 from lims.standards.procedure import Named
 
+from .choices import RecordChoices
 from .columns import Column, Kind, Row, in_each_language, unit_factor
-from .headers import ALIASES, CHOICES, CODE
-from .sheet import Change, Preview, Sheet, Upload, as_file
+from .findings import Change
+from .sheet import Preview, Sheet, as_file
 
 
 def _column(key: str, label: Callable[[], str], kind: Kind = "text", **options: Any) -> Column:
@@ -141,43 +143,47 @@ class MeasurementSheet(Sheet):
         return as_file([self._worksheet(columns, rows)], self.key, "xlsx")
 
     @cached_property
+    def versions(self) -> dict[int, MethodVersion]:
+        install_published()
+        return MethodVersion.objects.filter(kind=self.procedure.key).order_by("version").in_bulk()
+
+    @cached_property
     def methods(self) -> dict[str, MethodVersion]:
         """A bare code means its newest version."""
-        install_published()
-        versions = MethodVersion.objects.filter(kind=self.procedure.key).order_by("version")
+        versions = self.versions.values()
         return {header_key(name): each for each in versions for name in (each.code, f"{each.code} v{each.version}")}
 
-    def _method(self, row: Row, stored: Test | None, upload: Upload) -> MethodVersion:
+    def _method(self, row: Row, stored: Test | None, choices: RecordChoices) -> MethodVersion:
         if named := row.values.get("method"):
             method = self.methods.get(header_key(named))
             # Naming the code again must not move a stored test to a later version.
             if method and stored and header_key(named) == header_key(stored.method.code):
                 method = stored.method
         else:
-            method = stored.method if stored else upload.method
+            method = stored.method if stored else self.versions.get(choices.method or 0)
         if method and method.kind == self.procedure.key:
             return method
         codes = dict.fromkeys(each.code for each in self.methods.values())
         raise InputError(_("Name the method of this test: one of %(codes)s.") % {"codes": ", ".join(codes)})
 
-    def _entry(self, row: Row, state: State, stored: Test | None, upload: Upload) -> Entry:
+    def _entry(self, row: Row, state: State, stored: Test | None, choices: RecordChoices) -> Entry:
         given = {key: value for key, value in row.values.items() if key in self.procedure.input_by_key}
         kept = {name: getattr(stored, name) for name in ("tested_on", "invalid_reason", "notes") if stored}
         return Entry(
             state,
-            self._method(row, stored, upload),
+            self._method(row, stored, choices),
             {**(stored.measurements if stored else {}), **given},
             **kept
             | {name: row.values[name] for name in ("tested_on", "invalid_reason", "notes") if name in row.values},
-            confirmed=upload.confirmed or row.values.get("confirmed", False),
+            confirmed=choices.confirmed or row.values.get("confirmed", False),
             revision=stored.revision if stored else "",
-            reason=upload.reason,
-            may_be_unfinished=upload.may_be_unfinished or row.values.get("unfinished", False),
+            reason=choices.reason,
+            may_be_unfinished=choices.may_be_unfinished or row.values.get("unfinished", False),
         )
 
-    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
-        assert upload.project
-        placed = _states(preview, upload.project)
+    def plan(self, user: User, project: Project | None, choices: RecordChoices, preview: Preview) -> None:
+        assert project
+        placed = _states(preview, project)
         stored = current_tests((state.pk for _row, state in placed), [self.procedure.key])
         rows, entries = [], []
         readings = {each.key for each in self.procedure.inputs if each.is_reading} | {"invalid_reason"}
@@ -189,7 +195,7 @@ class MeasurementSheet(Sheet):
                 preview.reading.skipped_rows.append(row.number)
                 continue
             with preview.checking(row, "method"):
-                entries.append(self._entry(row, state, test, upload))
+                entries.append(self._entry(row, state, test, choices))
                 rows.append(row)
         assessments = assess(entries, stored)
         for row, assessment in zip(rows, assessments, strict=True):
@@ -211,10 +217,15 @@ class MeasurementSheet(Sheet):
             preview.unchanged += 1
         else:
             preview.changed += 1
-            preview.needs_reason |= assessment.outcome == Outcome.CORRECTED
             labels = {column.key: column.heading for column in self.columns}
             preview.changes += [
-                Change(row.number, entry.state.specimen.code, labels[key], str(before or ""), str(after or ""))
+                Change(
+                    row.number,
+                    entry.state.specimen.code,
+                    labels[key],
+                    "" if before is None else str(before),
+                    str(after or ""),
+                )
                 for key, (before, after) in assessment.changes.items()
             ]
 
@@ -283,9 +294,9 @@ class ResultSheet(Sheet):
                 given["value"] = OutsideValue(state, measured, row.values["value"] * factor, at_12, **texts)
         return given
 
-    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
-        assert upload.project
-        placed = _states(preview, upload.project)
+    def plan(self, user: User, project: Project | None, choices: RecordChoices, preview: Preview) -> None:
+        assert project
+        placed = _states(preview, project)
         named = Index((name, each) for each in self.properties for name in self._names(each))
         current = current_results({state.pk for _row, state in placed})
         values: list[OutsideValue] = []
@@ -298,7 +309,7 @@ class ResultSheet(Sheet):
                 for key, value in given.items():
                     with preview.checking(row, key):
                         stored = current.get((state.pk, value.property.pk), [])
-                        values += self._change(row, replace(value, reason=upload.reason), stored, first_row, preview)
+                        values += self._change(row, replace(value, reason=choices.reason), stored, first_row, preview)
         preview.write = lambda: record_values(user, values)
 
     def _change(
@@ -323,7 +334,6 @@ class ResultSheet(Sheet):
         replace(value, reason="preview").result()
         if value.supersedes:
             preview.changed += 1
-            preview.needs_reason = True
             before, after = str(value.supersedes.decimal), str(value.value)
             preview.changes.append(Change(row.number, value.state.specimen.code, value.property.heading, before, after))
         else:

@@ -12,18 +12,20 @@ from django.db.models import QuerySet
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
-from lims.core.models import Record, User
+from lims.core.models import Project, Record, User
 from lims.errors import InputError
 from lims.records.catalogue import install_published
 from lims.records.cutting import store_specimens
 from lims.records.lookup import MOST_PREFETCHED, Finder, Index, check_in_memory
 from lims.records.models import Batch, Log, Property, ScanPoint, Site, Species, Specimen, State, Strip, Tree
 from lims.sheets import split_unit
+from lims.sheets.vocabulary import ALIASES, CHOICES, CODE
 from lims.standards import PURPOSES
 
+from .choices import RecordChoices
 from .columns import Column, Kind, Row, in_each_language
-from .headers import ALIASES, CHOICES, CODE
-from .sheet import Change, Preview, Sheet, Upload
+from .findings import Change
+from .sheet import Preview, Sheet
 
 _KINDS: dict[type, Kind] = {
     models.FloatField: "number",
@@ -111,9 +113,9 @@ class ModelSheet(Sheet):
     def store(self, records: list[Any]) -> None:
         self.model.objects.bulk_create(records)
 
-    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
+    def plan(self, user: User, project: Project | None, choices: RecordChoices, preview: Preview) -> None:
         codes = preview.reading.column("code" if self.model is Specimen else "specimen")
-        finder = Finder(upload.project, codes) if upload.project and self.has_project else None
+        finder = Finder(project, codes) if project and self.has_project else None
         known, species = self.stored(finder), species_index()
         added: list[Record] = []
         changed: list[Record] = []
@@ -126,7 +128,7 @@ class ModelSheet(Sheet):
                 name = self.name_of(values)
                 record = known.get(name)
                 if record is None:
-                    record = self.model(**values, **({"project": upload.project} if finder else {}))
+                    record = self.model(**values, **({"project": project} if finder else {}))
                     known.add(name, record)
                     first_row[id(record)] = row.number
                     added.append(record)

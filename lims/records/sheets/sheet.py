@@ -1,9 +1,9 @@
-"""What every record type's sheet does: a template, an export, and an import that is previewed and all or nothing."""
+"""What every record type's sheet does: a template, an export, and a plan of what a file would store."""
 
 import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,44 +11,24 @@ from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from lims.core.editing import ConflictError
-from lims.core.history import acting
 from lims.core.models import Project, ProjectRecord, Record, User
 from lims.errors import InputError
-from lims.records.models import MethodVersion
 from lims.sheets import Worksheet, write_csv, write_xlsx
 
-from .columns import Column, Problem, Reading, Row, in_each_language, read_rows
+from .choices import IGNORED, RecordChoices
+from .columns import Column, Reading, Row, in_each_language, read_rows
+from .findings import Findings, Problem
+
+Files = Sequence[tuple[str, bytes]]  # Each one's name and content.
 
 
-@dataclass(frozen=True)
-class Upload:
-    name: str
-    content: bytes = field(repr=False)
-    project: Project | None = None  # Lab-wide records have none.
-    method: MethodVersion | None = None  # For the rows of a test sheet that name none.
-    reason: str = ""  # For what the sheet corrects.
-    confirmed: bool = False  # The queried values are right.
-    may_be_unfinished: bool = False  # Keep tests that lack measurements.
-
-
-@dataclass(frozen=True)
-class Change:
-    row: int
-    record: str
-    column: str
-    before: str
-    after: str
-
-
-@dataclass
-class Preview:
-    """What an import would do, or did."""
+@dataclass(kw_only=True)
+class Preview(Findings):
+    """What a sheet of records would do. `write` does it, inside `acting` and while no record has changed since."""
 
     reading: Reading
     added: int = 0
@@ -56,14 +36,7 @@ class Preview:
     unchanged: int = 0
     other_projects: int = 0
     also_added: dict[str, list[str]] = field(default_factory=dict)
-    changes: list[Change] = field(default_factory=list)
-    queries: list[Problem] = field(default_factory=list)
-    needs_reason: bool = False
     write: Callable[[], object] = lambda: None
-
-    @property
-    def problems(self) -> list[Problem]:
-        return sorted(self.reading.problems, key=lambda problem: problem.row or 0)
 
     @property
     def digest(self) -> str:
@@ -77,7 +50,7 @@ class Preview:
         """An unreadable cell has had its message."""
         if key not in row.unreadable:
             row.unreadable.add(key)
-            self.reading.problems.append(self.about(row, key, message))
+            self.problems.append(self.about(row, key, message))
 
     @contextmanager
     def checking(self, row: Row, key: str = "") -> Iterator[None]:
@@ -89,16 +62,6 @@ class Preview:
         except ValidationError as error:
             for name, faults in error.update_error_dict({}).items():
                 self.refuse(row, key or name, " ".join(ValidationError(faults).messages))
-
-
-class SheetError(InputError):
-    def __init__(self, name: str, preview: Preview) -> None:
-        self.preview = preview
-        first = preview.problems[0]
-        super().__init__(
-            _("Nothing was imported from %(file)s. The first fault is in row %(row)s, “%(column)s”: %(message)s")
-            % {"file": name, "row": first.row or 1, "column": first.column, "message": first.message}
-        )
 
 
 def project_heading(project: Project) -> str:
@@ -119,7 +82,7 @@ class Sheet(ABC):
     def own_columns(self) -> list[Column]: ...
 
     @abstractmethod
-    def plan(self, user: User, upload: Upload, preview: Preview) -> None:
+    def plan(self, user: User, project: Project | None, choices: RecordChoices, preview: Preview) -> None:
         """Go through `preview.reading.rows`, and fill in the preview and its `write`."""
 
     @abstractmethod
@@ -137,33 +100,25 @@ class Sheet(ABC):
     def export_columns(self) -> list[Column]:
         return self.columns
 
-    def preview(self, user: User, upload: Upload) -> Preview:
-        if self.has_project and upload.project is None:
-            raise InputError(_("Choose the project to import into."))
-        user.require_role(self.model.write_role, upload.project.pk if self.has_project and upload.project else None)
-        preview = Preview(read_rows(upload.content, upload.name, self.columns))
-        if upload.project:
-            _keep_own_rows(preview, upload.project)
-        self.plan(user, upload, preview)
-        return preview
-
-    def commit(self, user: User, upload: Upload, digest: str = "") -> Preview:
-        """`digest` is that of the preview that the user agreed to."""
-        reason = " ".join([_("Imported from %(file)s.") % {"file": upload.name}, upload.reason]).strip()
-        with acting(user, reason):
-            preview = self.preview(user, upload)
-            if preview.problems:
-                raise SheetError(upload.name, preview)
-            if digest and digest != preview.digest:
-                raise ConflictError(_("Someone changed these records after the preview. Check it again."))
-            if preview.needs_reason and not upload.reason.strip():
-                raise InputError(_("This sheet changes stored results. Give the reason for the correction."))
-            if preview.queries and not upload.confirmed:
-                raise InputError(_("This sheet has unusual values. Correct them, or confirm that they are right."))
-            try:
-                preview.write()
-            except IntegrityError as error:
-                raise ConflictError(_("Another import is adding some of these codes. Wait for it to end.")) from error
+    def interpret(self, user: User, project: Project | None, files: Files, choices: RecordChoices) -> Preview:
+        """Reads only. A fault of the whole file is raised, and those of its cells are listed."""
+        if len(files) != 1:
+            raise InputError(_("Import one sheet at a time."))
+        reading = read_rows(files[0][1], files[0][0], self.columns)
+        labels = {column.key: column.heading for column in self.columns if column.is_read}
+        rows = {row.number: row.values for row in reading.rows}
+        preview = Preview(
+            reading=reading,
+            problems=reading.problems,
+            roles={header: key for key, header in reading.headers.items()}
+            | dict.fromkeys(reading.ignored_columns, IGNORED),
+            offered=labels,
+            stored_as={header: labels[key] for key, header in reading.headers.items()},
+            stored_row=lambda _worksheet, row: {labels[key]: str(value) for key, value in rows.get(row, {}).items()},
+        )
+        if project and self.has_project:
+            _keep_own_rows(preview, project)
+        self.plan(user, project, choices, preview)
         return preview
 
     @property

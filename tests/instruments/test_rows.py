@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
+from instruments.importing.rows import plan_rows
 from instruments.planning.roles import Role, guess_roles
-from instruments.planning.rows import plan_rows
 from instruments.readers import read, read_bytes
 from lims.errors import InputError
 

@@ -1,0 +1,118 @@
+"""The words under which labs keep their columns, for every kind of import and whatever the user's language.
+
+Compare them by `header_key`. Under each key, an earlier word is the likelier one.
+"""
+
+from itertools import product
+
+_NUMBERED = ("", "id", "code", "no", "nr", "num", "number", "编号", "编码", "号")
+_NAMED = ("name", "label", "名称", "名")
+
+
+def _spelt(nouns: str, endings: tuple[str, ...] = _NUMBERED) -> tuple[str, ...]:
+    return tuple(f"{noun} {ending}".strip() for noun, ending in product(nouns.split(", "), endings))
+
+
+_SPECIMEN = "specimen, spécimen, espécimen, especimen, 试样, 试件, 标本, sample, 样品, 样本, probe"
+_TREE = "tree, stem, 样木, 样树, 树, 树木, 树株, 单株, 植株, 株"
+_SITE = "site, plot, stand, provenance, 采集地, 产地, 样地, 林分"
+_SPECIES = "species, tree species, wood species, taxon, latin, scientific, sp, sp1, 树种, 物种, 材种, 学名"
+_POINT = "point, scan point, spot, scan spot, 扫描点, 扫描点位, 测点, 测量点, 测量点位, 采样点, 采样点位, 点, 点位"
+_STATE = ("state", "moisture state", "specimen state", "状态", "含水状态")
+
+CODE = ("编号", "代码", "id", "no")
+
+# These only suggest a meaning, which serves beside spectra, where no list of columns is expected.
+HINTS: dict[str, tuple[str, ...]] = {
+    "specimen": (*_spelt(_SPECIMEN, _NAMED), "id", "code", "编号", "name", "名称"),
+    "tree": (
+        *_spelt(_TREE, _NAMED),
+        *_spelt("group, board, individual, 组, 分组, 组别, 分组别, 板, 板材", _NUMBERED + _NAMED),
+    ),
+    "site": (*_spelt(_SITE, _NAMED), *_spelt("location, 地点", _NUMBERED + _NAMED)),
+    "species": ("class", "类别", "种类"),
+    "state": ("condition", "conditioning", "drying step", "drying stage", "step", "stage", "干燥阶段", "阶段"),
+    "point": (*_spelt(_POINT, _NAMED), "rep", "replicate", "重复", "重复号", "重复次数"),
+}
+
+ALIASES: dict[str, tuple[str, ...]] = {
+    "specimen": _spelt(_SPECIMEN),
+    "tree": _spelt(_TREE),
+    "log": _spelt("log, 试材段, 木段, 原木"),
+    "strip": _spelt("strip, 试条"),
+    "site": _spelt(_SITE),
+    "species": _spelt(_SPECIES, _NUMBERED + _NAMED),
+    "point": _spelt(_POINT),
+    "split": (
+        *("split", "set", "subset", "partition", "fold", "train", "train test", "cal val", "usage"),
+        *("数据集", "样本集", "集合", "划分", "分集"),
+    ),
+    "instrument": ("instrument", "spectrometer", "仪器", "光谱仪"),
+    "excluded": ("excluded", "excluded because", "排除原因"),
+    "batch": ("批次", "批号"),
+    "state": _STATE,
+    "notes": ("备注", "note", "remark", "remarks", "comment", "comments"),
+    "species.name": ("拉丁名", "拉丁学名", "学名", "species", "scientific name"),
+    "chinese_name": ("中文名", "中文名称", "树种"),
+    "wood_type": ("材类", "针阔叶", "类别", "type"),
+    "place": ("地点", "位置", "location"),
+    "latitude": ("纬度",),
+    "longitude": ("经度",),
+    "altitude_m": ("海拔", "elevation"),
+    "age_years": ("树龄",),
+    "tree.diameter_cm": ("胸径", "dbh", "diameter"),
+    "log.diameter_cm": ("直径", "小头直径"),
+    "tree.height_m": ("树高", "tree height"),
+    "height_m": ("离地高度", "取样高度", "树干高度"),
+    "felled_on": ("采伐日期", "伐倒日期", "日期", "date"),
+    "cut_on": ("加工日期", "日期", "date"),
+    "length_m": ("长度",),
+    "position": ("位置", "部位", "径向位置"),
+    "purpose": ("用途", "试验项目"),
+    "length_mm": ("长度", "长"),
+    "width_mm": ("宽度", "宽"),
+    "thickness_mm": ("厚度", "厚"),
+    "height_mm": ("高",),
+    "defects": ("缺陷",),
+    "conditioning": ("含水率调整", "调湿", "平衡处理"),
+    "storage_place": ("存放位置", "存放地点", "storage"),
+    "is_intact": ("完好", "是否完好"),
+    "at": ("时间",),
+    "moisture_pct": ("含水率", "moisture", "mc"),
+    "temperature_c": ("温度",),
+    "scanpoint.code": _spelt(_POINT),
+    "state.code": _STATE,
+    "face": (
+        *(
+            f"{verb} {noun}".strip()
+            for verb in ("", "scan", "scanned")
+            for noun in ("face", "surface", "section", "side")
+        ),
+        *("切面", "扫描面", "测量面", "表面", "面"),
+    ),
+    "along_pct": ("纵向位置",),
+    "across_pct": ("横向位置",),
+    "key": ("键", "标识"),
+    "property.name": ("名称", "性质"),
+    "property": ("性质", "指标"),
+    "unit": ("单位",),
+    "value": ("数值", "测定值", "值"),
+    "value_at_12": ("含水率12%时的值", "12%含水率值"),
+    "source": ("来源",),
+    "method": ("方法", "标准", "试验方法", "standard"),
+    "tested_on": ("试验日期", "日期", "date", "test date"),
+    "invalid_reason": ("无效原因", "作废原因"),
+    "confirmed": ("已确认",),
+    "max_load_n": ("最大荷载", "破坏载荷", "破坏荷载", "最大力", "max load", "peak load", "pmax", "fmax"),
+    "span_mm": ("支座间距", "跨度"),
+    "mass_g": ("湿重", "气干质量", "wet mass", "mass"),
+    "dry_mass_g": ("绝干质量", "绝干重", "全干重", "dry mass"),
+}
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "hardwood": ("阔叶树材", "阔叶材", "阔叶"),
+    "softwood": ("针叶树材", "针叶材", "针叶"),
+    "radial": ("径切面", "径面", "径向", "r"),
+    "tangential": ("弦切面", "弦面", "弦向", "t"),
+    "cross": ("横切面", "端面", "end", "c"),
+}

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from instruments.models import Spectrum
+from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.inserting import insert_rows
 from lims.core.models import Project, Role, StoredFile, User
@@ -60,11 +61,18 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
     dataset.created_by = user
     with acting(user):
         dataset.manifest_id = StoredFile.put(content)
+        if twin := twin_of(dataset, lambda twin: _was_asked_alike(twin, dataset, sources, species)):
+            return twin
         dataset.save()
         dataset.sources.set(sources)
         dataset.species.set(species)
         _link(dataset, chosen, manifest, species_matters=dataset.target == Target.SPECIES or bool(species))
     return dataset
+
+
+def _was_asked_alike(twin: Dataset, wish: Dataset, sources: Sequence[Project], species: Sequence[Species]) -> bool:
+    asked = (wish.description, set(sources), set(species))
+    return (twin.description, set(twin.sources.all()), set(twin.species.all())) == asked
 
 
 def _place_in_state(dataset: Dataset, face: str, spectrum: int) -> str | int:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from django.utils.translation import gettext as _
 
 from instruments.models import Instrument
+from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
 from lims.errors import InputError
@@ -58,4 +59,4 @@ def import_model(user: User, project: Project, instrument: Instrument, content: 
             file_id=StoredFile.put(content),
             created_by=user,
         )
-        return register(version, card, foreign_name)
+        return twin_of(version, alike_in=("project", "instrument", "file")) or register(version, card, foreign_name)

@@ -13,6 +13,7 @@ from django.utils.translation import ngettext
 
 from instruments.models import Axis, Instrument, Spectrum
 from instruments.models.spectra import FLOAT64
+from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.inserting import insert_records, insert_rows
 from lims.core.models import ImportBatch, Project, Role, StoredFile, User
@@ -167,9 +168,8 @@ def predict_stored(
     rows = [Prediction.of(specimens[state][0], found, *specimens[state][1:]) for state, found in answers]
     name = ngettext("%(count)d stored scan", "%(count)d stored scans", len(scans)) % {"count": len(scans)}
     with acting(user):
-        batch = _store(user, PredictionBatch(project=project, version=version, name=name), rows)
-        insert_rows(PredictedSpectrum, ("batch", "spectrum"), ((batch.pk, scan.pk) for scan in scans))
-    return batch
+        batch = PredictionBatch(project=project, version=version, name=name)
+        return _store(user, batch, rows, [scan.pk for scan in scans])
 
 
 def _usual_instrument(version: ModelVersion, present: set[int]) -> Instrument:
@@ -202,11 +202,14 @@ def stored_scans(project: Project, import_batch: ImportBatch | None = None, code
     return scans.filter(import_batch=import_batch) if import_batch else scans
 
 
-def _store(user: User, batch: PredictionBatch, rows: list[Prediction]) -> PredictionBatch:
+def _store(user: User, batch: PredictionBatch, rows: list[Prediction], spectra: Sequence[int] = ()) -> PredictionBatch:
     batch.count, batch.n_outside = len(rows), sum(not row.in_domain for row in rows)
     batch.digest, batch.created_by = Prediction.digest_of(rows), user
+    if twin := twin_of(batch):
+        return twin
     batch.save()
     for row in rows:
         row.batch_id = batch.pk
     insert_records(Prediction, rows)
+    insert_rows(PredictedSpectrum, ("batch", "spectrum"), ((batch.pk, pk) for pk in spectra))
     return batch

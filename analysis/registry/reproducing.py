@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from analysis.recipes.samples import Roles
 from analysis.studies.runs import roles_of, software_versions
+from lims.core.history import acting
 from lims.core.models import Role, StoredFile, User
 from lims.jobs.models import Job
 from lims.jobs.queue import enqueue
@@ -70,7 +71,9 @@ def queue_reproduction(user: User, version: ModelVersion) -> Job:
     run_of(version).require_open_to(user)
     title = _("Rerun %(model)s") % {"model": version}
     arguments, url = {"version_id": version.pk}, version.get_absolute_url()
-    return enqueue(user, version.project, title, JOB, arguments, result_url=url)
+    with acting(user):
+        under_way = Job.objects.unfinished().filter(function=JOB, result_url=url, cancel_requested=False).first()
+        return under_way or enqueue(user, version.project, title, JOB, arguments, result_url=url)
 
 
 def reproduce(job: Job, version_id: int) -> None:

@@ -10,6 +10,7 @@ from analysis.datasets.manifest import Row
 from analysis.datasets.models import Dataset
 from analysis.recipes.report import Number, Points, RegressionScores, Scores
 from analysis.recipes.samples import Level
+from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Role, StoredFile, User
 from lims.errors import InputError
@@ -86,7 +87,8 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
         tests = filter(None, (scores.bias_test, scores.slope_test, scores.unexplained_test))
         figures["passed"] = all(test.passed for test in tests)
     with acting(user):
-        return Validation.objects.create(
+        validation = Validation(
+            project_id=version.project_id,
             version=version,
             dataset=dataset,
             figures=figures,
@@ -94,6 +96,10 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
             findings_file_id=StoredFile.put(findings.model_dump_json().encode()),
             created_by=user,
         )
+        if twin := twin_of(validation):
+            return twin
+        validation.save()
+        return validation
 
 
 def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset) -> Findings:

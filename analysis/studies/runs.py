@@ -15,10 +15,11 @@ from analysis.recipes.builtin import BUILT_IN, name_of
 from analysis.recipes.checks import check_recipe
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Roles
+from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
 from lims.errors import InputError
-from lims.jobs.models import Job, Priority
+from lims.jobs.models import Job, Priority, Status
 from lims.jobs.queue import enqueue
 
 from .models import Experiment, Run
@@ -45,8 +46,10 @@ def queue_run(
     check_recipe(recipe, calibration.task, is_transfer=run.is_transfer)
     run.name = name or made_up_name(title_of(recipe), run)
     run.full_clean(exclude=["recipe", "job", "created_by"])
+    run.recipe = _spelt_out(recipe, run)
     with acting(user):
-        return save_and_enqueue(user, run, recipe, f"{__name__}.execute_run", Priority.NORMAL)
+        twin = twin_of(run, was_not_stopped)
+        return twin or save_and_enqueue(user, run, recipe, f"{__name__}.execute_run", Priority.NORMAL)
 
 
 def made_up_name(what: str, experiment: Experiment) -> str:
@@ -96,11 +99,22 @@ def _target(dataset: Dataset) -> tuple[Any, ...]:
     return dataset.target, dataset.measured_id, dataset.at_12
 
 
-def save_and_enqueue(user: User, run: Run, recipe: Recipe, function: str, priority: Priority) -> Run:
-    """Inside `acting`. The recipe is stored with every default spelt out, so that a later version reads it alike."""
+def _spelt_out(recipe: Recipe, run: Run) -> dict[str, Any]:
+    """With every default, so that a later version reads it alike."""
     if recipe.holdout_level is None:
         recipe = recipe.model_copy(update={"holdout_level": run.calibration.holdout_level})
-    run.recipe, run.created_by = recipe.model_dump(mode="json"), user
+    return recipe.model_dump(mode="json")
+
+
+def was_not_stopped(experiment: Experiment) -> bool:
+    """Asking again for what failed or was cancelled is no repeat."""
+    jobs = experiment.jobs
+    return not (jobs.filter(status=Status.FAILED) | jobs.filter(cancel_requested=True)).exists()
+
+
+def save_and_enqueue(user: User, run: Run, recipe: Recipe, function: str, priority: Priority) -> Run:
+    """Inside `acting`."""
+    run.recipe, run.created_by = _spelt_out(recipe, run), user
     run.job = enqueue(user, run.project, run.name, function, {}, priority=priority)
     run.save()
     run.job.result_url = run.get_absolute_url()

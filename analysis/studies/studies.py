@@ -19,6 +19,7 @@ from analysis.datasets.models import Dataset
 from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Level, Roles, Samples, Task
+from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Project, Role, User
 from lims.errors import InputError
@@ -29,7 +30,15 @@ from . import stage_cache
 from .designing import check_data, completed
 from .models import Run, Study
 from .plans import TEMPLATES, Arm, Design, Phase
-from .runs import check_experiment, finish, made_up_name, queue_run, save_and_enqueue, software_versions
+from .runs import (
+    check_experiment,
+    finish,
+    made_up_name,
+    queue_run,
+    save_and_enqueue,
+    software_versions,
+    was_not_stopped,
+)
 
 logger = logging.getLogger(__name__)
 MOST_RUNS = 3000
@@ -63,6 +72,8 @@ def start_study(
     check_data(study)
     stage_cache.prune()
     with acting(user):
+        if twin := twin_of(study, was_not_stopped):
+            return twin
         study.save()
         for by_paper in (False, True):
             for repeat in range(template.repeats_of(design, by_paper=by_paper)):

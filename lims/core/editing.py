@@ -1,18 +1,22 @@
 """Saving and deleting one record for a user. Forms, the API and imports all come here."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import TypeVar
 
-from django.db.models import ProtectedError, RestrictedError
+from django.db.models import JSONField, ProtectedError, RestrictedError
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from lims.errors import InputError
+from lims.errors import ConflictError
 
-from .history import acting
+from .history import acting, current, snapshot
 from .models import ProjectRecord, Record, User
 
-
-class ConflictError(InputError):
-    """The request is sound, but the state of the records forbids it."""
+R = TypeVar("R", bound=Record)
+# Long enough for a client that sends again after a timeout.
+REPEATED_WITHIN = timedelta(minutes=10)
 
 
 def save_record(user: User, record: Record, revision: str = "", reason: str = "") -> None:
@@ -28,6 +32,24 @@ def save_record(user: User, record: Record, revision: str = "", reason: str = ""
             )
         record.full_clean()
         record.save()
+
+
+def twin_of(record: R, accepted: Callable[[R], bool] = lambda twin: True, alike_in: Sequence[str] = ()) -> R | None:
+    """What the acting user made a moment ago with this unsaved record's name and frozen fields, or `alike_in` others.
+
+    Ask inside `acting`, and answer with the twin in place of saving. The model needs `created_by` and `created_at`.
+    """
+    names = alike_in or (*record.frozen_fields, "name")
+    fields = [field for field in record._meta.concrete_fields if field.name in names]
+    plain = {field.attname: getattr(record, field.attname) for field in fields if not isinstance(field, JSONField)}
+    recent = {"created_by": current().user, "created_at__gte": timezone.now() - REPEATED_WITHIN}
+    wanted = snapshot(record)
+    for twin in type(record)._base_manager.filter(**plain, **recent).order_by("-pk"):
+        held = snapshot(twin)
+        if all(held[field.name] == wanted[field.name] for field in fields) and accepted(twin):
+            twin.was_asked_before = True
+            return twin
+    return None
 
 
 def delete_record(user: User, record: Record, reason: str = "") -> None:

@@ -11,9 +11,13 @@ from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import models, transaction
+from django.db import IntegrityError, models, transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from lims.errors import ConflictError
 
 from .inserting import insert_rows
 from .models.accounts import User
@@ -36,19 +40,37 @@ class Change(NamedTuple):
     after: Snapshot | None
 
 
+class GoneError(ConflictError):
+    """A request lost the race against a deletion."""
+
+    def __init__(self) -> None:
+        super().__init__(_("A record that this needs was deleted meanwhile, so nothing was changed."))
+
+
 _acting: ContextVar[Acting | None] = ContextVar("acting", default=None)
 
 
 @contextmanager
 def acting(user: User, reason: str = "") -> Iterator[None]:
-    """A transaction whose writes are credited to `user`. One runs at a time, so keep slow work outside it."""
-    outer = _acting.get()
+    """A transaction whose writes are credited to `user`. One runs at a time, so keep slow work outside it.
+
+    What was read before it may be gone by now. Reading that again, or linking to it, ends in GoneError.
+    """
+    outer, is_committing = _acting.get(), False
     token = _acting.set(Acting(user, reason or (outer.reason if outer else "")))
     try:
         with transaction.atomic():
             if outer is None:
                 HistoryLock.objects.select_for_update().get_or_create(pk=1)
             yield
+            is_committing = True
+    except ObjectDoesNotExist as error:
+        raise GoneError from error
+    except IntegrityError as error:
+        # Links are the only constraints that the database leaves until the commit.
+        if is_committing:
+            raise GoneError from error
+        raise
     finally:
         _acting.reset(token)
 

@@ -1,6 +1,16 @@
+import logging
+
+from django.core.exceptions import ObjectDoesNotExist
 from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
 from django.utils import translation
 from django.utils.deprecation import MiddlewareMixin
+
+from lims.errors import ConflictError
+
+from .history import GoneError
+
+logger = logging.getLogger(__name__)
 
 # The plotting libraries set styles from script; no script is inline or evaluated.
 POLICY = (
@@ -21,3 +31,13 @@ class UserLanguage(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> None:
         if language := getattr(request.user, "language", ""):
             translation.activate(language)
+
+
+class Conflicts(MiddlewareMixin):
+    """A page whose records another request deleted or changed halfway says so."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+        if isinstance(error, ObjectDoesNotExist):
+            logger.warning("A record was gone during %s", request.path, exc_info=error)
+            error = GoneError()
+        return render(request, "409.html", {"error": error}, status=409) if isinstance(error, ConflictError) else None

@@ -40,3 +40,14 @@ document.addEventListener("keydown", (event) => {
     document.getElementById("search")?.focus();
   }
 });
+
+// A double click sends a form once. The pause ends by itself, since a download leaves the page where it is.
+const PAUSE_MS = 3000;
+const lastSent = new WeakMap();
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method")?.toLowerCase() !== "post") return;
+  const last = lastSent.get(form);
+  if (last?.button === event.submitter && event.timeStamp - last.at < PAUSE_MS) event.preventDefault();
+  else lastSent.set(form, { button: event.submitter, at: event.timeStamp });
+});

@@ -92,6 +92,8 @@ class Record(models.Model):
     frozen_fields: ClassVar[tuple[str, ...]] = ()
     # What the search boxes look in.
     search_fields: ClassVar[tuple[str, ...]] = ()
+    # Set by `twin_of`, on a record that answers a repeated request.
+    was_asked_before = False
 
     objects = RecordQuerySet.as_manager()
 
@@ -114,6 +116,8 @@ class Record(models.Model):
         return reverse(self.url_name("detail"), args=[self.pk])
 
     def delete(self, using: Any = None, keep_parents: bool = False) -> tuple[int, dict[str, int]]:
+        # As it is now: a second request must find it gone, and the history must keep its last values.
+        self.refresh_from_db()
         return _delete([self], self._state.db or "default")
 
     def clean_fields(self, exclude: Any = None) -> None:

@@ -147,7 +147,13 @@ class Tokens(ScopedFormView):
     title = _("API tokens")
 
     def form_valid(self, form: forms.BaseForm) -> HttpResponse:
-        secret = ApiToken.issue(self.user, form.cleaned_data["name"])
+        name = form.cleaned_data["name"]
+        with acting(self.user):
+            # Reloading the page sends the form again.
+            if self.user.api_tokens.filter(name=name).exists():
+                form.add_error("name", _("You already have a token of this name. Revoke it, or choose another name."))
+                return self.form_invalid(form)
+            secret = ApiToken.issue(self.user, name)
         return self.render_to_response(self.get_context_data(form=TokenForm(user=self.user), secret=secret))
 
 

@@ -22,7 +22,7 @@ from lims.core import display
 from lims.core.editing import delete_record, save_record
 from lims.core.filtersets import RecordFilterSet
 from lims.core.forms import RecordForm, ScopedForm
-from lims.core.models import Role, User
+from lims.core.models import Record, Role, User
 from lims.core.paging import sort_and_page
 from lims.core.tables import RecordTable
 from lims.errors import InputError
@@ -196,7 +196,10 @@ class ScopedFormView(SignedIn, FormView):
 
     def form_valid(self, form: forms.BaseForm) -> HttpResponse:
         try:
-            return redirect(self.perform(form))
+            target = self.perform(form)
+            if isinstance(target, Record) and target.was_asked_before:
+                messages.info(self.request, _("You asked for the same a moment ago. This is what came of it."))
+            return redirect(target)
         except InputError as error:
             form.add_error(None, str(error))
         except ValidationError as error:

@@ -103,7 +103,7 @@ def test_a_lost_worker_costs_nothing_and_queues_the_next_round_once(editor, data
 
 def test_a_cancelled_study_keeps_its_results_and_resumes_to_the_same_end(editor, viewer, dataset):
     design = custom("pls", "svr", repeats=1)
-    whole, study = finished_study(editor, dataset, design), start_study(editor, dataset, design)
+    whole, study = finished_study(editor, dataset, design, name="Whole"), start_study(editor, dataset, design)
     run_here(study.jobs.first())
     with pytest.raises(ConflictError):
         delete_record(editor, study)

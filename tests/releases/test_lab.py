@@ -1,0 +1,69 @@
+"""A lab of release 0.1.0, on the suite's database."""
+
+import json
+import lzma
+from contextlib import closing
+
+import pytest
+
+from tests.live import LiveLab
+from tests.releases.frozen import RELEASE, assert_same_answers, read_json
+
+EXPECTED = read_json("lab.json")
+# The stored values that migrations change on purpose, as "table.column", each with its reason.
+MIGRATED = set()
+
+
+@pytest.fixture(scope="module")
+def backup(tmp_path_factory):
+    path = tmp_path_factory.mktemp("release") / "backup.sqlite3"
+    path.write_bytes(lzma.decompress((RELEASE / "backup.sqlite3.xz").read_bytes()))
+    return path
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, backup):
+    with closing(LiveLab(tmp_path_factory.mktemp("restored"))) as lab:
+        lab.command("restore", backup)
+        yield lab
+
+
+def inspect(lab, function, *paths):
+    return lab.python(f"from tests.releases import inspecting; inspecting.{function}(*{list(map(str, paths))!r})")
+
+
+@pytest.fixture(scope="module")
+def found(lab, backup):
+    return json.loads(inspect(lab, "print_facts", backup, RELEASE / "lab.json"))
+
+
+def test_a_restored_lab_verifies_and_holds_its_old_hash(lab):
+    lab.command("verify", "--hash", EXPECTED["last_hash"])
+
+
+def test_a_lab_that_is_upgraded_in_place_verifies_and_holds_its_old_hash(new_lab, backup):
+    inspect(lab := new_lab(), "install_unmigrated", backup)
+    lab.command("verify", "--hash", EXPECTED["last_hash"])
+
+
+def test_every_stored_value_is_as_it_was(found):
+    assert set(found["changed_cells"]) == MIGRATED
+
+
+def test_the_page_of_every_kind_of_record_opens(found):
+    assert found["broken_pages"] == []
+
+
+def test_what_was_outdated_still_is(found):
+    assert found["outdated"] == sorted(int(pk) for pk, facts in EXPECTED["datasets"].items() if facts["is_outdated"])
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_a_registered_model_answers_and_treats_spectra_as_it_did(found, name):
+    old, new = EXPECTED["models"][name], found["models"][name]
+    assert new["status"] == old["status"]
+    assert_same_answers(new["answers"], old["answers"])
+    if old["first_treated_row"]:
+        was, now = (row.split(",") for row in (old["first_treated_row"], new["first_treated_row"]))
+        assert now[:3] == was[:3]
+        assert list(map(float, now[3:])) == pytest.approx(list(map(float, was[3:])), rel=1e-6, abs=1e-12)

@@ -13,7 +13,7 @@ from django.db import models
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from . import history
+from . import history, upgrading
 from .accounts import AUDITED_FIELDS
 from .models import Action, Event, Record, StoredFile, User
 
@@ -60,17 +60,19 @@ def _replayed(model: type[models.Model]) -> Iterator[tuple[int, str, history.Sna
     """Id, label and fields of each record that should exist, in the order of the ids."""
     events = Event.objects.filter(record_type=model._meta.label_lower).order_by("record_id", "sequence")
     columns = events.values_list("record_id", "label", "action", "change").iterator(ROWS_AT_ONCE)
+    renamed = upgrading.past_of(model).renamed
     for pk, its_events in groupby(columns, key=itemgetter(0)):
         fields: history.Snapshot = {}
         for _pk, label, action, change in its_events:  # noqa: B007
-            fields = {} if action == Action.DELETED else fields | _after(change)
+            fields = {} if action == Action.DELETED else fields | _after(change, renamed)
         if fields:
             yield pk, label, fields
 
 
-def _after(change: str) -> history.Snapshot:
+def _after(change: str, renamed: dict[str, str]) -> history.Snapshot:
     try:
-        return dict(json.loads(change)["after"])
+        after = dict(json.loads(change)["after"])
+        return {renamed.get(name, name): value for name, value in after.items()} if renamed else after
     except (ValueError, LookupError, TypeError):
         # The check of the chain names this event.
         return {}
@@ -78,7 +80,8 @@ def _after(change: str) -> history.Snapshot:
 
 def _check_against_history(model: type[Record]) -> Iterator[str]:
     rows = model._base_manager.order_by("pk").iterator(ROWS_AT_ONCE)
-    expected: Any = ((pk, "history", label, fields) for pk, label, fields in _replayed(model))
+    given = upgrading.snapshot_before_history(model)
+    expected: Any = ((pk, "history", label, given | fields) for pk, label, fields in _replayed(model))
     stored = ((row.pk, "table", "", history.snapshot(row)) for row in rows)
     for pk, entries in groupby(merge(expected, stored, key=itemgetter(0)), key=itemgetter(0)):
         sides = {side: (label, fields) for _pk, side, label, fields in entries}
@@ -93,7 +96,7 @@ def _check_against_history(model: type[Record]) -> Iterator[str]:
 
 
 def _differences(record: str, expected: history.Snapshot, found: history.Snapshot) -> Iterator[str]:
-    # A field that a later release added has no history until it is first changed.
+    # The history also knows fields that a later release has removed.
     for field in sorted(expected.keys() & found.keys()):
         if expected[field] != found[field]:
             facts = {"record": record, "field": field, "expected": expected[field], "found": found[field]}

@@ -41,9 +41,13 @@ def test_a_restored_lab_verifies_and_holds_its_old_hash(lab):
     lab.command("verify", "--hash", EXPECTED["last_hash"])
 
 
-def test_a_lab_that_is_upgraded_in_place_verifies_and_holds_its_old_hash(new_lab, backup):
+def test_a_lab_that_is_upgraded_in_place_verifies_and_guards_its_new_fields(new_lab, backup):
     inspect(lab := new_lab(), "install_unmigrated", backup)
     lab.command("verify", "--hash", EXPECTED["last_hash"])
+
+    statement = "UPDATE instruments_logentry SET done_at = '08:30:00'"
+    lab.python(f"from django.db import connection; connection.cursor().execute({statement!r})")
+    assert "done_at is 08:30:00, but the history says None" in lab.command("verify", check=False).stderr
 
 
 def test_every_stored_value_is_as_it_was(found):

@@ -3,21 +3,32 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets import limits
 from lims.sheets.delimited import JOINT, SPACES, find_separator, split_lines, split_rows
-from lims.sheets.numbers import decimal_mark_of, is_number
+from lims.sheets.numbers import decimal_mark_of, is_number, is_per_cent
+from lims.sheets.places import Place
 from lims.sheets.text import decode_text
-from lims.sheets.workbook import is_workbook, read_worksheets
 
 _BLANKS = " \t\xa0\u3000"
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1e\u200b\u2060\ufeff]")
 _GUARDED = re.compile(r"""'('*[=+\-@].*)|="([^"]*)\"""", re.DOTALL)
 _CELLS_FOR_DECIMAL_MARK = 20_000
+_BREAK_WITHIN_CHINESE = re.compile(r"(?<=[一-鿿])[\r\n]+(?=[一-鿿])")
+_ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((_ZIP, _COMPOUND_FILE))
+
+
+def one_line(heading: str) -> str:
+    """A heading that was wrapped with Alt+Enter, as it reads."""
+    return heading if heading.isprintable() else " ".join(_BREAK_WITHIN_CHINESE.sub("", heading).split())
 
 
 @dataclass(frozen=True)
@@ -30,9 +41,19 @@ class Grid:
     separator: str = ""  # Empty for a workbook.
     worksheet: str = ""
     joint: str = JOINT  # What stands between the cells of a line.
+    is_hidden: bool = False
+    strays: tuple[Place, ...] = ()  # Lone cells far from all others, which are not among the lines.
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.worksheet) if self.worksheet else Place(rows=(self.row_numbers[0], self.row_numbers[-1]))
+
+    def only(self, rows: Iterable[int]) -> "Grid":
+        rows = list(rows)
+        return replace(self, lines=[self.lines[i] for i in rows], row_numbers=[self.row_numbers[i] for i in rows])
 
     def tidy(self, cell: str) -> str:
         if not (cell.isascii() and cell.isprintable()):
@@ -51,6 +72,11 @@ class Grid:
     def width(self, index: int) -> int:
         """The number of cells up to the last filled one."""
         return self.lines[index].rstrip(_BLANKS + self.joint).count(self.joint) + 1
+
+    def columns_in_per_cent(self) -> set[int]:
+        marked = [index for index, line in enumerate(self.lines) if "%" in line or "％" in line]
+        rows = (self.row(index) for index in marked[:: len(marked) // 20 + 1])
+        return {column for cells in rows for column, cell in enumerate(cells) if is_per_cent(cell)}
 
     @cached_property
     def decimal_mark(self) -> str:
@@ -88,12 +114,23 @@ def _from_text(text: str, name: str, separator: str = "") -> Grid:
     return _grid(name, split_rows(lines, separator, joint, name), separator, joint=joint)
 
 
-def read_grids(content: bytes, name: str, also_encodings: Sequence[str] = ()) -> Iterator[Grid]:
-    """One grid for a text file, and one for each visible worksheet that holds anything."""
+def _from_workbook(content: bytes, name: str, hidden_too: bool) -> Iterator[Grid]:
+    # Its libraries take longer to import than a text file takes to read.
+    from lims.sheets.workbook import read_worksheets
+
+    for sheet in read_worksheets(content, name, hidden_too):
+        strays = tuple(Place(sheet.title, (row + 1, row + 1), (column, column)) for row, column in sheet.strays)
+        yield replace(_grid(name, sheet.rows, worksheet=sheet.title), is_hidden=sheet.is_hidden, strays=strays)
+
+
+def read_grids(
+    content: bytes, name: str, also_encodings: Sequence[str] = (), *, hidden_too: bool = False
+) -> Iterator[Grid]:
+    """One grid for a text file, and one for each worksheet that holds anything."""
     limits.check_size(name, len(content), limits.MAX_FILE_BYTES)
     grids: Iterable[Grid]
     if is_workbook(content):
-        grids = (_grid(name, rows, worksheet=title) for title, rows in read_worksheets(content, name))
+        grids = _from_workbook(content, name, hidden_too)
     else:
         grids = [_from_text(decode_text(content, name, also_encodings), name)]
     found = False

@@ -24,6 +24,9 @@ def _tidy(text: str) -> str:
     # Normalising would turn 10³ into 103.
     if not text.isascii() and not _SUPERSCRIPT.search(text):
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+    if text.endswith("%") and len(text) > 1:
+        # The sign is the number's unit, as it would be in the header.
+        text = text[:-1].rstrip()
     if negative := _NEGATIVE.fullmatch(text):
         return "-" + (negative[1] or negative[2]).strip()
     return text
@@ -32,6 +35,10 @@ def _tidy(text: str) -> str:
 def is_number(text: str) -> bool:
     text = _tidy(text)
     return bool(_PLAIN.fullmatch(text) or _GROUPED.fullmatch(text))
+
+
+def is_per_cent(text: str) -> bool:
+    return text.rstrip().endswith(("%", "％")) and is_number(text)
 
 
 def is_missing(text: str) -> bool:
@@ -69,7 +76,7 @@ def _canonical(text: str, decimal_mark: str) -> str | None:
 
 
 def parse_number(text: str, decimal_mark: str = "") -> Decimal | None:
-    """None for an empty cell or n/a. `decimal_mark` settles only what could be read both ways, such as 1,234."""
+    """None for an empty cell or n/a, and 47.1 for 47.1%. `decimal_mark` settles only the likes of 1,234."""
     canonical = _canonical(text, decimal_mark)
     if canonical is None:
         return None

@@ -1,27 +1,41 @@
-"""Excel and OpenDocument workbooks into rows of text."""
+"""Excel and OpenDocument workbooks into rows of text, as their cells show them."""
 
 import io
+import struct
 import zipfile
+import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
+from xml.etree.ElementTree import ParseError
 
 import python_calamine as calamine
+import xlrd
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
-from lims.sheets import limits
+from lims.sheets import limits, xlsx
+from lims.sheets.cell_formats import FormattedCells, plain
 from lims.sheets.delimited import JOINT
+from lims.sheets.other_workbooks import ods_formats, xls_formats, xlsb_has_formats
 
-_ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DAMAGE = (
+    *(calamine.CalamineError, xlrd.XLRDError, xlrd.compdoc.CompDocError, zipfile.BadZipFile, zlib.error),
+    *(ParseError, struct.error, NotImplementedError, UnicodeError, LookupError, EOFError, AssertionError),
+)
 
 
-def is_workbook(content: bytes) -> bool:
-    return content.startswith((_ZIP, _COMPOUND_FILE))
+@dataclass(frozen=True)
+class WorksheetText:
+    title: str
+    rows: list[tuple[int, str]]  # Each with its number.
+    is_hidden: bool
+    strays: list[tuple[int, int]]  # The row and column, from 0, of each far cell that was not loaded.
 
 
 def _text(value: object) -> str:
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return plain(value)
     if isinstance(value, calamine.CellError):
         return value.value
     if isinstance(value, datetime):
@@ -29,22 +43,30 @@ def _text(value: object) -> str:
     return str(value).replace(JOINT, " ")
 
 
-def _rows(sheet: calamine.CalamineSheet, name: str) -> list[tuple[int, str]]:
-    if sheet.end is None:
-        return []
-    if (sheet.end[0] + 1) * (sheet.end[1] + 1) > limits.MAX_WORKBOOK_CELLS:
+def _check_extent(name: str, rows: int, columns: int) -> None:
+    if rows * columns > limits.MAX_WORKBOOK_CELLS:
         raise InputError(
             _("%(file)s spans more than %(limit)s cells. Delete stray cells far from the table, or save it as CSV.")
             % {"file": name, "limit": f"{limits.MAX_WORKBOOK_CELLS:,}"}
         )
+
+
+def _rows(sheet: calamine.CalamineSheet, formats: FormattedCells, name: str) -> list[tuple[int, str]]:
+    if sheet.end is None:
+        return []
+    _check_extent(name, sheet.end[0] + 1, sheet.end[1] + 1)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    texts = [list(map(_text, row)) for row in rows]
+    for (row, column), shown in formats.items():
+        value = rows[row][column] if row <= sheet.end[0] and column <= sheet.end[1] else ""
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            rows[row][column] = shown(value)
     # A tree or species merged down over several rows belongs to each of them.
     for (top, left), (bottom, right) in _merged_ranges(sheet):
-        if left == right and top < len(texts) and left < len(texts[top]):
-            for row in texts[top + 1 : bottom + 1]:
-                row[left] = texts[top][left]
-    return [(number, JOINT.join(row)) for number, row in enumerate(texts, start=1)]
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for cells in rows[top + 1 : bottom + 1]:
+                cells[left] = rows[top][left]
+    empty = [""] * (sheet.end[1] + 1)
+    return [(number, JOINT.join(map(_text, row))) for number, row in enumerate(rows, start=1) if row != empty]
 
 
 def _merged_ranges(sheet: calamine.CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
@@ -54,22 +76,49 @@ def _merged_ranges(sheet: calamine.CalamineSheet) -> list[tuple[tuple[int, int],
         return []
 
 
-def read_worksheets(content: bytes, name: str) -> Iterator[tuple[str, list[tuple[int, str]]]]:
-    """The title and numbered rows of each visible worksheet."""
+class _Workbook:
+    def __init__(self, content: bytes, name: str) -> None:
+        self.content, self.name = content, name
+        self.archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+        parts = {part.filename: part.file_size for part in self.archive.infolist()} if self.archive else {}
+        limits.check_size(name, sum(parts.values()), limits.MAX_UNPACKED_BYTES)
+        self.is_open_document = "content.xml" in parts
+        self.book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        is_xlsx = self.archive and not self.is_open_document and "xl/workbook.bin" not in parts
+        self.package = xlsx.Package(self.archive) if self.archive and is_xlsx else None
+        if self.archive and "xl/styles.bin" in parts and xlsb_has_formats(self.archive.read("xl/styles.bin")):
+            raise InputError(
+                _("%(file)s has cells in per cent or with leading zeros, which .xlsb hides. Save it as .xlsx.")
+                % {"file": name}
+            )
+
+    def read(self, title: str, is_hidden: bool) -> WorksheetText:
+        book, formats, strays = self.book, {}, []
+        if self.package:
+            worksheet = self.package.worksheet(title)
+            _check_extent(self.name, *worksheet.extent)
+            formats, strays = worksheet.formatted_cells(self.package.styles), worksheet.strays
+            if strays:
+                book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(self.package.with_only(title, worksheet)))
+            del worksheet
+        elif not self.archive:
+            formats = xls_formats(self.content, title)
+        elif self.is_open_document:
+            formats = ods_formats(self.archive, title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=not self.is_open_document)
+        return WorksheetText(title, _rows(sheet, formats, self.name), is_hidden, strays)
+
+
+def read_worksheets(content: bytes, name: str, hidden_too: bool) -> Iterator[WorksheetText]:
     try:
-        if content.startswith(_ZIP):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                limits.check_size(name, sum(part.file_size for part in archive.infolist()), limits.MAX_UNPACKED_BYTES)
-                has_merges = "content.xml" not in archive.namelist()
-        else:
-            has_merges = True
-        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for sheet in workbook.sheets_metadata:
-            if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet:
-                yield sheet.name, _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=has_merges), name)
+        workbook = _Workbook(content, name)
+        for sheet in workbook.book.sheets_metadata:
+            is_hidden = sheet.visible != calamine.SheetVisibleEnum.Visible
+            if sheet.typ == calamine.SheetTypeEnum.WorkSheet and (hidden_too or not is_hidden):
+                yield workbook.read(sheet.name, is_hidden)
     except calamine.PasswordError:
         raise InputError(_("%(file)s has a password. Save a copy without one.") % {"file": name}) from None
-    except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError):
+    except _DAMAGE:
         raise InputError(
             _("%(file)s is not a whole Excel workbook. Copy it again, or save it as CSV.") % {"file": name}
         ) from None

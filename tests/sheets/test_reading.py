@@ -139,8 +139,7 @@ def test_any_bytes_give_a_table_or_a_message(content):
 
 
 @pytest.mark.parametrize("last_cell", ["", "n/a", "1 000"])
-def test_a_large_table_is_read_to_the_last_bit_too(monkeypatch, last_cell):
-    monkeypatch.setattr("lims.sheets.table._CELLS_FOR_PANDAS", 100)
+def test_a_large_table_is_read_to_the_last_bit_too(last_cell):
     values = np.random.default_rng(0).lognormal(0, 8, (300, 2))
     lines = [f"落叶松,{x!r},{y!r}" for x, y in values.tolist()]
     table = read_table("\n".join(["species,x,y", *lines, f"fir,1,{last_cell}"]).encode(), "n.csv")

@@ -13,8 +13,7 @@ from instruments.readers.table.worksheets import belonging_together, stacked, wi
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
-from lims.sheets.grid import Grid, read_grids
-from lims.sheets.workbook import is_workbook
+from lims.sheets.grid import Grid, is_workbook, read_grids
 
 TITLE = gettext_noop("Table")
 

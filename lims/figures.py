@@ -25,6 +25,22 @@ def themed(chart: Any, width: int | str = "container") -> dict[str, Any]:
     """The chart as a Vega-Lite specification. Checking it against the schema would take longer than the page."""
     spec = chart.to_dict(validate=False)
     spec["config"] = THEME
+    _keep_titles_out_of_expressions(spec)
     if "mark" in spec or "layer" in spec:
         spec.setdefault("width", width)
     return spec
+
+
+def _keep_titles_out_of_expressions(spec: dict[str, Any]) -> None:
+    """Vega-Lite pastes a field's title, barely escaped, into the code of each mark's tooltip and description.
+
+    A title may hold a user's words, so it moves to the axis or legend, where it stays text. For the same reason a
+    tooltip's title must be a fixed one.
+    """
+    for layer in spec.get("layer", ()):
+        _keep_titles_out_of_expressions(layer)
+    for channel, field in spec.get("encoding", {}).items():
+        if channel != "tooltip" and isinstance(field, dict) and field.get("title"):
+            guide, title = "axis" if channel in ("x", "y") else "legend", field.pop("title")
+            if field.setdefault(guide, {}) is not None:
+                field[guide].setdefault("title", title)

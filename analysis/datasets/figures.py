@@ -33,7 +33,11 @@ def distribution(dataset: Dataset) -> dict[str, Any]:
             "x2": alt.X2("to:Q"),
             "y": alt.Y("rows:Q", title=_("Rows"), axis=alt.Axis(tickMinStep=1)),
         }
-    return themed(alt.Chart(alt.InlineData(data), height=300).mark_bar(tooltip=True).encode(**encoding))
+    return themed(
+        alt.Chart(alt.InlineData(data), height=300)
+        .mark_bar()
+        .encode(tooltip=[alt.Tooltip("rows:Q", title=_("Rows"))], **encoding)
+    )
 
 
 def principal_components(dataset: Dataset) -> dict[str, Any] | None:
@@ -64,7 +68,7 @@ def principal_components(dataset: Dataset) -> dict[str, Any] | None:
         x=alt.X("pc1:Q", title=first),
         y=alt.Y("pc2:Q", title=second),
         href="url:N",
-        tooltip=[alt.Tooltip("code:N", title=_("Specimen")), alt.Tooltip(value, title=dataset.target_title)],
+        tooltip=[alt.Tooltip("code:N", title=_("Specimen")), alt.Tooltip(value, title=_("Value"))],
     )
     if dataset.target != Target.NONE:
         chart = chart.encode(color=alt.Color(value, title=dataset.target_title, legend=alt.Legend(columns=3)))

@@ -45,7 +45,7 @@ def error_chart(found: Monitor, unit: str) -> Any:
         tooltip=[
             alt.Tooltip("name:N", title=_("Specimen")),
             alt.Tooltip("date:N", title=_("Date")),
-            alt.Tooltip("error:Q", title=title, format=".3~r"),
+            alt.Tooltip("error:Q", title=_("Predicted − measured"), format=".3~r"),
         ],
     )
     return alt.layer(*lines, points.mark_line(color=GREY, strokeWidth=0.7), marks).properties(height=220)

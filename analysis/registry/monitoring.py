@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
 from django.db.models import Avg
+from django.utils.translation import gettext as _
 
 from analysis.recipes.report import RegressionScores
 from instruments.quality import Chart, Limits, control_chart
@@ -14,11 +16,18 @@ from .models import ModelVersion, Prediction
 from .validating import training_rows
 
 MOST_POINTS = 500
+# Judged on their own too, so that a long good record cannot hide a new fault.
+RECENT_POINTS = 20
+# For each of five tests. Over hundreds of points, run rules would be broken by any model.
+ALPHA = 0.004
+# With enough specimens any small bias is significant. In units of the RMSECV.
+LEAST_BIAS, LEAST_RMSE = 0.5, 1.3
 
 
 @dataclass(frozen=True)
 class Check:
     specimen: int
+    tree: int | None
     name: str
     predicted_at: datetime
     predicted: float
@@ -29,6 +38,10 @@ class Check:
 class Monitor:
     checks: list[Check]
     chart: Chart
+    # As sentences.
+    alarms: list[str]
+    # Specimens whose predictions were all flagged. The card's figures never claimed to hold for those.
+    flagged: int
 
 
 def monitor(user: User, version: ModelVersion) -> Monitor | None:
@@ -49,12 +62,38 @@ def monitor(user: User, version: ModelVersion) -> Monitor | None:
     if not references:
         return None
     learnt = {row.specimen for row in training_rows(version) or []}
-    columns = predictions.order_by("pk").values_list("state", "specimen", "name", "batch__created_at", "value")
-    latest = {
-        state: Check(specimen, name, at, value, references[state])
-        for state, specimen, name, at, value in columns
-        if value is not None and references.get(state) is not None and specimen not in learnt
-    }
-    checks = sorted(latest.values(), key=lambda check: check.predicted_at)[-MOST_POINTS:]
-    errors = [check.predicted - check.measured for check in checks]
-    return Monitor(checks, control_chart(errors, Limits(0, scores.rmse))) if checks else None
+    columns = ("state", "specimen", "specimen__tree", "name", "batch__created_at", "value", "in_domain", "few_scans")
+    latest, flagged = {}, set()
+    for state, specimen, tree, name, at, value, in_domain, few_scans in predictions.order_by("pk").values_list(
+        *columns
+    ):
+        if value is None or references.get(state) is None or specimen in learnt:
+            continue
+        if in_domain and not few_scans:
+            latest[state] = Check(specimen, tree, name, at, value, references[state])
+        else:
+            flagged.add(state)
+    if not (checks := sorted(latest.values(), key=lambda check: check.predicted_at)[-MOST_POINTS:]):
+        return None
+    errors = np.array([check.predicted - check.measured for check in checks])
+    units = np.array([check.tree or -check.specimen for check in checks])
+    chart = control_chart(errors, Limits(0, scores.rmse))
+    return Monitor(checks, chart, alarms_of(errors / scores.rmse, units, scores.n), len(flagged - latest.keys()))
+
+
+def alarms_of(errors: np.ndarray, units: np.ndarray, n_calibration: int) -> list[str]:
+    """`errors` are in units of the RMSECV, oldest first. The specimens of one tree err alike, so they count as one."""
+    from scipy.special import fdtri, stdtrit
+
+    alarms, recent = [], errors[-RECENT_POINTS:]
+    if np.abs(recent).max() > max(3, stdtrit(n_calibration, 1 - ALPHA / 2 / len(recent))):
+        alarms.append(_("A recent error lies too far beyond the action limit to be chance."))
+    for first in (0, len(errors) - len(recent)):
+        unit = np.unique(units[first:], return_inverse=True)[1]
+        counts = np.bincount(unit)
+        bias, square = (np.mean(np.bincount(unit, errors[first:] ** power) / counts) for power in (1, 2))
+        if abs(bias) > max(LEAST_BIAS, stdtrit(n_calibration, 1 - ALPHA / 2) / np.sqrt(len(counts))):
+            alarms.append(_("The model predicts too high.") if bias > 0 else _("The model predicts too low."))
+        elif square > max(LEAST_RMSE**2, fdtri(len(counts), n_calibration, 1 - ALPHA)):
+            alarms.append(_("They are larger than the model's RMSECV allows."))
+    return list(dict.fromkeys(alarms))

@@ -6,12 +6,14 @@ from functools import partial
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from analysis.recipes.judging import cautions_about_test
 from analysis.recipes.samples import Task
 from analysis.studies.reports.blocks import Block, Cell, Figure, Link, Notice, Section, Table, Text, percent
 from analysis.studies.reports.run import report_map, statistics_tables
 from analysis.studies.reports.scores import scored_blocks
 from analysis.studies.reports.subject import Subject, meaning_of
 from lims.core.models import Role, User
+from lims.i18n import paragraph
 
 from .card import Card
 from .figures import error_chart
@@ -82,21 +84,25 @@ def _validations(user: User, version: ModelVersion) -> list[Table]:
 def _errors_in_use(user: User, version: ModelVersion) -> list[Block]:
     if (found := monitor(user, version)) is None:
         return []
-    caption = _(
-        "Predictions against the reference values that arrived for them. The limits are two and three times the "
-        "nested RMSECV; specimens that the model learnt from are left out."
-    )
-    alarms = dict.fromkeys(alarm.rule.label for alarm in found.chart.alarms)
+    sentences = [
+        _(
+            "Predictions against the reference values that arrived for them. The limits are two and three times the "
+            "nested RMSECV; specimens that the model learnt from are left out. A diamond breaks a run rule, as one "
+            "point in some dozens does by chance."
+        )
+    ]
+    if found.flagged:
+        sentences.append(_("Left out because their predictions were flagged: %(count)d.") % {"count": found.flagged})
+    draw = partial(error_chart, found, version.unit)
     return [
-        *(Notice(_("The errors in use raise an alarm. %(rule)s") % {"rule": rule}) for rule in alarms),
-        Figure("errors", _("Errors in use"), partial(error_chart, found, version.unit), caption, is_wide=True),
+        *(Notice(_("The errors in use raise an alarm. %(rule)s") % {"rule": alarm}) for alarm in found.alarms),
+        Figure("errors", _("Errors in use"), draw, paragraph(sentences), is_wide=True),
     ]
 
 
 def validation_sections(user: User, validation: Validation) -> list[Section]:
-    findings = validation.findings
-    return [
-        Section(
-            "", scored_blocks(_("Validation"), findings.scores, findings.points, Subject([validation.dataset], user))
-        )
-    ]
+    findings, subject = validation.findings, Subject([validation.dataset], user)
+    folds = validation.version.card.report.scores.cross_validation
+    cautions = cautions_about_test(findings.scores, folds, validation.dataset.n_specimens)
+    blocks = scored_blocks(_("Validation"), findings.scores, findings.points, subject, validation.specimens_needed)
+    return [Section("", [*(Notice(str(note)) for note in cautions), *blocks])]

@@ -127,11 +127,19 @@ class PredictStoredRequest(PredictRequest):
 class ValidationSerializer(serializers.ModelSerializer):
     version = ScopedRelatedField(queryset=ModelVersion.objects.all())
     dataset = ScopedRelatedField(queryset=Dataset.objects.all())
+    specimens_needed = serializers.IntegerField(read_only=True)
+    is_too_small = serializers.BooleanField(read_only=True, help_text="If so, `figures.passed` is never true.")
 
     class Meta:
         model = Validation
         exclude = ["findings_file"]
         read_only_fields = ["project", "figures", "is_independent", "created_by"]
+
+    def to_representation(self, validation: Validation) -> dict[str, Any]:
+        shown = super().to_representation(validation)
+        if "passed" in validation.figures:
+            shown["figures"] = {**validation.figures, "passed": validation.passed}
+        return shown
 
 
 class ImportRequest(serializers.Serializer):

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from analysis.datasets.models import Dataset
 from analysis.recipes import catalogue
 from analysis.recipes.builtin import BUILT_IN, METHODS, name_of
+from analysis.recipes.naming import distinct_names
 from lims.core.forms import RecordForm, ScopedForm
 
 from .models import ROLES, Run, Study
@@ -134,8 +135,9 @@ class StudyForm(ExperimentForm):
         own = {}
         for named in (*(previous.design.recipes if previous else ()), *others):
             if (key := recipe_key(named.recipe)) not in self.offered:
-                self.offered[key], own[key] = named, named.name
-        return [*preset_groups(), *([(gettext("Your own"), list(own.items()))] if own else [])]
+                self.offered[key] = own[key] = named
+        names = distinct_names([(named.name, named.recipe) for named in own.values()])
+        return [*preset_groups(), *([(gettext("Your own"), list(zip(own, names, strict=True)))] if own else [])]
 
     def clean_recipes(self) -> list[NamedRecipe]:
         if len(chosen := self.cleaned_data["recipes"]) > MOST_ARMS:

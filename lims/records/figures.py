@@ -40,7 +40,7 @@ def spread(groups: Sequence[Group], title: str, width: int | str = "container") 
     y = alt.Y(
         "group:N",
         title=None,
-        sort=[group.name for group in groups],
+        scale=alt.Scale(domain=[group.name for group in groups]),
         axis=alt.Axis(labelLimit=220, ticks=False, domain=False, labelPadding=8),
     )
     scale = alt.Scale(zero=False, padding=12)
@@ -52,7 +52,7 @@ def spread(groups: Sequence[Group], title: str, width: int | str = "container") 
             y=y,
             yOffset=alt.YOffset("shift:Q", scale=alt.Scale(domain=[-0.6, 1.6])),
             href="url:N",
-            tooltip=[alt.Tooltip("specimen:N", title=_("Specimen")), alt.Tooltip("value:Q", title=title)],
+            tooltip=[alt.Tooltip("specimen:N", title=_("Specimen")), alt.Tooltip("value:Q", title=_("Value"))],
         )
     )
     figures = alt.Chart(alt.NamedData("means"))

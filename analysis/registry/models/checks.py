@@ -45,11 +45,33 @@ class Validation(ProjectRecord):
     def is_simulated(self) -> bool:
         return self.version.simulated or self.dataset.simulated
 
+    @cached_property
+    def specimens_needed(self) -> int:
+        """After ISO 12099 and ASTM E1655: 20, and more for a PLS model of over five components."""
+        from analysis.chemometrics.validation import samples_needed
+        from analysis.recipes.steps.base import COMPONENTS
+
+        report = self.version.run.report if self.version.run and not self.version.is_species else None
+        components = report.steps[-1].findings.get(COMPONENTS) if report and report.steps else None
+        return samples_needed(round(components or 1)).validation
+
+    @property
+    def is_too_small(self) -> bool:
+        return self.dataset.n_specimens < self.specimens_needed
+
+    @property
+    def passed(self) -> bool | None:
+        """None for species, which have no tests. A few specimens can fail a model, but cannot pass it."""
+        return None if self.figures.get("passed") and self.is_too_small else self.figures.get("passed")
+
     @property
     def verdicts(self) -> list[tuple[str, bool]]:
         """Each with whether it is good news."""
+        counts = {"count": self.dataset.n_specimens, "needed": self.specimens_needed}
+        too_few = gettext("Too few specimens: %(count)d of %(needed)d") % counts
         found = (
-            (self.figures.get("passed"), gettext("Tests passed"), gettext("A test failed")),
+            (False if self.is_too_small else None, "", too_few),
+            (self.passed, gettext("Tests passed"), gettext("A test failed")),
             (self.is_independent, gettext("Independent"), gettext("Not independent")),
         )
         return [(good if is_good else bad, is_good) for is_good, good, bad in found if is_good is not None]

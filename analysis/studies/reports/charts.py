@@ -251,7 +251,7 @@ def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Any:
 def boxes(values: Mapping[str, Sequence[float]], title: str) -> Any:
     names = [name for name, each in values.items() for _value in each]
     data = chart(series=names, x=[value for each in values.values() for value in each]).encode(
-        y=alt.Y("series:N", title=None, sort=list(values), axis=alt.Axis(labelLimit=220)),
+        y=alt.Y("series:N", title=None, scale=alt.Scale(domain=list(values)), axis=alt.Axis(labelLimit=220)),
         x=alt.X("x:Q", title=title, scale=PADDED, axis=alt.Axis(tickCount=7)),
     )
     box = data.mark_boxplot(extent="min-max", size=16, color="#bcd9ec", median={"color": "black"}, rule={"color": GREY})

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from analysis.recipes import catalogue
 from analysis.recipes.bootstrap import LEAST_UNITS, Losses
+from analysis.recipes.naming import distinct_names
 from analysis.recipes.steps.base import COMPONENTS, SEARCH_ERROR
 from analysis.studies.models import ROLES, Study
 from analysis.studies.plans import Design, Phase
@@ -113,8 +114,10 @@ def verdict(mine: Losses | None, other: Losses | None) -> str | None:
 def phase_blocks(results: Results, phase: Phase, subject: Subject) -> list[Block]:
     if not (entries := results.entries(phase)):
         return []
-    best = best_of(entries)
-    lowest = best.losses("cross_validation") if best else None
+    conclusion = results.conclusion
+    best = conclusion.path.get(phase.key) if conclusion else None
+    yardstick = best or (conclusion and conclusion.row)
+    lowest = yardstick.losses("cross_validation") if yardstick else None
     chosen = Counter(run.arm for run in results.winners([phase]).runs)
     columns = [Column(_("Start") if phase.key == "starts" else _("Method"), _name, is_text=True)]
     if phase.key == "outliers":
@@ -135,12 +138,12 @@ def phase_blocks(results: Results, phase: Phase, subject: Subject) -> list[Block
         )
     )
     return [
-        _table(phase.key, _(phase.title), entries, columns, _caption(results, phase, subject), best),
+        _table(phase.key, _(phase.title), entries, columns, _caption(results, phase, subject, best), best),
         *_failures(entries),
     ]
 
 
-def _caption(results: Results, phase: Phase, subject: Subject) -> str:
+def _caption(results: Results, phase: Phase, subject: Subject, best: Entry | None) -> str:
     repeats = max(len(entry.runs) for entry in results.entries(phase))
     sentences = [_("Errors are in %(unit)s.") % {"unit": subject.unit}] if subject.unit else []
     if repeats > 1:
@@ -151,6 +154,14 @@ def _caption(results: Results, phase: Phase, subject: Subject) -> str:
         sentences.append(_("The search error is the selection's own score, which flatters it."))
     if phase.key not in (each.key for each in results.template.rounds(results.design)[0]):
         sentences.append(_("Built on the winner of the table above, which these same folds chose."))
+        if any(len({run.parsed_recipe for run in entry.runs}) > 1 for entry in results.entries(phase)):
+            sentences.append(_("The repeats had different winners there, so a row pools different recipes."))
+    lowest = best_of(results.entries(phase))
+    if best and lowest and lowest is not best:
+        text = _("The marked row is the one in the study's best recipe, although %(name)s does as well or better here.")
+        sentences.append(text % {"name": lowest.arm.label})
+    elif results.conclusion and not best:
+        sentences.append(_("The study's best recipe is in another table."))
     return paragraph(sentences)
 
 
@@ -214,7 +225,7 @@ def against_previous(results: Results, earlier: Results, subject: Subject) -> li
         [_("Setting"), _("Before"), _("Now")],
         [
             [name, old, new]
-            for (name, old), (_name, new) in zip(*map(_settings, (previous, study)), strict=True)
+            for (name, old), (_name, new) in zip(_settings(previous, study), _settings(study, previous), strict=True)
             if old != new
         ],
         text_columns=range(3),
@@ -227,8 +238,9 @@ def against_previous(results: Results, earlier: Results, subject: Subject) -> li
     for phase in results.phases if is_alike else ():
         if phase.is_curve or phase.key not in (each.key for each in earlier.phases):
             continue
-        before = {entry.arm.label: entry for entry in earlier.entries(phase.key)}
-        if entries := [entry for entry in results.entries(phase) if entry.arm.label in before]:
+        old = {earlier.identity(entry): entry for entry in earlier.entries(phase.key)}
+        before = {e.arm.key: old[results.identity(e)] for e in results.entries(phase) if results.identity(e) in old}
+        if entries := [entry for entry in results.entries(phase) if entry.arm.key in before]:
             title = _("%(table)s, before and now") % {"table": _(phase.title)}
             blocks.append(_table(f"{phase.key}-before", title, entries, _before_and_now(before, subject), "", None))
     return blocks
@@ -236,7 +248,7 @@ def against_previous(results: Results, earlier: Results, subject: Subject) -> li
 
 def _before_and_now(before: dict[str, Entry], subject: Subject) -> list[Column]:
     def change(entry: Entry) -> Cell:
-        old = before[entry.arm.label]
+        old = before[entry.arm.key]
         # Units of different levels cannot be paired.
         if len({report.holdout_level for report in (*entry.reports, *old.reports)}) > 1:
             return None
@@ -244,9 +256,7 @@ def _before_and_now(before: dict[str, Entry], subject: Subject) -> list[Column]:
 
     def pair(header: str, name: Set) -> list[Column]:
         return [
-            Column(
-                _("%(figure)s, before") % {"figure": header}, lambda entry: error_cell(before[entry.arm.label], name)
-            ),
+            Column(_("%(figure)s, before") % {"figure": header}, lambda entry: error_cell(before[entry.arm.key], name)),
             Column(_("%(figure)s, now") % {"figure": header}, lambda entry: error_cell(entry, name)),
         ]
 
@@ -255,8 +265,10 @@ def _before_and_now(before: dict[str, Entry], subject: Subject) -> list[Column]:
     return [Column(_("Method"), _name, is_text=True), *errors, Column(_("Now against before"), change, is_text=True)]
 
 
-def _settings(study: Study) -> list[tuple[str, str]]:
+def _settings(study: Study, other: Study) -> list[tuple[str, str]]:
     design = study.design
+    both = dict.fromkeys((each.name, each.recipe) for each in (*design.recipes, *other.design.recipes))
+    names = dict(zip(both, distinct_names(list(both)), strict=True))
     found = {
         str(field.verbose_name): getattr(study, field.name)
         for field in Study._meta.fields
@@ -269,7 +281,7 @@ def _settings(study: Study) -> list[tuple[str, str]]:
     shown += [
         (_("Starts (nm)"), ", ".join(f"{nm:g}" for nm in design.starts_nm)),
         (_("Numbers of bands"), ", ".join(map(str, design.counts))),
-        (_("Recipes"), ", ".join(each.name for each in design.recipes)),
+        (_("Recipes"), ", ".join(names[each.name, each.recipe] for each in design.recipes)),
         (_("Splits"), ", ".join(_(catalogue.STEPS[split].label) for split in design.splits)),
     ]
     return [(capfirst(name), display.value(value)) for name, value in shown]

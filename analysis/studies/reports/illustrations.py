@@ -97,13 +97,16 @@ def map_rows(results: Results) -> list[maps.MapRow]:
     return [row for entry in entries if (row := maps.MapRow.of(entry.arm.label, entry.reports))]
 
 
+def _best(results: Results) -> Pool:
+    assert results.conclusion is not None
+    return results.conclusion.pool
+
+
 def _wavelengths(results: Results) -> Section:
-    best = results.best or results.winners()
-    report = best.reports[0]
+    report = _best(results).reports[0]
     spectrum = report.transfer.slave_raw if report.transfer else report.raw_spectra
     weights = [
-        replace(figure, caption=_("Of the best recipe, in the first repeat."))
-        for figure in maps.weight_figures(report)[:2]
+        replace(figure, caption=_("Of the best recipe, in one repeat.")) for figure in maps.weight_figures(report)[:2]
     ]
     return Section(_("Wavelengths"), [*maps.map_figure(map_rows(results), spectrum), *weights])
 
@@ -118,7 +121,7 @@ def _selectors(results: Results, subject: Subject) -> list[Section]:
         *spread(results, results.phases[0], subject),
         *_rounds(results.entries("selectors")),
     ]
-    return [_wavelengths(results), Section(_("Searches"), searches), _spectra(results.winners(), subject)]
+    return [_wavelengths(results), Section(_("Searches"), searches), _spectra(_best(results), subject)]
 
 
 def _rounds(entries: Sequence[Entry]) -> list[Table]:
@@ -151,7 +154,7 @@ def _transfer(results: Results, subject: Subject) -> list[Section]:
         Section(_("Predictions for the second instrument"), [*outcomes, *spread(results, results.phases[0], subject)]),
         Section(_("Searches"), searches),
         _wavelengths(results),
-        _spectra(entries[-1] if entries else results.winners(), subject),
+        _spectra(entries[-1] if entries else _best(results), subject),
     ]
 
 
@@ -163,7 +166,7 @@ def _screening(results: Results, subject: Subject) -> list[Section]:
         Section("CARS", _traces([results.entry("models", "pls")], "selection", subject, most=3)),
         Section(_("Models"), [*outcomes, *spread(results, results.phases[2], subject), *_shares(results, subject)]),
         _wavelengths(results),
-        _spectra(results.winners(), subject),
+        _spectra(_best(results), subject),
     ]
 
 
@@ -278,7 +281,7 @@ def _custom(results: Results, subject: Subject) -> list[Section]:
         for phase in results.phases
         for figure in spread(results, phase, subject)
     ]
-    return [Section(_("Spread"), boxes), _wavelengths(results), _spectra(results.best or results.winners(), subject)]
+    return [Section(_("Spread"), boxes), _wavelengths(results), _spectra(_best(results), subject)]
 
 
 _BY_TEMPLATE: dict[str, Callable[[Results, Subject], list[Section]]] = {

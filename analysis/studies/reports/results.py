@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, mode
 from typing import Any, Literal
@@ -10,6 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from analysis.recipes.bootstrap import Losses
+from analysis.recipes.builtin import METHODS
+from analysis.recipes.naming import distinct_names
 from analysis.recipes.report import Points, Report
 from analysis.recipes.steps.base import SEARCH_ERROR
 from analysis.studies.models import Run, Study
@@ -97,6 +99,29 @@ def best_of(entries: list[Entry]) -> Entry | None:
     return ranked[0][0] if ranked else None
 
 
+@dataclass(frozen=True)
+class Conclusion:
+    """One recipe, which the headline, the tables, the methods and the model all mean."""
+
+    # The row of all tables with the lowest pooled cross-validation error.
+    row: Entry
+    # Those of its runs that are this very recipe. In other repeats the row may build on other winners.
+    pool: Pool
+    # By table, the row that is this recipe or a step towards it.
+    path: dict[str, Entry]
+
+    @property
+    def run(self) -> Run:
+        """The one to make a model of."""
+        return self.pool.runs[0]
+
+
+def _told_apart(arms: list[Arm]) -> list[Arm]:
+    """Figures know a row by its label."""
+    names = distinct_names([(arm.label, arm.recipe) for arm in arms])
+    return [replace(arm, label=name) for arm, name in zip(arms, names, strict=True)]
+
+
 class Results:
     def __init__(self, study: Study) -> None:
         self.study, self.design, self.template = study, study.design, TEMPLATES[study.design.template]
@@ -111,7 +136,7 @@ class Results:
         self._entries = {
             (by_paper, phase.key): [Entry(places[by_paper, phase.key, arm.key], arm) for arm in arms]
             for phase in self.phases
-            for arms in [phase.arms(self.design, self.design.base_recipe())]
+            for arms in [_told_apart(phase.arms(self.design, self.design.base_recipe()))]
             for by_paper in (False, True)
         }
 
@@ -132,16 +157,30 @@ class Results:
                     repeats[run.repeat].append(run)
         return Pool([best for repeat in sorted(repeats) if (best := winner(repeats[repeat]))])
 
-    @cached_property
-    def best(self) -> Entry | None:
-        """The row of all tables with the lowest pooled cross-validation error."""
-        return best_of([entry for phase in self.phases for entry in self.entries(phase) if entry.arm.competes])
+    def identity(self, entry: Entry) -> str:
+        """The same for a row of a clone. A custom study's rows are only numbered, and two may bear one name."""
+        if self.design.template != "custom":
+            return entry.arm.key
+        return self.design.recipes[int(entry.arm.key) - 1].recipe.model_dump_json(include=METHODS)
 
     @cached_property
-    def favourite(self) -> Run | None:
-        """The run to make a model of. Where the best row's repeats built on different winners, the commonest."""
-        if self.best is None:
+    def conclusion(self) -> Conclusion | None:
+        row = best_of([entry for phase in self.phases for entry in self.entries(phase) if entry.arm.competes])
+        if row is None:
             return None
-        runs = [run for run in self.best.runs if run.report]
-        recipe = mode(run.parsed_recipe for run in runs)
-        return next(run for run in runs if run.parsed_recipe == recipe)
+        runs, path = [run for run in row.runs if run.report], {}
+        rounds = [[phase.key for phase in phases] for phases in self.template.rounds(self.design)]
+        at = next(at for at, keys in enumerate(rounds) if runs[0].phase in keys)
+        for *_others, table in rounds[:at]:
+            # Only a row that some repeat built on has led anywhere.
+            won = {run.repeat: run.arm for run in self.winners(p for p in self.phases if p.key == table).runs}
+            step = best_of([e for e in self.entries(table) if any(won[run.repeat] == e.arm.key for run in runs)])
+            assert step is not None
+            runs, path[table] = [run for run in runs if won[run.repeat] == step.arm.key], step
+        for table in (key for keys in rounds[at:] for key in keys):
+            for entry in self.entries(table):
+                # A later table holds the recipe again, as the row to beat; another split's table, under its key.
+                is_again = any(run.repeat == runs[0].repeat and run.recipe == runs[0].recipe for run in entry.runs)
+                if is_again or (self.design.template == "custom" and entry.arm.key == row.arm.key):
+                    path.setdefault(table, entry)
+        return Conclusion(row, Pool(runs), path | {runs[0].phase: row})

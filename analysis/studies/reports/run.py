@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from analysis.recipes import catalogue
 from analysis.recipes.bootstrap import Losses
+from analysis.recipes.judging import SPECIMENS_FOR_A_TEST
 from analysis.recipes.report import Points, Report, Scores, SpeciesScores, Spectra
 from analysis.recipes.steps.base import SEARCH_ERROR
 from analysis.studies.models import Run
@@ -160,7 +161,9 @@ def _checks(report: Report, subject: Subject) -> list[Table]:
     if report.transfer and report.transfer.disagreement is not None:
         more[subject.with_unit(_("Difference between the instruments"))] = report.transfer.disagreement
     source = _("From the test set.") if report.scores.test else _("From the nested cross-validation.")
-    return checks_tables(report.scores.test or report.scores.cross_validation, source, more)
+    points = report.points.get("test") or report.points.get("cross_validation")
+    scores = report.scores.test or report.scores.cross_validation
+    return checks_tables(scores, points, source, more, SPECIMENS_FOR_A_TEST)
 
 
 def _steps(run: Run, report: Report) -> list[Table]:

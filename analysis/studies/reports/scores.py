@@ -13,7 +13,7 @@ from .blocks import Block, Cell, Figure, Fixed, Table, like, percent
 from .subject import Subject
 
 
-def scored_blocks(label: str, scores: Scores, points: Points, subject: Subject) -> list[Block]:
+def scored_blocks(label: str, scores: Scores, points: Points, subject: Subject, needed: int) -> list[Block]:
     """All that there is to show of one set."""
     blocks: list[Block] = [statistics_table({label: scores}, subject)]
     if isinstance(scores, SpeciesScores):
@@ -22,7 +22,7 @@ def scored_blocks(label: str, scores: Scores, points: Points, subject: Subject) 
     if subject.is_open:
         draw = partial(charts.predicted_against_measured, {label: points}, subject)
         blocks.append(Figure("predicted", _("Predicted against measured"), draw))
-    return [*blocks, *checks_tables(scores, "", {})]
+    return [*blocks, *checks_tables(scores, points, "", {}, needed)]
 
 
 def statistics_table(sets: Mapping[str, Scores], subject: Subject) -> Table:
@@ -62,7 +62,12 @@ def recall_table(scores: SpeciesScores, source: str) -> Table:
     return Table("recall", _("Accuracy per species"), headers, rows, source, is_wide=False)
 
 
-def checks_tables(scores: Scores | None, source: str, more: Mapping[str, Cell]) -> list[Table]:
+def checks_tables(
+    scores: Scores | None, points: Points | None, source: str, more: Mapping[str, Cell], needed: int
+) -> list[Table]:
+    """On fewer specimens than are `needed`, a poor model passes too easily for that to mean anything."""
+    count = len(set(points.specimens)) if points else 0
+    passed = _("Passed") if count >= needed else _("Too few specimens")
     rows: list[list[Cell]] = []
     if isinstance(scores, RegressionScores):
         tests = {
@@ -70,8 +75,11 @@ def checks_tables(scores: Scores | None, source: str, more: Mapping[str, Cell]) 
             _("Slope (t)"): scores.slope_test,
             _("Unexplained error (SEP)"): scores.unexplained_test,
         }
-        rows = [[name, t.value, t.limit, _("Passed") if t.passed else _("Failed")] for name, t in tests.items() if t]
+        rows = [[name, t.value, t.limit, passed if t.passed else _("Failed")] for name, t in tests.items() if t]
         source = paragraph([source, _("The tests are after ISO 12099.")])
+        if count < needed:
+            text = _("To pass them takes %(needed)d specimens, and there are %(count)d.")
+            source = paragraph([source, text % {"needed": needed, "count": count}])
     headers = ["", _("Value"), _("Limit"), _("Result")] if rows else ["", _("Value")]
     rows += [[name, value, *[""] * (len(headers) - 2)] for name, value in more.items()]
     return [Table("checks", _("Validation checks"), headers, rows, source, (0, 3), is_wide=False)] if rows else []

@@ -1,20 +1,25 @@
 """The report of a study."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from django.utils.translation import gettext as _
 
-from analysis.recipes.describing import LEAST_SKILL, SPECIMENS_FOR_A_TEST
-from analysis.studies.models import Run, Study
+from analysis.recipes.judging import LEAST_SKILL, SPECIMENS_FOR_A_TEST, cautions_about_test
+from analysis.recipes.report import RegressionScores, SpeciesScores
+from analysis.studies.models import Study
 from analysis.studies.studies import Progress
 from lims.core.models import User
 from lims.i18n import paragraph
 
 from . import comparisons, illustrations, methods
 from .blocks import Block, Fixed, Notice, Section, Stat, Stats, Text, percent
+from .conclusion import in_words
 from .errors import error_label, figure_of, interval_hint, within_groups
-from .results import Entry, Pool, Results, Set
+from .results import Conclusion, Pool, Results, Set
 from .subject import Subject, meaning_of
+
+SCORED_SETS: tuple[Set, Set] = ("test", "cross_validation")
 
 
 def study_sections(study: Study, user: User, results: Results | None = None) -> list[Section]:
@@ -27,40 +32,36 @@ def study_sections(study: Study, user: User, results: Results | None = None) -> 
         for block in comparisons.phase_blocks(results, phase, subject)
     ]
     progress = Progress.of(study)
-    if progress.waiting or (favourite := results.favourite) is None:
+    if progress.waiting or (conclusion := results.conclusion) is None:
         return [Section("", tables)] if tables else []
 
+    name, sentences = in_words(results, conclusion)
     explanation = _(
         "The best has the lowest error in nested cross-validation; the test set chooses nothing. Two recipes cannot be "
         "told apart where the 95 % bootstrap interval of their paired difference includes zero."
     )
     sections = [
-        Section("", _summary(results, subject, progress, favourite)),
+        Section("", _summary(results, subject, progress, conclusion, sentences)),
         Section(_("Comparison"), [Text(explanation), *tables]),
         Section(_("Against the earlier study"), _previous(results, subject)),
         Section(_("The paper's own protocol"), _paper(results, subject)),
-        Section(_("The best recipe"), _best(results.best, _name_of(favourite, results), subject)),
+        Section(_("The best recipe"), _best(results, conclusion.pool, name, subject)),
         *illustrations.sections(results, subject),
-        Section(_("Methods"), [Text(text) for text in methods.of_study(results, favourite)]),
+        Section(_("Methods"), [Text(text) for text in methods.of_study(results, conclusion.run)]),
     ]
     return [section for section in sections if section.blocks]
 
 
 def headline(results: Results) -> dict[str, float | None]:
     """Of each repeat's winner on that repeat's test set: the error of the whole procedure, choices included."""
-    found, favourite = results.winners().statistics("test"), results.favourite
+    found, conclusion = results.winners().statistics("test"), results.conclusion
     figures = {name: getattr(found, name, None) for name in ("r2", "rpd", "accuracy")}
-    return {"rmsep": getattr(found, "rmse", None), **figures, "best_run": favourite.pk if favourite else None}
+    return {"rmsep": getattr(found, "rmse", None), **figures, "best_run": conclusion.run.pk if conclusion else None}
 
 
-def _name_of(run: Run, results: Results) -> str:
-    if results.best and (len(results.template.rounds(results.design)) == 1 or run.report is None):
-        return results.best.arm.label
-    assert run.report is not None
-    return " → ".join(_(step.label) for _stage, step, _told in methods.reported_steps(run.parsed_recipe, run.report))
-
-
-def _summary(results: Results, subject: Subject, progress: Progress, favourite: Run) -> list[Block]:
+def _summary(
+    results: Results, subject: Subject, progress: Progress, conclusion: Conclusion, sentences: list[str]
+) -> list[Block]:
     winners = results.winners()
     report, unit = winners.reports[0], "%" if subject.is_species else subject.unit
     scored: Set = "test" if winners.losses("test") else "cross_validation"
@@ -71,10 +72,10 @@ def _summary(results: Results, subject: Subject, progress: Progress, favourite: 
         stats.append(Stat(_("Mean recall"), percent(scores.balanced_accuracy), "%", _("Each species counts alike")))
     else:
         stats += [Stat("R²", Fixed(scores.r2, 2)), Stat("RPD", Fixed(scores.rpd, 2))]
-    stats += _by_tree(results.best, unit)
+    stats += _by_tree(winners, conclusion, unit)
     stats.append(Stat(_("Repeats"), len(winners.runs), hint=_("Runs: %(count)d") % {"count": progress.done}))
 
-    sentences = [_("The best in cross-validation is %(name)s.") % {"name": _name_of(favourite, results)}]
+    sentences = [*sentences]
     if scored == "test":
         sentences.append(
             _(
@@ -105,14 +106,21 @@ def _cautions(winners: Pool, scored: Set, subject: Subject) -> Iterator[str]:
         yield _("Few specimens were tested (%(count)d), so the test figures are rough. More repeats test more.") % {
             "count": count
         }
+    if test is not None and winners.skill(scored) >= LEAST_SKILL:
+        kind = SpeciesScores if subject.is_species else RegressionScores
+        pooled, folds = (kind(**asdict(winners.statistics(name))) for name in SCORED_SETS)
+        yield from map(str, cautions_about_test(pooled, folds, len(set(test.specimens))))
 
 
-def _by_tree(best: Entry | None, unit: str) -> list[Stat]:
+def _by_tree(winners: Pool, conclusion: Conclusion, unit: str) -> list[Stat]:
     """Only the first repeat leaves out trees."""
-    if not (scores := best and best.reports[0].leave_one_tree_out):
+    pool, hint = conclusion.pool, _("The best recipe, on a new tree")
+    if conclusion.run.repeat:
+        pool, hint = winners, _("The first repeat's winner, on a new tree")
+    if not (scores := pool.reports[0].leave_one_tree_out):
         return []
     value = getattr(scores, "rmse", None) or Fixed(100 * getattr(scores, "accuracy", 0), 1)
-    return [Stat(_("Leaving out one tree at a time"), value, unit, _("The best recipe, on a new tree"))]
+    return [Stat(_("Leaving out one tree at a time"), value, unit, hint)]
 
 
 def _previous(results: Results, subject: Subject) -> list[Block]:
@@ -130,8 +138,12 @@ def _paper(results: Results, subject: Subject) -> list[Block]:
     return [Notice(warning), *tables, *illustrations.spread(results, results.phases[0], subject, by_paper=True)]
 
 
-def _best(best: Entry | None, name: str, subject: Subject) -> list[Block]:
-    if best is None or (folds := best.points("cross_validation")) is None:
-        return []
-    figures = illustrations.outcome("best", name, best, subject)
-    return [*figures, *within_groups(folds, subject, _("From the best recipe's nested cross-validation."))]
+def _best(results: Results, best: Pool, name: str, subject: Subject) -> list[Block]:
+    folds, repeats = best.points("cross_validation"), len(results.winners().runs)
+    assert folds is not None
+    blocks: list[Block] = []
+    if len(best.runs) < repeats:
+        text = _("From the repeats that ran this very recipe: %(ran)d of %(count)d.")
+        blocks.append(Text(text % {"ran": len(best.runs), "count": repeats}))
+    blocks += illustrations.outcome("best", name, best, subject)
+    return [*blocks, *within_groups(folds, subject, _("From the best recipe's nested cross-validation."))]

@@ -1,8 +1,8 @@
 """Pages that belong to no one run: the step reference, the common wavelength map and suggested standards."""
 
 import json
-from collections import Counter
 from dataclasses import replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from django.http import Http404, HttpRequest, HttpResponseBase
@@ -77,6 +77,7 @@ class WavelengthMap(SignedIn, TemplateView):
 def _map_sections(runs: Any, studies: Any) -> list["Section"]:
     if not (runs or studies):
         return []
+    from analysis.recipes.naming import distinct_names
     from analysis.studies.reports import illustrations, maps
     from analysis.studies.reports.blocks import Section
     from analysis.studies.reports.results import Results
@@ -88,11 +89,10 @@ def _map_sections(runs: Any, studies: Any) -> list["Section"]:
         rows += [replace(row, label=f"{row.label} · {target}") for row in illustrations.map_rows(results)]
         reports += results.winners().reports[:1]
     # Two rows of one name would be drawn as one.
-    seen: Counter[str] = Counter()
-    for at, row in enumerate(rows):
-        if row:
-            seen[row.label] += 1
-            rows[at] = replace(row, label=f"{row.label} ({seen[row.label]})") if seen[row.label] > 1 else row
+    recipes = [run.parsed_recipe for run in runs]
+    drawn = [(row, recipe) for row, recipe in zip_longest(rows, recipes) if row]
+    names = distinct_names([(row.label, recipe) for row, recipe in drawn])
+    rows = [replace(row, label=name) for (row, _recipe), name in zip(drawn, names, strict=True)]
     spectra = [report.raw_spectra for report in reports]
     widest = max(spectra, key=lambda each: each.wavelengths_nm[-1] - each.wavelengths_nm[0], default=None)
     figures = maps.map_figure(rows, widest) if widest else []

@@ -77,7 +77,7 @@ class StudyDetail(RecordDetail):
         study = self.record
         context, results = _progress_context(study, self.user), Results(study)
         del context["record"]
-        favourite = None if context["progress"].waiting else results.favourite
+        favourite = None if context["progress"].waiting else results.conclusion and results.conclusion.run
         return super().get_context_data(
             sections=study_sections(study, self.user, results),
             favourite=favourite,

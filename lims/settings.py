@@ -1,7 +1,6 @@
 """Settings come from the environment; docs/deployment.md lists the variables."""
 
 from datetime import timedelta
-from importlib.metadata import version
 from pathlib import Path
 
 import environ
@@ -10,7 +9,7 @@ import tzlocal
 from django.utils.functional import lazy
 from django.utils.log import CallbackFilter
 
-from lims import home
+from lims import __version__, home
 
 # Any variable can also come from a file, which NAME_FILE names.
 env = environ.FileAwareEnv()
@@ -18,7 +17,7 @@ PACKAGE = Path(__file__).resolve().parent
 # The wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
-VERSION = version("xylolab")
+VERSION = __version__
 DEBUG = env.bool("XYLOLAB_DEBUG", False)
 SECRET_KEY = env.str("XYLOLAB_SECRET_KEY", "") or lazy(home.secret_key, str)()
 PUBLIC_HOSTS = [host.strip() for host in env.list("XYLOLAB_HOSTS", default=[])]
@@ -113,6 +112,8 @@ JOB_WARM_UP = "analysis.registry.warm_up.warm_up"
 WEB_WARM_UP = ["analysis.studies.reports.study", "analysis.recipes.model", "analysis.chemometrics.trust"]
 # Called with each run that ends in a model; the registry lies above the app that runs it.
 RUN_FINISHED = "analysis.registry.versions.register_run"
+# Called with what a transaction has written, before it commits.
+RECORDS_WRITTEN = "analysis.datasets.watching.follow"
 
 AUTH_USER_MODEL = "core.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]

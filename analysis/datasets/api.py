@@ -36,6 +36,7 @@ class DatasetSerializer(ScopedSerializer):
                 "simulated",
                 "is_outdated",
                 "previous",
+                "number",
                 "created_by",
                 "created_at",
             ),

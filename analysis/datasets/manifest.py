@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Literal, Self
 
 import numpy as np
@@ -50,10 +51,17 @@ class Manifest(BaseModel):
         return {spectrum: digest for row in self.rows for spectrum, digest in row.spectra}
 
     def samples(self) -> Samples:
-        rows, wavelengths_nm = self.rows, Axis.objects.get(digest=self.axis).wavelengths_nm
+        return self.samples_from(Axis.objects.get(digest=self.axis).wavelengths_nm, self.stored_scans())
+
+    def samples_from(self, wavelengths_nm: np.ndarray, each_scan: Iterable[tuple[int, np.ndarray]]) -> Samples:
+        """`each_scan` gives ids and values in the order of the ids, from the lab or from a bundle."""
+        rows = self.rows
         values, marks = [row.value for row in rows], [row.is_test for row in rows]
         scans = np.array([len(row.spectra) for row in rows])
-        sums = self._summed_scans(len(wavelengths_nm))
+        row_of = {spectrum: index for index, row in enumerate(rows) for spectrum, _digest in row.spectra}
+        sums = np.zeros((len(rows), len(wavelengths_nm)))
+        for spectrum, scan in each_scan:
+            sums[row_of[spectrum]] += scan
         sums /= scans[:, None]
         return Samples(
             X=sums,
@@ -78,10 +86,8 @@ class Manifest(BaseModel):
                 stand_ins = np.where(recorded > 0, -(recorded + (depth << 40)), stand_ins)
         return units
 
-    def _summed_scans(self, n_points: int) -> np.ndarray:
-        sums, digests = np.zeros((len(self.rows), n_points)), self.spectrum_digests()
-        row_of = {spectrum: index for index, row in enumerate(self.rows) for spectrum, _digest in row.spectra}
-        ids = sorted(row_of)
+    def stored_scans(self) -> Iterator[tuple[int, np.ndarray]]:
+        ids = sorted(digests := self.spectrum_digests())
         for start in range(0, len(ids), SPECTRA_PER_QUERY):
             wanted = ids[start : start + SPECTRA_PER_QUERY]
             stored = defaultdict(bytes, Spectrum.objects.filter(pk__in=wanted).values_list("pk", "content"))
@@ -89,5 +95,4 @@ class Manifest(BaseModel):
                 if hashlib.sha256(stored[spectrum]).hexdigest() != digests[spectrum]:
                     message = _("Spectrum %(id)s is no longer what the dataset froze. Run “xylolab verify”.")
                     raise InputError(message % {"id": spectrum})
-                sums[row_of[spectrum]] += np.frombuffer(stored[spectrum], FLOAT64)
-        return sums
+                yield spectrum, np.frombuffer(stored[spectrum], FLOAT64)

@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING, Self
 
 from django.core.exceptions import PermissionDenied
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Q
-from django.db.models.functions import Coalesce
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -31,12 +30,8 @@ class Averaging(models.TextChoices):
 
 class DatasetQuerySet(RecordQuerySet["Dataset"]):
     def outdated(self) -> Self:
-        """Those that hold a record which has been corrected, excluded or reassigned since."""
-        return self.filter(
-            Q(pk__in=DatasetSpectrum.objects.outdated().values("dataset"))
-            | Q(pk__in=DatasetResult.objects.outdated().values("dataset"))
-            | Exists(DatasetSpecimen.objects.outdated().filter(dataset=OuterRef("pk")))
-        )
+        """Those that hold a record which would now freeze differently; see `outdating`."""
+        return self.filter(is_outdated("pk"))
 
     def with_outdated(self) -> Self:
         """Answers `is_outdated` for a whole list in its own query."""
@@ -44,7 +39,7 @@ class DatasetQuerySet(RecordQuerySet["Dataset"]):
 
 
 def is_outdated(dataset_field: str) -> Exists:
-    return Exists(DatasetQuerySet(Dataset).filter(pk=OuterRef(dataset_field)).outdated())
+    return Exists(DatasetSpecimen.objects.filter(dataset=OuterRef(dataset_field), is_changed=True))
 
 
 class Dataset(ProjectRecord):
@@ -93,6 +88,7 @@ class Dataset(ProjectRecord):
     previous = models.ForeignKey(
         "self", models.PROTECT, null=True, editable=False, related_name="rebuilds", verbose_name=_("rebuilt from")
     )
+    number = models.PositiveIntegerField(_("version"), default=1, editable=False)
     created_by = models.ForeignKey(User, models.PROTECT, editable=False, related_name="+", verbose_name=_("frozen by"))
     created_at = models.DateTimeField(_("frozen"), auto_now_add=True)
 
@@ -109,7 +105,7 @@ class Dataset(ProjectRecord):
         "import_batch",
         "group_level",
     )
-    frozen_fields = ("project", "manifest", "previous", "simulated", *CRITERIA)
+    frozen_fields = ("project", "manifest", "previous", "number", "simulated", *CRITERIA)
 
     objects = DatasetQuerySet.as_manager()  # type: ignore[misc]
 
@@ -117,6 +113,10 @@ class Dataset(ProjectRecord):
         ordering = ["-id"]
         verbose_name = _("dataset")
         verbose_name_plural = _("datasets")
+
+    @property
+    def history_label(self) -> str:
+        return self.name if self.number == 1 else f"{self.name} v{self.number}"
 
     @property
     def digest(self) -> str:
@@ -157,15 +157,23 @@ class Dataset(ProjectRecord):
         return Dataset.objects.filter(pk=self.pk).outdated().exists()
 
     def outdated_counts(self) -> list[tuple[str, int]]:
-        counts = (
-            (gettext("Results corrected or declared invalid"), DatasetResult.objects.outdated().filter(dataset=self)),
-            (gettext("Scans excluded"), DatasetSpectrum.objects.outdated().filter(dataset=self)),
-            (
-                gettext("Specimens given another tree or species"),
-                DatasetSpecimen.objects.outdated().filter(dataset=self),
-            ),
-        )
-        return [(cause, count) for cause, links in counts if (count := links.count())]
+        from .outdating import causes
+
+        return causes(self)
+
+    def editions(self) -> list["Dataset"]:
+        """The dataset as it was first frozen and all its rebuilds, oldest first."""
+        first = self
+        while first.previous:
+            first = first.previous
+        found, later = [first], [first]
+        while later := list(Dataset.objects.filter(previous__in=later)):
+            found += later
+        return sorted(found, key=lambda dataset: dataset.number)
+
+    def current_edition(self) -> "Dataset":
+        """Itself, or once it is outdated its latest rebuild that is not."""
+        return next((each for each in (self, *reversed(self.editions())) if not each.is_outdated), self)
 
     @cached_property
     def content(self) -> "Manifest":
@@ -189,23 +197,6 @@ class Dataset(ProjectRecord):
             raise PermissionDenied(gettext("This rests on records of a project of which you are not a member."))
 
 
-class DatasetSpectrumQuerySet(models.QuerySet["DatasetSpectrum"]):
-    def outdated(self) -> Self:
-        return self.filter(spectrum__in=Spectrum.objects.exclude(exclusion_reason=""))
-
-
-class DatasetResultQuerySet(models.QuerySet["DatasetResult"]):
-    def outdated(self) -> Self:
-        return self.filter(result__in=Result.objects.filter(Q(is_superseded=True) | ~Q(invalid_reason="")))
-
-
-class DatasetSpecimenQuerySet(models.QuerySet["DatasetSpecimen"]):
-    def outdated(self) -> Self:
-        now = self.alias(tree_now=Coalesce("specimen__tree", 0), species_now=Coalesce("specimen__species", 0))
-        renamed = ~Q(frozen_species=0) & ~Q(frozen_species=F("species_now"))
-        return now.filter(~Q(frozen_tree=F("tree_now")) | renamed)
-
-
 # The manifest's rows again as links, so that nothing in it can be deleted and the chain can be walked forwards.
 
 
@@ -213,21 +204,19 @@ class DatasetSpectrum(models.Model):  # noqa: DJ008
     dataset = models.ForeignKey(Dataset, models.CASCADE)
     spectrum = models.ForeignKey(Spectrum, models.PROTECT)
 
-    objects = DatasetSpectrumQuerySet.as_manager()
-
 
 class DatasetResult(models.Model):  # noqa: DJ008
     dataset = models.ForeignKey(Dataset, models.CASCADE)
     result = models.ForeignKey(Result, models.PROTECT)
 
-    objects = DatasetResultQuerySet.as_manager()
-
 
 class DatasetSpecimen(models.Model):  # noqa: DJ008
     dataset = models.ForeignKey(Dataset, models.CASCADE)
     specimen = models.ForeignKey(Specimen, models.PROTECT)
-    # Ids as they were, 0 for none. The species is noted only where it decided a row or its class.
+    # Its id as it was, 0 for none.
     frozen_tree = models.BigIntegerField()
-    frozen_species = models.BigIntegerField()
+    # Whether its rows would now freeze differently. `watching` keeps it true.
+    is_changed = models.BooleanField(default=False)
 
-    objects = DatasetSpecimenQuerySet.as_manager()
+    class Meta:
+        indexes = [models.Index(fields=["dataset"], condition=Q(is_changed=True), name="changed_specimens")]

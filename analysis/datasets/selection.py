@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from instruments.models import Axis, Instrument, Spectrum
 from lims.core.models import Project, User
 from lims.records.models import Result, Species, site_of
 
-from .models import Dataset, Target
+from .manifest import Row
+from .models import Averaging, Dataset, Target
 
+MOST_LISTED = 10_000
 # In the order of Scan's fields.
 SCAN_COLUMNS = (
     *(
@@ -98,6 +101,21 @@ class Selection:
 def select(user: User, wish: Dataset, sources: Sequence[Project], species: Sequence[Species]) -> Selection:
     """Apply the filters of `wish`, a dataset not yet frozen, to the spectra that the user may read."""
     spectra = Spectrum.objects.readable_by(user).filter(project__in=sources)
+    return _filtered(wish, spectra, Result.objects.readable_by(user).filter(project__in=sources), species)
+
+
+def select_again(dataset: Dataset, scans: Sequence[int]) -> Selection:
+    """Apply the filters of a frozen dataset to these of its scans, as they and their results are now."""
+    is_few = len(scans) <= MOST_LISTED
+    spectra = Spectrum.objects.filter(pk__in=scans) if is_few else Spectrum.objects.filter(datasets=dataset)
+    results = Result.objects.filter(Result.published, state__in=spectra.values("state"))
+    chosen = _filtered(dataset, spectra, results, list(dataset.species.all()))
+    wanted = set(scans)
+    chosen.scans = [scan for scan in chosen.scans if scan.pk in wanted]
+    return chosen
+
+
+def _filtered(wish: Dataset, spectra: QuerySet[Spectrum], results: QuerySet, species: Sequence[Species]) -> Selection:
     if wish.import_batch_id:
         spectra = spectra.filter(import_batch=wish.import_batch_id)
     chosen = Selection([Scan(*columns) for columns in spectra.order_by("pk").values_list(*SCAN_COLUMNS)])
@@ -116,12 +134,11 @@ def select(user: User, wish: Dataset, sources: Sequence[Project], species: Seque
     if wish.target == Target.SPECIES:
         chosen.keep(lambda scan: scan.species, _("The specimen has no species"))
     elif wish.target == Target.PROPERTY:
-        _pair_with_results(chosen, user, wish, sources)
+        _pair_with_results(chosen, wish, results.filter(property=wish.measured_id).order_by("pk"))
     return chosen
 
 
-def _pair_with_results(chosen: Selection, user: User, wish: Dataset, sources: Sequence[Project]) -> None:
-    results = Result.objects.readable_by(user).filter(project__in=sources, property=wish.measured_id).order_by("pk")
+def _pair_with_results(chosen: Selection, wish: Dataset, results: Any) -> None:
     tested = set(results.values_list("state", flat=True))
     valid: dict[int, dict[int, float | None]] = defaultdict(dict)
     for state, pk, value in results.usable().values_list("state", "pk", "value_at_12" if wish.at_12 else "value"):
@@ -133,3 +150,33 @@ def _pair_with_results(chosen: Selection, user: User, wish: Dataset, sources: Se
     chosen.keep(lambda scan: scan.state in tested, _("No result of this property for the scanned state"))
     chosen.keep(lambda scan: scan.state in valid, _("The test was invalid"))
     chosen.keep(lambda scan: scan.state in chosen.references, _("No value at 12 % moisture"))
+
+
+def place_in_state(dataset: Dataset, face: str, spectrum: int) -> str | int:
+    """Scans of one state that share this are averaged."""
+    if dataset.averaging == Averaging.NONE:
+        return spectrum
+    return face if dataset.averaging == Averaging.FACE else ""
+
+
+def rows_of(dataset: Dataset, chosen: Selection) -> list[Row]:
+    groups: dict[tuple[int, str | int], list[Scan]] = defaultdict(list)
+    for scan in chosen.scans:
+        groups[scan.state, place_in_state(dataset, scan.face or "", scan.pk)].append(scan)
+    names = dict(Species.objects.values_list("pk", "name"))
+
+    def row(scans: list[Scan]) -> Row:
+        first, faces = scans[0], {scan.face or "" for scan in scans}
+        reference, species = chosen.references.get(first.state), names.get(first.species or 0, "")
+        marks = [scan.is_test for scan in scans if scan.is_test is not None]
+        return Row(
+            **{name: getattr(first, name) for name in ("specimen", "code", "state", "site", "tree", "log")},
+            species=species,
+            face=faces.pop() if len(faces) == 1 else "",
+            spectra=[(scan.pk, scan.digest) for scan in scans],
+            results=reference.results if reference else [],
+            value=species if dataset.target == Target.SPECIES else reference and reference.value,
+            is_test=any(marks) if marks else None,
+        )
+
+    return [row(scans) for scans in groups.values()]

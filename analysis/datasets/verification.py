@@ -6,6 +6,7 @@ from lims.core.verification import name_of
 from lims.errors import InputError
 
 from .models import Dataset, DatasetResult, DatasetSpecimen, DatasetSpectrum
+from .outdating import changed_specimens, noted_specimens
 
 
 def check_datasets() -> Iterator[str]:
@@ -26,6 +27,8 @@ def check_datasets() -> Iterator[str]:
             set(DatasetResult.objects.filter(dataset=dataset).values_list("result", flat=True)),
             set(DatasetSpecimen.objects.filter(dataset=dataset).values_list("specimen", flat=True)),
         )
+        facts = {"record": name_of(Dataset, dataset.pk, str(dataset))}
         if frozen != linked:
-            name = name_of(Dataset, dataset.pk, dataset.name)
-            yield _("%(record)s no longer holds the records that it froze.") % {"record": name}
+            yield _("%(record)s no longer holds the records that it froze.") % facts
+        elif changed_specimens(dataset) != noted_specimens(dataset):
+            yield _("What %(record)s notes as outdated does not agree with the records.") % facts

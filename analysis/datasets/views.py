@@ -17,7 +17,7 @@ from lims.core.models import Role
 from lims.core.tables import NumberColumn, RecordColumn, RecordTable
 from lims.core.views import Button, Panel, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
 
-from . import freezing
+from . import freezing, outdating
 from .exporting import dataset_csv
 from .forms import FreezeForm
 from .models import Dataset
@@ -98,7 +98,8 @@ class DatasetDetail(RecordDetail):
             is_open=is_open,
             sources=[display.link(source) for source in sources],
             hidden_sources=dataset.sources.count() - len(sources),
-            causes=dataset.outdated_counts() if dataset.is_outdated else [],
+            causes=outdating.causes(dataset),
+            newer=(edition := dataset.current_edition()) != dataset and edition,
             may_rebuild=is_open and self.user.has_role(Role.EDITOR, dataset.project_id),
             changes=changes,
             **kwargs,

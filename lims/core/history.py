@@ -11,10 +11,12 @@ from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.core.exceptions import ObjectDoesNotExist
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import IntegrityError, models, transaction
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from lims.errors import ConflictError
@@ -32,6 +34,8 @@ LONGEST_JSON = 4000
 class Acting:
     user: User
     reason: str
+    # Each record that the outermost block has written so far, and what it did to it.
+    written: list[tuple[models.Model, Action]]
 
 
 class Change(NamedTuple):
@@ -57,12 +61,15 @@ def acting(user: User, reason: str = "") -> Iterator[None]:
     What was read before it may be gone by now. Reading that again, or linking to it, ends in GoneError.
     """
     outer, is_committing = _acting.get(), False
-    token = _acting.set(Acting(user, reason or (outer.reason if outer else "")))
+    now = Acting(user, reason or (outer.reason if outer else ""), outer.written if outer else [])
+    token = _acting.set(now)
     try:
         with transaction.atomic():
             if outer is None:
                 HistoryLock.objects.select_for_update().get_or_create(pk=1)
             yield
+            if outer is None and now.written:
+                import_string(settings.RECORDS_WRITTEN)(now.written)
             is_committing = True
     except ObjectDoesNotExist as error:
         raise GoneError from error
@@ -155,6 +162,7 @@ def append(changes: Iterable[Change]) -> None:
         if before == after:
             continue
         action, difference = _describe(before, after)
+        now.written.append((record, action))
         label, change = getattr(record, "history_label", "")[:200], canonical_json(difference)
         subject = (getattr(record, "owner_id", None), record._meta.label_lower, record.pk, label)
         facts = (*actor, *subject, action.value, now.reason)

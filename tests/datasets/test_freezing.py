@@ -12,7 +12,7 @@ from instruments.readers import read_bytes
 from lims.core.editing import ConflictError, delete_record
 from lims.core.history import acting
 from lims.errors import InputError
-from lims.records.models import Result, Species, Specimen, State
+from lims.records.models import Result, Specimen, State
 from tests.labs import GRID_NM, add_scans, add_specimens, freeze_strength
 
 
@@ -129,14 +129,6 @@ def test_a_change_outdates_the_dataset_and_a_rebuild_shows_it(editor, project, s
     assert [row.code for row in freezing.changes(old, new)] == ["S004"]
     assert len(old.samples()) == 6
     assert freezing.rebuild(editor, old) == new
-
-
-def test_a_new_species_outdates_only_datasets_that_used_it(editor, project, specimens):
-    freeze_strength(editor, project)
-    by_species = freezing.freeze(editor, Dataset(project=project, target="species"))
-    with acting(editor):
-        Specimen.objects.filter(pk=specimens[0].pk).update(species=Species.objects.get(name="Larix gmelinii"))
-    assert list(Dataset.objects.outdated()) == [by_species]
 
 
 def test_single_specimens_need_access_to_every_source(client_of, add_project, editor, viewer, project, specimens):

@@ -10,8 +10,11 @@ from tests.live import LiveLab
 from tests.releases.frozen import RELEASE, assert_same_answers, read_json
 
 EXPECTED = read_json("lab.json")
-# The stored values that migrations change on purpose, as "table.column", each with its reason.
-MIGRATED = set()
+# The stored values that migrations change on purpose.
+MIGRATED = {
+    # A copy of what the manifest holds.
+    "datasets_datasetspecimen.frozen_species",
+}
 
 
 @pytest.fixture(scope="module")
@@ -58,8 +61,11 @@ def test_the_page_of_every_kind_of_record_opens(found):
     assert found["broken_pages"] == []
 
 
-def test_what_was_outdated_still_is(found):
-    assert found["outdated"] == sorted(int(pk) for pk, facts in EXPECTED["datasets"].items() if facts["is_outdated"])
+def test_what_was_outdated_still_is_and_a_moved_tree_is_noticed(found):
+    known = [
+        int(pk) for pk, facts in EXPECTED["datasets"].items() if facts["is_outdated"] or facts["name"] == "Species"
+    ]
+    assert found["outdated"] == sorted(known)
 
 
 @pytest.mark.parametrize("name", EXPECTED["models"])

@@ -1,0 +1,88 @@
+"""A dataset is outdated where the scans that it holds would now freeze into other rows.
+
+No list of causes decides that: the scans are frozen again, by the code that froze them, and the rows are compared.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from lims.records.lookup import in_chunks
+
+from .manifest import Row
+from .models import Dataset, DatasetSpecimen
+from .selection import Selection, rows_of, select_again
+
+
+@dataclass(frozen=True)
+class RowChange:
+    specimen: int
+    code: str
+    before: Row | None
+    after: Row | None
+
+    @property
+    def aspects(self) -> list[str]:
+        """What differs in a row that is on both sides."""
+        if not (self.before and self.after):
+            return []
+        reference, owner = _("Reference value"), _("Specimen or state")
+        words = {
+            "specimen": owner,
+            "state": owner,
+            "code": _("Specimen code"),
+            "site": _("Site"),
+            "tree": _("Tree"),
+            "log": _("Log"),
+            "species": _("Species"),
+            "face": _("Face"),
+            "spectra": _("Scans"),
+            "results": reference,
+            "value": _("Species") if isinstance(self.before.value, str) else reference,
+            "is_test": _("Mark as test row"),
+        }
+        return list(dict.fromkeys(words[name] for name, held in self.before if held != getattr(self.after, name)))
+
+
+def _frozen_again(dataset: Dataset, rows: Sequence[Row]) -> tuple[list[RowChange], Selection]:
+    """Of these rows, those that would differ."""
+    chosen = select_again(dataset, [scan for row in rows for scan, _digest in row.spectra])
+    row_of = {scan: row for row in rows_of(dataset, chosen) for scan, _digest in row.spectra}
+    now = (next((row_of[scan] for scan, _digest in row.spectra if scan in row_of), None) for row in rows)
+    pairs = zip(rows, now, strict=True)
+    return [RowChange(old.specimen, old.code, old, new) for old, new in pairs if old != new], chosen
+
+
+def changed_specimens(dataset: Dataset) -> set[int]:
+    """From the records themselves, whatever is noted. Scans and specimens that were added since do not count."""
+    return {change.specimen for change in _frozen_again(dataset, dataset.content.rows)[0]}
+
+
+def noted_specimens(dataset: Dataset) -> set[int]:
+    return set(DatasetSpecimen.objects.filter(dataset=dataset, is_changed=True).values_list("specimen", flat=True))
+
+
+def recheck(dataset: Dataset, scans: Collection[int] | None = None) -> None:
+    """Note which specimens have changed, so that lists need not compute it. `scans` are the only ones that may have."""
+    rows, noted = dataset.content.rows, noted_specimens(dataset)
+    if scans is not None:
+        suspect = noted | {row.specimen for row in rows if any(scan in scans for scan, _digest in row.spectra)}
+        rows = [row for row in rows if row.specimen in suspect]
+    changed = {change.specimen for change in _frozen_again(dataset, rows)[0]}
+    for specimens, is_changed in ((changed - noted, True), (noted - changed, False)):
+        for some in in_chunks(specimens):
+            DatasetSpecimen.objects.filter(dataset=dataset, specimen__in=some).update(is_changed=is_changed)
+
+
+def causes(dataset: Dataset) -> list[tuple[str, int]]:
+    """Why it is outdated, each with a number of rows or scans."""
+    if not (noted := noted_specimens(dataset)):
+        return []
+    changes, chosen = _frozen_again(dataset, [row for row in dataset.content.rows if row.specimen in noted])
+    aspects = Counter(aspect for change in changes for aspect in change.aspects)
+    return [
+        *((_("Rows that differ in “%(what)s”") % {"what": what}, count) for what, count in aspects.items()),
+        *((_("Scans that now stay out (%(why)s)") % {"why": why}, count) for why, count in chosen.left_out),
+    ]

@@ -1,0 +1,59 @@
+"""Which datasets a write may have outdated, or made current again. They are checked in the write's own transaction."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connection, models
+
+from instruments.models import Spectrum
+from lims.core.backup import needs_migrating
+from lims.core.history import acting
+from lims.core.models import Action, ImportBatch, User
+from lims.records.lookup import in_chunks
+from lims.records.models import Result, ScanPoint, Species, Specimen, State, Tree
+
+from .models import Dataset, DatasetSpectrum
+
+# Every kind of record that freezing reads, and the way to it from a scan. Publishing an import reveals its results.
+READ: dict[type[models.Model], str] = {
+    Spectrum: "pk",
+    ScanPoint: "scan_point",
+    State: "state",
+    Specimen: "state__specimen",
+    Tree: "state__specimen__tree",
+    Species: "state__specimen__species",
+    ImportBatch: "state__results__import_batch",
+}
+
+
+def follow(written: Sequence[tuple[Any, Action]]) -> None:
+    # By the way from a scan and, for results, the property that a dataset must hold to be concerned.
+    touched: dict[tuple[str, int | None], set[int]] = defaultdict(set)
+    for record, action in written:
+        if isinstance(record, Result):
+            # It counts for its state's reference value as soon as it comes, and until it goes.
+            touched[READ[State], record.property_id].add(record.state_id)
+        elif action == Action.CHANGED and type(record) in READ:
+            touched[READ[type(record)], None].add(record.pk)
+    scans: dict[int, set[int]] = defaultdict(set)
+    for (path, measured), keys in touched.items():
+        links = DatasetSpectrum.objects.filter(**{"dataset__measured": measured} if measured else {})
+        for some in in_chunks(keys):
+            held = links.filter(**{f"spectrum__{path}__in": some})
+            for dataset, scan in held.values_list("dataset", "spectrum"):
+                scans[dataset].add(scan)
+    for dataset, suspect in scans.items():
+        from .outdating import recheck
+
+        recheck(Dataset.objects.get(pk=dataset), suspect)
+
+
+def after_migrating(plan: Sequence[object] = (), **signalled: Any) -> None:
+    """Migrations write past `follow`, and another release may freeze otherwise."""
+    if plan and not needs_migrating(connection) and Dataset.objects.exists():
+        from .outdating import recheck
+
+        with acting(User.console()):
+            for dataset in Dataset.objects.iterator(1):
+                recheck(dataset)

@@ -1,14 +1,15 @@
 """Zip archives of spectra files, unpacked in memory and within limits."""
 
+import gzip
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import PurePosixPath
 
-from instruments.readers.binary import text_of
+from instruments.readers import envi_pairs
 from instruments.readers.errors import FormatError, UnreadableFile, cut_short
 from lims.i18n import gettext as _
 
@@ -33,8 +34,8 @@ class Allowance:
 
 
 def is_archive(data: bytes) -> bool:
-    """True for a zip of files, even a damaged one; false for workbooks and ProcSpec files, which are zips too."""
-    if not data.startswith(SIGNATURES):
+    """True for a zip of files, even a damaged one; false for the formats that are zips too, such as workbooks."""
+    if not data.startswith(SIGNATURES) or envi_pairs.is_pair(data):
         return False
     try:
         with opened(data) as archive:
@@ -60,7 +61,7 @@ def unpack(data: bytes, name: str) -> Iterator[tuple[str, bytes]]:
         reason = _("The archive is larger than the limit of %(limit)d MB. Split it.")
         raise UnreadableFile.because(name, reason % {"limit": MAX_ARCHIVE_BYTES >> 20})
     is_empty = True
-    for member in _unpack(data, name, Allowance(MAX_MEMBERS, MAX_UNPACKED_BYTES), depth=1):
+    for member in envi_pairs.paired(_unpack(data, name, Allowance(MAX_MEMBERS, MAX_UNPACKED_BYTES), depth=1)):
         is_empty = False
         yield member
     if is_empty:
@@ -123,33 +124,28 @@ def _unpack(data: bytes, name: str, allowance: Allowance, depth: int) -> Iterato
 
 
 def _wanted(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
-    members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
-    paths = (
-        "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", ".."))
-        for name in _names(members)
-    )
-    return [(path, member) for path, member in zip(paths, members, strict=True) if path and not is_litter(path)]
+    members = [(_path(member), member) for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+    return [(path, member) for path, member in members if path and not is_litter(path)]
 
 
-def _names(members: list[zipfile.ZipInfo]) -> list[str]:
-    """Windows writes names in its own code page, GBK in China, and `zipfile` takes them all for cp437."""
-    names = [member.orig_filename for member in members]
-    unmarked = [
-        row for row, member in enumerate(members) if not member.flag_bits & UTF8_NAME and not names[row].isascii()
-    ]
-    if unmarked:
-        # Together they are more evidence of the encoding than one short name.
-        raw = b"\n".join(names[row].encode("cp437") for row in unmarked)
-        text = text_of(raw)
-        # Some Chinese names are valid UTF-8 by chance: 杉木 would come out as ɼľ.
-        if members[unmarked[0]].create_system == WINDOWS and max(text, default="") < "\u0800":
-            with suppress(UnicodeDecodeError):
-                text = raw.decode("gb18030")
-        decoded = text.split("\n")
-        if len(decoded) == len(unmarked):
-            for row, name in zip(unmarked, decoded, strict=True):
-                names[row] = name or names[row]
-    return [name.partition("\0")[0] for name in names]
+def _path(member: zipfile.ZipInfo) -> str:
+    name = member.orig_filename
+    if not member.flag_bits & UTF8_NAME:
+        # `zipfile` takes such a name for cp437. Windows wrote it in its code page, GBK in China, and others in UTF-8.
+        name = name.encode("cp437").decode("gb18030" if member.create_system == WINDOWS else "utf-8", "replace")
+    parts = name.partition("\0")[0].replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part not in ("", ".", ".."))
+
+
+def gunzipped(data: bytes) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=BytesIO(data)) as stream:
+            content = stream.read(MAX_MEMBER_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise cut_short() from error
+    if len(content) > MAX_MEMBER_BYTES:
+        raise _too_large(MAX_MEMBER_BYTES)
+    return content
 
 
 def _too_many() -> FormatError:

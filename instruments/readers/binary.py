@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from instruments.readers.errors import cut_short
-from lims.errors import InputError
 
 
 def fields_at(data: bytes, offset: int, layout: str) -> tuple[Any, ...]:
@@ -32,11 +31,8 @@ def text_of(field: bytes) -> str:
         return field.decode("ascii")
     from lims.sheets import decode_text
 
-    try:
-        return decode_text(field, "").strip()
-    except InputError:
-        # A garbled comment is no reason to refuse a sound spectrum.
-        return ""
+    # Any bytes are Latin-1, so a comment that was cut in the middle of a letter cannot sink a sound spectrum.
+    return decode_text(field, "", ["latin_1"]).strip()
 
 
 def moment(year: int, month: int, day: int, hour: int = 0, minute: int = 0, second: int = 0) -> datetime | None:

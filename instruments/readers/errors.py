@@ -39,3 +39,9 @@ def raman() -> FormatError:
 
 def mixed_spectra() -> FormatError:
     return FormatError(_("The spectra in the file differ in their axis or signal. Save each kind in its own file."))
+
+
+def half_a_library() -> FormatError:
+    return FormatError(
+        _("An ENVI spectral library is two files of one name, .sli and .hdr. Give both together, or a zip of them.")
+    )

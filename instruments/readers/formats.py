@@ -8,16 +8,21 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from instruments.readers.errors import FormatError, UnreadableFile
+from instruments.readers import envi_pairs
+from instruments.readers.errors import FormatError, UnreadableFile, half_a_library
 from instruments.readers.spectra import Spectra
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
 MAX_FILE_BYTES = 512 * 2**20
+GZIP = b"\x1f\x8b\x08"
 
 # Modules of this package, tried in order and imported only when their turn comes.
 FORMATS = (
     "asd",
+    "perkin_elmer",
+    "foreign",
+    "envi",
     "opus",
     "spa",
     "matlab",
@@ -28,6 +33,8 @@ FORMATS = (
     "ocean_text",
     "asd_text",
     "nirscan",
+    "svc",
+    "spectral_evolution",
     "table",  # Last: it takes whatever no vendor's reader knows.
 )
 
@@ -51,16 +58,34 @@ def load(path: str | PathLike[str]) -> bytes:
     path = Path(path)
     try:
         _check_size(path.stat().st_size, path.name)
-        return path.read_bytes()
+        content = path.read_bytes()
+        if path.suffix.lower() in (".hdr", *envi_pairs.DATA_SUFFIXES):
+            return _with_other_half(path, content)
+        return content
     except OSError as error:
         reason = _("The file cannot be opened (%(cause)s).") % {"cause": error.strerror}
         raise UnreadableFile.because(str(path), reason) from error
 
 
+def _with_other_half(path: Path, content: bytes) -> bytes:
+    """Either file of an ENVI library stands for both."""
+    stem = path.name.partition(".")[0].lower()
+    beside = [each for each in path.parent.iterdir() if each.name.partition(".")[0].lower() == stem and each.is_file()]
+    files = [(each.name, each.read_bytes()) for each in beside if each.stat().st_size <= MAX_FILE_BYTES]
+    own = envi_pairs.data_names(path.name.lower()) if path.suffix.lower() == ".hdr" else [path.name.lower()]
+    return next((pair for name, pair in envi_pairs.paired(files) if name.lower() in own), content)
+
+
 def read_bytes(data: bytes, name: str) -> Spectra:
-    """Like `read`. The name appears in messages and names the spectra; it never decides the format."""
+    """Like `read`. The name appears in messages and names the spectra; it never picks a reader."""
     _check_size(len(data), name)
     try:
+        if data.startswith(GZIP):
+            from instruments.readers.archives import gunzipped
+
+            data = gunzipped(data)
+        if name.lower().endswith(".sli") and not envi_pairs.is_pair(data):
+            raise half_a_library()
         reader = recognise(data)
         # Division by a dead pixel and overflow in a damaged file give non-finite values, which `Spectra` deals with.
         with np.errstate(all="ignore"):
@@ -91,7 +116,7 @@ def _check_size(size: int, name: str) -> None:
 
 
 def _names(spectra: Spectra, file_name: str) -> tuple[str, ...]:
-    path = PurePosixPath(file_name)
+    path = PurePosixPath(file_name.removesuffix(".gz"))
     # OPUS and older ASD software number the scans in the extension.
     stem = path.name if path.suffix[1:].isdecimal() else path.stem
     if len(spectra) == 1:

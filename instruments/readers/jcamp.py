@@ -21,6 +21,7 @@ TITLE = gettext_noop("JCAMP-DX")
 # A repeat count lets a few bytes stand for any number of points.
 MAX_POINTS = 10_000_000
 TABLES = ("XYDATA", "XYPOINTS")
+COMPONENT = re.compile(r"\((.+?), *([-+]?\d*[.,]?\d+\.?(?:[eE][-+]?\d+)?|\?|) *(?:,([^,]*?))?\)(?=[\s;,]*(?:\(|$))")
 
 # A block's records by label, in capitals and without the spaces, dashes and underscores that the standard ignores.
 Block = dict[str, str]
@@ -56,8 +57,28 @@ def parse(data: bytes, name: str) -> Spectra:
         signal=signal,
         names=names if 1 < len(set(names)) == len(names) else (),
         metadata=[_metadata(block) for block in blocks],
+        columns=_concentrations(blocks, notes),
         notes=notes,
     )
+
+
+def _concentrations(blocks: list[Block], notes: list[str]) -> dict[str, list[str]]:
+    """The reference values, which are listed as (name, concentration, unit)."""
+    columns: dict[str, list[str]] = {}
+    unread = []
+    for row, block in enumerate(blocks):
+        for line in re.sub(r"(?i)\(NCU?\)", "", block.get("CONCENTRATIONS", "")).split("\n"):
+            for component, value, unit in COMPONENT.findall(line[:1000]):
+                component, unit = (text.strip(" <>\"'") for text in (component, unit))
+                cells = columns.setdefault(f"{component} ({unit})" if unit else component, [""] * len(blocks))
+                cells[row] = value.replace(",", ".").strip("?")
+            if rest := (COMPONENT.sub("", line[:1000]) + line[1000:]).strip(" \t;,"):
+                unread.append(rest)
+    if unread:
+        notes.append(
+            _("These concentrations are not understood, and are left out: %(text)s") % {"text": unread[0][:80]}
+        )
+    return columns
 
 
 def _blocks(text: str) -> Iterator[Block]:

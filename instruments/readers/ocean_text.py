@@ -46,6 +46,9 @@ def parse(data: bytes, name: str) -> Spectra:
     begin = next((row for row, line in enumerate(grid.lines[:-1]) if MARKER in line), None)
     if begin is None:
         raise cut_short()
+    end = next((row + 1 for row in range(begin + 1, len(grid)) if MARKER in grid.lines[row]), len(grid))
+    notes = [_("What follows the end of the spectrum, such as a calibration, is left out.")] if end < len(grid) else []
+    grid = replace(grid, lines=grid.lines[:end], row_numbers=grid.row_numbers[:end])
     header = "\n".join(line_at(grid, row) for row in range(begin))
     unit, metadata = _unit(text_after("XAxis mode:", header)), _metadata(header)
     first_row = grid.row(begin + 1)
@@ -54,7 +57,7 @@ def parse(data: bytes, name: str) -> Spectra:
 
     headings = [] if is_number(first_row[0]) else first_row
     numbers = numbers_below(grid, begin + bool(headings))
-    values, notes = numbers[:, 1:].T, []
+    values = numbers[:, 1:].T
     if "P" in headings[1 : numbers.shape[1]]:
         values = numbers[:, headings.index("P")]
         notes.append(_("The processed column is read. The dark, reference and sample counts are left out."))

@@ -37,6 +37,18 @@ def numbers_below(grid: "Grid", heading_row: int) -> np.ndarray:
     return numbers_in(grid, range(heading_row + 1, stop), range(grid.width(heading_row + 1)))
 
 
+def numbers_under(header: str, body: str, name: str) -> np.ndarray:
+    """A block of bare numbers, whose header has been cut off."""
+    from lims.sheets import read_grid
+
+    if not body.strip():
+        raise cut_short()
+    # Empty lines stand in for the header, so that messages give the file's own row numbers.
+    lines = ("\t".join(line.split()) for line in body.split("\n"))
+    grid = read_grid(("\n" * header.count("\n") + "\n".join(lines)).encode(), name)
+    return numbers_in(grid, range(len(grid)), range(grid.width(0)))
+
+
 def numbers_in(grid: "Grid", rows: range, columns: range) -> np.ndarray:
     text = "\n".join(grid.lines[rows.start : rows.stop]).replace(grid.joint, "\x1f")
     # With only one mark in sight it is the decimal one: instruments do not group thousands.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import PurePath
 
 from django.utils.translation import gettext as _
@@ -11,8 +11,10 @@ from lims.core.editing import save_record
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
 from lims.errors import InputError
+from lims.i18n import listed
+from lims.sheets.numbers import is_missing
 from lims.standards.curves import analyse
-from lims.standards.machine_export import Curve, read_curve
+from lims.standards.machine_export import Curve, read_curves
 
 from .lookup import Finder
 from .models import LoadCurve, Specimen, State
@@ -21,13 +23,37 @@ MOST_FILES = 1000
 LARGEST_FILE_BYTES = 50 * 2**20
 
 
-def points_of(curve: LoadCurve, content: bytes | None = None) -> Curve:
-    content = StoredFile.read(curve.file_id) if content is None else content
-    return read_curve(content, curve.name, curve.load_column, curve.deflection_column)
+@dataclass(frozen=True)
+class _Found:
+    """One curve of a file: the `number`th of `count`."""
+
+    file: str
+    content: bytes
+    points: Curve
+    number: int
+    count: int
 
 
-def take_reading(curve: LoadCurve, points: Curve) -> None:
-    low, high = curve.lower_load_n, curve.upper_load_n
+def _curves_in(name: str, content: bytes, load_column: str, deflection_column: str) -> list[_Found]:
+    curves = read_curves(content, name, load_column, deflection_column)
+    return [_Found(name, content, points, number, len(curves)) for number, points in enumerate(curves, start=1)]
+
+
+def _found_again(curve: LoadCurve) -> _Found:
+    """Other columns may give another number of curves. The one that peaks as it did is then meant."""
+    found = _curves_in(curve.name, StoredFile.read(curve.file_id), curve.load_column, curve.deflection_column)
+    number, count = curve.reading.get("place", (1, 1))
+    if count == len(found):
+        return found[number - 1]
+    return min(found, key=lambda each: abs(each.points.peak_n - curve.reading["peak_load_n"]))
+
+
+def points_of(curve: LoadCurve) -> Curve:
+    return _found_again(curve).points
+
+
+def _take_reading(curve: LoadCurve, found: _Found) -> None:
+    points, low, high = found.points, curve.lower_load_n, curve.upper_load_n
     if (low is None) != (high is None):
         raise InputError(_("Give both loads between which to fit the line, or neither."))
     try:
@@ -39,13 +65,15 @@ def take_reading(curve: LoadCurve, points: Curve) -> None:
         "deflection_range_mm": reading.deflection_range_mm,
         "is_straight": reading.is_straight,
         "columns": [points.load_column, points.deflection_column],
+        "passed_over": list(points.passed_over),
+        "place": [found.number, found.count],
     }
 
 
 def refit(user: User, curve: LoadCurve, revision: str = "", reason: str = "") -> None:
     """Read a curve again after its columns or loads were changed. Tests keep the numbers that they were given."""
     user.require_role(Role.EDITOR, curve.project_id)
-    take_reading(curve, points_of(curve))
+    _take_reading(curve, _found_again(curve))
     save_record(user, curve, revision, reason)
 
 
@@ -76,6 +104,49 @@ def _state_named_by(name: str, label: str, finder: Finder) -> State:
     raise InputError(message % {"file": name, "label": label})
 
 
+def _states_of_file(curves: list[_Found], state: State | None, finder: Finder) -> list[State]:
+    """Where a file holds several curves, only their labels can tell whose each is."""
+    name, labels = curves[0].file, [each.points.specimen_label for each in curves]
+    if len(curves) == 1:
+        return [state or _state_named_by(name, labels[0], finder)]
+    specimens = [each for label in labels if not label.isdigit() and (each := finder.find(Specimen, label))]
+    if len(specimens) == len(curves) and (state is None or state.specimen in specimens):
+        return [state if state and each == state.specimen else finder.state(each) for each in specimens]
+    message = _(
+        "%(file)s holds %(count)s curves: %(curves)s. Under “Specimens”, give their codes in this order, "
+        "with a dash for any to leave out."
+    )
+    shown = (f"{label or each.number} ({each.points.peak_n:.0f} N)" for label, each in zip(labels, curves, strict=True))
+    raise InputError(message % {"file": name, "count": len(curves), "curves": listed(shown)})
+
+
+def _states_as_listed(codes: list[str], count: int, state: State | None, finder: Finder) -> list[State | None]:
+    if len(codes) != count:
+        message = _("The files hold %(count)s curves, and %(codes)s codes are given. Give a code or a dash for each.")
+        raise InputError(message % {"count": count, "codes": len(codes)})
+    specimens = [None if is_missing(code) else finder.require(Specimen, code) for code in codes]
+    return [each and (state if state and each == state.specimen else finder.state(each)) for each in specimens]
+
+
+def _assigned(
+    project: Project, files: list[list[_Found]], state: State | None, specimens: str, faults: list[str]
+) -> list[tuple[_Found, State]]:
+    found = [each for curves in files for each in curves]
+    codes = [code.strip() for code in re.split(r"[,;，；、\t\n]", specimens) if code.strip()]
+    names = (code for each in found for code in (each.points.specimen_label, *_runs_of_words(each.file)))
+    finder = Finder(project, [*codes, *names])
+    if codes and not faults:
+        states = _states_as_listed(codes, len(found), state, finder)
+        return [(each, own) for each, own in zip(found, states, strict=True) if own]
+    assigned: list[tuple[_Found, State]] = []
+    for curves in [] if codes else files:
+        try:
+            assigned += zip(curves, _states_of_file(curves, state, finder), strict=True)
+        except InputError as error:
+            faults.append(str(error))
+    return assigned
+
+
 def import_curves(
     user: User,
     project: Project,
@@ -84,8 +155,12 @@ def import_curves(
     state: State | None = None,
     load_column: str = "",
     deflection_column: str = "",
+    specimens: str = "",
 ) -> list[LoadCurve]:
-    """All files or none. Without `state`, each file names its specimen. A repeat adds nothing."""
+    """All files or none. Without `state`, or `specimens` to list their codes, the files name each curve's specimen.
+
+    A repeat adds nothing.
+    """
     user.require_role(Role.EDITOR, project.pk)
     if len(files) > MOST_FILES or any(len(content) > LARGEST_FILE_BYTES for _name, content in files):
         raise InputError(
@@ -93,27 +168,35 @@ def import_curves(
             % {"files": MOST_FILES, "size": LARGEST_FILE_BYTES // 2**20}
         )
     columns = {"load_column": load_column, "deflection_column": deflection_column}
-    curves = [LoadCurve(project=project, kind=kind, name=name, **columns) for name, _content in files]
-    labels, faults = [], []
-    for curve, (_name, content) in zip(curves, files, strict=True):
+    read, faults = [], []
+    for name, content in files:
         try:
-            take_reading(curve, points := points_of(curve, content))
-            labels.append((curve, points.specimen_label))
+            read.append(_curves_in(name, content, **columns))
         except InputError as error:
             faults.append(str(error))
-    finder = Finder(project, (code for curve, label in labels for code in (label, *_runs_of_words(curve.name))))
-    for curve, label in labels:
+    assigned = _assigned(project, read, state, specimens, faults)
+    curves = [LoadCurve(project=project, kind=kind, name=each.file, state=own, **columns) for each, own in assigned]
+    for curve, (found, _state) in zip(curves, assigned, strict=True):
         try:
-            curve.state = state or _state_named_by(curve.name, label, finder)
+            _take_reading(curve, found)
         except InputError as error:
             faults.append(str(error))
     if faults:
         raise InputError("\n".join(sorted(faults)))
     with acting(user):
-        for index, digest in enumerate(StoredFile.put_all([content for _name, content in files])):
-            if stored := LoadCurve.objects.filter(state=curves[index].state, file=digest).first():
-                curves[index] = stored
-            else:
-                curves[index].file_id = digest
-                save_record(user, curves[index])
-    return curves
+        contents = list(dict.fromkeys(found.content for found, _state in assigned))
+        digests = dict(zip(contents, StoredFile.put_all(contents), strict=True))
+        return [
+            _stored(user, curve, digests[each.content]) for curve, (each, _own) in zip(curves, assigned, strict=True)
+        ]
+
+
+def _stored(user: User, curve: LoadCurve, digest: str) -> LoadCurve:
+    stored = LoadCurve.objects.filter(state=curve.state, file=digest).first()
+    if stored is None:
+        curve.file_id = digest
+        save_record(user, curve)
+    elif stored.reading.get("place", [1])[0] != curve.reading["place"][0]:
+        message = _("%(file)s gives “%(specimen)s” two different curves. Name each specimen once, or delete its curve.")
+        raise InputError(message % {"file": curve.name, "specimen": curve.state.specimen})
+    return stored or curve

@@ -18,6 +18,7 @@ from lims.standards.measurements import typed_number
 from .catalogue import install_published
 from .lookup import in_chunks
 from .models import MOISTURE_CONTENT, LoadCurve, MethodVersion, Property, Result, Specimen, State, Test
+from .models.curves import peak_query
 from .models.results import places_of
 
 _CORRECTED_KINDS = [key for key, procedure in PROCEDURES.items() if procedure.corrected]
@@ -100,11 +101,20 @@ def moisture_results(state_ids: Iterable[int]) -> dict[int, Result]:
     return {result.state_id: result for ids in in_chunks(state_ids) for result in results.filter(state__in=ids)}
 
 
+def curves_by_state(state_ids: Iterable[int]) -> dict[int, list[LoadCurve]]:
+    found: dict[int, list[LoadCurve]] = {}
+    for ids in in_chunks(set(state_ids)):
+        for curve in LoadCurve.objects.filter(state__in=ids):
+            found.setdefault(curve.state_id, []).append(curve)
+    return found
+
+
 def assess(entries: Sequence[Entry], stored: Mapping[tuple[int, str], Test] | None = None) -> list[Assessment]:
     """Compute and check every entry, and store nothing. `stored` is their `current_tests`, if the caller has them."""
     states, kinds = {entry.state.pk for entry in entries}, {entry.method.kind for entry in entries}
     stored = current_tests(states, kinds) if stored is None else stored
     moisture = moisture_results(states) if kinds.intersection(_CORRECTED_KINDS) else {}
+    curves = curves_by_state(states) if any(PROCEDURES[kind].from_curve for kind in kinds) else {}
     assessments, seen = [], set()
     for entry in entries:
         key = (entry.state.pk, entry.method.kind)
@@ -112,6 +122,7 @@ def assess(entries: Sequence[Entry], stored: Mapping[tuple[int, str], Test] | No
         try:
             _compute(assessment, moisture.get(entry.state.pk))
             _compare(assessment)
+            _hold_against_curves(assessment, curves.get(entry.state.pk, []))
         except MeasurementError as error:
             assessment.problems |= error.problems
         for name in ("invalid_reason", "notes", "reason"):
@@ -181,6 +192,13 @@ def _compare(assessment: Assessment) -> None:
         )
 
 
+def _hold_against_curves(assessment: Assessment, curves: list[LoadCurve]) -> None:
+    """Only a load that is typed now is queried. The pages raise one that a later curve contradicts."""
+    query = peak_query(assessment.entry.method.kind, assessment.measurements, curves)
+    if query and assessment.evaluation and (assessment.stored is None or query.key in assessment.changes):
+        assessment.evaluation.queries.append(query)
+
+
 def record_tests(user: User, entries: Sequence[Entry]) -> list[Test]:
     """Store all entries or none, and give each one's test. An entry that repeats the stored test changes nothing."""
     for project_id in {entry.state.project_id for entry in entries}:
@@ -247,17 +265,13 @@ def _store(user: User, assessments: list[Assessment]) -> None:
 
 
 def _store_for_one_reason(user: User, assessments: list[Assessment], reason: str) -> None:
-    properties, former, curves = _standard_properties(), dict[tuple[int | None, int], int](), list[LoadCurve]()
+    properties, former = _standard_properties(), dict[tuple[int | None, int], int]()
     for ids in in_chunks(each.stored.pk for each in assessments if each.stored):
         results = Result.objects.filter(test__in=ids)
         former |= {(test, prop): pk for test, prop, pk in results.values_list("test", "property", "pk")}
         results.update(is_superseded=True)
         Test.objects.filter(pk__in=ids).update(is_superseded=True)
-    for ids in in_chunks(each.entry.state.pk for each in assessments):
-        curves += LoadCurve.objects.filter(state__in=ids)
-    curves_of: dict[int, list[LoadCurve]] = {}
-    for curve in curves:
-        curves_of.setdefault(curve.state_id, []).append(curve)
+    curves_of = curves_by_state(each.entry.state.pk for each in assessments)
     tests = Test.objects.bulk_create(_test(user, each, reason, curves_of) for each in assessments)
     Result.objects.bulk_create(
         Result(

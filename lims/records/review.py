@@ -13,9 +13,10 @@ from lims.core.models import Project, Role, User
 from lims.errors import InputError
 from lims.standards import PROCEDURES
 
-from .entry import entry_of, follow_moisture, record_tests
+from .entry import curves_by_state, entry_of, follow_moisture, record_tests
 from .lookup import in_chunks
-from .models import MethodVersion, Result, Test
+from .models import LoadCurve, MethodVersion, Result, Test
+from .models.curves import peak_query
 
 # Iglewicz and Hoaglin's limit for the modified z-score, in median absolute deviations.
 _FAR_OUT = 3.5 / 0.6745
@@ -35,11 +36,17 @@ def remarks_on(results: Sequence[Result]) -> list[list[str]]:
         middle = median(listed)
         if len(listed) >= _LEAST_COMPARED and (deviation := median(abs(value - middle) for value in listed)):
             usual[kin] = (middle - _FAR_OUT * deviation, middle + _FAR_OUT * deviation)
-    return [list(_remarks(result, *usual.get(kin_of(result), (result.value, result.value)))) for result in results]
+    curves = curves_by_state(result.state_id for result in results)
+    return [
+        list(_remarks(each, curves.get(each.state_id, []), *usual.get(kin_of(each), (each.value, each.value))))
+        for each in results
+    ]
 
 
-def _remarks(result: Result, low: float, high: float) -> Iterable[str]:
+def _remarks(result: Result, curves: list[LoadCurve], low: float, high: float) -> Iterable[str]:
     test, former = result.test, result.supersedes
+    if test and (query := peak_query(test.kind, test.measurements, curves)):
+        yield query.message
     if test and test.was_queried:
         yield _("Queried at entry, and confirmed.")
     if not low <= result.value <= high:

@@ -6,6 +6,8 @@ from io import BytesIO
 
 import numpy as np
 
+from instruments.readers.envi_pairs import joined
+
 NM = np.arange(1000.0, 1640.0, 10)
 WAVENUMBERS = np.linspace(10000, 4000, len(NM))
 # Multiples of 2⁻¹⁰, which every number type here holds exactly.
@@ -222,7 +224,59 @@ def mat(compress=False, **variables):
     return b"MATLAB 5.0 MAT-file".ljust(116) + stream.getvalue()[116:]
 
 
+def perkin_elmer(values=REFLECTANCE, x_label=b"cm-1", y_label=b"A"):
+    def member(identity, type_code, content):
+        return struct.pack("<hih", identity, len(content) + 2, type_code) + content
+
+    members = [
+        member(-29838, 29981, struct.pack("<dd", WAVENUMBERS[0], WAVENUMBERS[-1])),
+        member(-29835, 29995, struct.pack("<i", len(values))),
+        *(
+            member(key, 29987, struct.pack("<h", len(text)) + text)
+            for key, text in [(-29833, x_label), (-29832, y_label)]
+        ),
+        member(-29828, 29974, struct.pack("<i", 8 * len(values)) + values.astype("<f8").tobytes()),
+        struct.pack("<hi", 121, 4) + b"logs",
+    ]
+    opening = b"PEPE2D constant interval DataSet file".ljust(44, b"\0")
+    return opening + struct.pack("<hi", 120, sum(map(len, members))) + b"".join(members)
+
+
+def envi(dtype="<f4", scale=1, more=""):
+    """A library of two spectra: its header and its numbers."""
+    header = (
+        f"ENVI\nsamples = {len(NM)}\nlines   = 2\nbands   = 1\nheader offset = 0\nfile type = ENVI Spectral Library\n"
+        f"data type = {4 if 'f' in dtype else 2}\nbyte order = {int('>' in dtype)}\nwavelength units = Micrometers\n"
+        f"reflectance scale factor = {scale}\nspectra names = {{\n larch 1,\n larch 2}}\n{more}"
+        "wavelength = {\n " + ",\n ".join(f"{nm / 1000:.3f}" for nm in NM) + "}\n"
+    )
+    return header.encode(), (np.array([REFLECTANCE, REFLECTANCE[::-1]]) * scale).astype(dtype).tobytes()
+
+
+def svc(axis=NM):
+    return (
+        "/*** Spectra Vista SIG Data ***/\nname= a.sig\ninstrument= HI: 1234567 (HR-1024i)\n"
+        "time= 7/29/2024 1:54:23 AM, 7/29/2024 1:56:04 PM\ncomm= \ndata= \n"
+    ) + columns(axis, 0 * NM + 2000, 2000 * REFLECTANCE, 100 * REFLECTANCE, separator="  ")
+
+
+def sed(headings=("Rad. (Ref.)", "Rad. (Target)", "Reflect. %")):
+    scales = {"Rad. (Target)": 2000, "Norm. DN (Target)": 2000, "Reflect. %": 100, "Reflect. [1.0]": 1}
+    values = [REFLECTANCE * scales[each] if each in scales else 0 * NM + 2000 for each in headings]
+    return (
+        (
+            "Comment: \nVersion: 2.2\nInstrument: PSR+3500_SN1234567 [3]\nDate: 03/04/2024,03/04/2024\n"
+            f"Time: 10:00:00,10:05:30\nAverages: 10,20\nChannels: {len(NM)}\nColumns [{len(values) + 1}]:\nData:\n"
+        )
+        + "\t".join(["Wvl", *headings])
+        + "\n"
+        + columns(NM, *values)
+    )
+
+
 BINARY = {
+    "perkin elmer": perkin_elmer,
+    "envi": lambda: joined(*envi()),
     "asd": asd,
     "opus": opus,
     "spc": spc,
@@ -233,7 +287,14 @@ BINARY = {
     "mat": mat,
     "packed mat": lambda: mat(compress=True),
 }
-TEXT = {"spectrasuite": spectrasuite, "oceanview": oceanview, "asd text": asd_text, "nirscan": nirscan, "jcamp": jcamp}
+TEXT = {
+    "spectrasuite": spectrasuite,
+    "oceanview": oceanview,
+    "asd text": asd_text,
+    "nirscan": nirscan,
+    "jcamp": jcamp,
+    "sed": sed,
+}
 
 
 def sample(kind):

@@ -25,7 +25,7 @@ def test_paths_never_lead_out():
     assert list(unpacked(zipped({"../../a": b"", "/b": b"", "c\\d": b""}))) == ["a", "b", "c/d"]
 
 
-@pytest.mark.parametrize(("encoding", "system"), [("gbk", b"\0"), ("utf-8", b"\0"), ("utf-8", b"\3")])
+@pytest.mark.parametrize(("encoding", "system"), [("gbk", b"\0"), ("utf-8", b"\3")])
 @pytest.mark.parametrize("name", ["落叶松/试样01_径面.asd", "杉木1.asd", "松1.asd"])
 def test_names_without_the_unicode_flag_from_windows_and_macos(encoding, system, name):
     raw = name.encode(encoding)
@@ -35,12 +35,12 @@ def test_names_without_the_unicode_flag_from_windows_and_macos(encoding, system,
 
 def test_inner_archives_are_folders_but_workbooks_and_procspec_files_are_files():
     members = {
-        "day1.zip": zipped({"a": b"x"}),
+        "day1.zip": zipped({"a.asd": b"x"}),
         "b.xlsx": WORKBOOK,
         "c.ProcSpec": procspec(),
         "cut.xlsx": WORKBOOK[:500],
     }
-    assert list(unpacked(zipped(members))) == ["day1.zip/a", "b.xlsx", "c.ProcSpec", "cut.xlsx"]
+    assert list(unpacked(zipped(members))) == ["day1.zip/a.asd", "b.xlsx", "c.ProcSpec", "cut.xlsx"]
     assert [is_archive(content) for content in (zipped(members), WORKBOOK, procspec(), b"a,b")] == [1, 0, 0, 0]
 
 

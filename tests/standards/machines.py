@@ -1,5 +1,7 @@
 """Simulated curves, and exports of them in the layouts of several makers."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 
@@ -58,3 +60,19 @@ def export(layout="instron", **curve):
         for index, (n, mm) in enumerate(zip(*simulated_curve(**curve), strict=True))
     ]
     return (head + "\n".join(rows)).replace("\n", "\r\n").encode(encoding)
+
+
+def csv_of(columns):
+    """From pairs of a header and its values."""
+    rows = zip(*([header, *(f"{value:.5f}" for value in values)] for header, values in columns), strict=True)
+    return "\n".join(map(",".join, rows)).encode()
+
+
+def side_by_side(peaks_by_label):
+    """As Trapezium writes a batch. Each specimen has more readings than the one before."""
+    blocks = []
+    for number, (label, peak) in enumerate(peaks_by_label.items()):
+        readings = zip(*simulated_curve(peak=peak, noise=0, points=100 + 30 * number), strict=True)
+        rows = [f"{time},{n:.2f},{mm:.4f}" for time, (n, mm) in enumerate(readings)]
+        blocks.append([f'"{label}",,', "Time,Force,Stroke", "sec,N,mm", *rows])
+    return "\n".join(",,".join(row) for row in zip_longest(*blocks, fillvalue=",,")).encode()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from lims.errors import InputError
 from lims.standards.curves import analyse
-from lims.standards.machine_export import Curve, read_curve
+from lims.standards.machine_export import Curve, read_curves
 from tests.standards.machines import LAYOUTS, export, simulated_curve
 
 
@@ -17,24 +17,24 @@ def assert_is_the_simulated_curve(reading):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_makers_layout_gives_the_same_reading(layout):
-    assert_is_the_simulated_curve(analyse(read_curve(export(layout), "test.csv")))
+    assert_is_the_simulated_curve(analyse(read_curves(export(layout), "test.csv")[0]))
 
 
 def test_semicolons_and_decimal_commas():
     content = export("zwick").replace(b"\t", b";").replace(b".", b",")
-    assert_is_the_simulated_curve(analyse(read_curve(content, "test.txt")))
+    assert_is_the_simulated_curve(analyse(read_curves(content, "test.txt")[0]))
 
 
 def test_a_unit_is_never_assumed():
     content = export("shimadzu").replace(b'"sec","N","mm"\r\n', b"")
     with pytest.raises(InputError, match=r"test\.csv has no column of load"):
-        read_curve(content, "test.csv")
-    assert_is_the_simulated_curve(analyse(read_curve(content, "test.csv", "Force (N)", "C (mm)")))
+        read_curves(content, "test.csv")
+    assert_is_the_simulated_curve(analyse(read_curves(content, "test.csv", "Force (N)", "C (mm)")[0]))
 
 
 def test_a_table_of_results_is_no_curve():
     with pytest.raises(InputError, match="raw data"):
-        read_curve(b"Load (N),Extension (mm)\n2000,7\n2100,8\n", "results.csv")
+        read_curves(b"Load (N),Extension (mm)\n2000,7\n2100,8\n", "results.csv")
 
 
 @given(st.floats(200, 20000), st.floats(500, 20000), st.floats(0.5, 5), st.floats(-20, 20))
@@ -75,7 +75,7 @@ def test_the_line_can_be_fitted_between_stated_loads():
 @pytest.mark.reference
 def test_a_real_export_agrees_with_its_authors(reference_data):
     (path,) = (reference_data / "formats" / "testing_machine").glob("*.csv")
-    reading = analyse(read_curve(path.read_bytes(), path.name))
+    reading = analyse(read_curves(path.read_bytes(), path.name)[0])
     assert reading.peak_load_n == pytest.approx(148.303, abs=0.01)
     assert reading.slope_n_per_mm == pytest.approx(61.806, rel=0.01)
     assert reading.slack_mm == pytest.approx(6.642, abs=0.01)

@@ -118,9 +118,11 @@ class ResultViewSet(WithPublished, WithSheets):
 
 
 class LoadCurveSerializer(RecordSerializer):
+    disagreement = serializers.CharField(read_only=True, help_text="Filled if the test has another maximum load.")
+
     class Meta:
         model = LoadCurve
-        fields = ["project", "state", "name", "file", *CurveForm.Meta.fields, "reading", "created_at"]
+        fields = ["project", "state", "name", "file", *CurveForm.Meta.fields, "reading", "disagreement", "created_at"]
         read_only_fields = ["project", "state", "name", "file"]
 
     def update(self, instance: Any, validated_data: dict[str, Any]) -> Record:
@@ -139,6 +141,11 @@ class CurveFilesSerializer(serializers.Serializer):
     state = ScopedRelatedField(
         queryset=State.objects.all(), default=None, help_text="Without it, each file's name holds its specimen's code."
     )
+    specimens = serializers.CharField(
+        default="",
+        allow_blank=True,
+        help_text="For curves without codes: one for each, in order. A dash leaves one out.",
+    )
     load_column, deflection_column = (serializers.CharField(default="", max_length=100) for _each in range(2))
 
 
@@ -146,7 +153,7 @@ class LoadCurveViewSet(mixins.UpdateModelMixin, DeletesRecords, ReadOnlyRecordVi
     """Testing machines' exports, with the peak load, slope and slack read from them."""
 
     http_method_names = ["get", "post", "patch", "delete", "head", "options"]
-    queryset = LoadCurve.objects.all()
+    queryset = LoadCurve.objects.prefetch_related("state__tests", "state__curves")
     serializer_class, filterset_class = LoadCurveSerializer, filtersets.LoadCurveFilterSet
 
     @extend_schema(request=CurveFilesSerializer, responses={201: LoadCurveSerializer(many=True)}, filters=False)

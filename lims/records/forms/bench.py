@@ -146,6 +146,11 @@ class CurveImportForm(ScopedForm):
     state = forms.ModelChoiceField(State.objects.all(), label=_("State"), empty_label=None)
     kind = forms.ChoiceField(label=_("Test"), choices=kinds_with_curves, initial="bending_strength")
     files = FilesField(label=_("Exports of the testing machine"))  # type: ignore[assignment]
+    specimens = forms.CharField(
+        label=_("Specimens"),
+        required=False,
+        help_text=_("Only for curves that the files do not name: their codes in order, as in B1, B2, -, B4."),
+    )
     load_column = forms.CharField(label=_("Load column"), required=False, max_length=100, help_text=_COLUMN_HELP)
     deflection_column = forms.CharField(label=_("Deflection column"), required=False, max_length=100)
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from lims.core import display
 from lims.core.models import Role, StoredFile
 from lims.core.views import Button, Panel, RecordDetail, RecordEdit, RecordList, ScopedFormView, SignedIn, download
+from lims.i18n import listed
 from lims.records import figures, filtersets, tables
 from lims.records.curves import import_curves, points_of, refit
 from lims.records.forms.bench import CurveForm, CurveImportForm
@@ -49,6 +50,9 @@ class CurveImport(ScopedFormView):
         curves = import_curves(self.user, **values)
         done = ngettext("%(count)s curve was read.", "%(count)s curves were read.", len(curves))
         messages.success(self.request, done % {"count": len(curves)})
+        for curve in curves if len(curves) > 1 else ():
+            if curve.disagreement:
+                messages.warning(self.request, f"{curve.state.specimen}: {curve.disagreement}")
         return (
             curves[0]
             if len(curves) == 1
@@ -65,6 +69,7 @@ class CurveDetail(RecordDetail):
     def get_facts(self) -> list[tuple[str, Any]]:
         curve, reading = self.record, self.record.reading
         fitted = " – ".join(display.number(reading[end]) for end in ("lower_load_n", "upper_load_n"))
+        place = reading.get("place", (1, 1))
         return [
             *display.facts(curve, ["kind"]),
             (gettext("Peak load (N)"), display.number(reading["peak_load_n"], 5)),
@@ -76,6 +81,8 @@ class CurveDetail(RecordDetail):
             (gettext("Proportional limit (N)"), display.number(reading["limit_load_n"])),
             (gettext("Load column"), reading["columns"][0]),
             (gettext("Deflection column"), reading["columns"][1]),
+            *([(gettext("Columns left out"), listed(reading["passed_over"]))] if reading.get("passed_over") else []),
+            *([(gettext("Curve in the file"), "{} / {}".format(*place))] if place[1] > 1 else []),
         ]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from lims.errors import InputError
 from lims.records import filtersets, tables
 from lims.records.forms.bench import CorrectionForm, OutsideValueForm
 from lims.records.models import Result, Specimen, Status, Test
+from lims.records.models.curves import peak_query
 from lims.records.review import remarks_on, set_validity, verify
 from lims.records.values import OutsideValue, record_values
 from lims.standards import PROCEDURES
@@ -102,6 +103,7 @@ class ReviewedDetail(RecordDetail):
             context["measurements"] = [
                 (each, each.shown(test.measurements[each.key])) for each in inputs if each.key in test.measurements
             ]
+            context["against_curve"] = peak_query(test.kind, test.measurements, test.state.curves.all())
             context["values"] = test.evaluation.values.values()
             if not record.is_superseded and self.user.has_role(Role.EDITOR, record.project_id):
                 url = reverse("records:grid", query={"specimen": record.state.specimen_id, "kind": test.kind})

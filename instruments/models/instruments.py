@@ -1,8 +1,9 @@
 from datetime import datetime, time, timedelta
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
@@ -60,6 +61,20 @@ class Instrument(Record):
             Pattern(self.name_pattern or "{specimen}")
         except InputError as error:
             raise ValidationError({"name_pattern": str(error)}) from None
+
+    @staticmethod
+    def stand_in_name(file: str) -> str:
+        """For the instrument of a table, where nobody has said which it is."""
+        return gettext("Instrument of %(file)s") % {"file": file}
+
+    @property
+    def is_stand_in(self) -> bool:
+        for language, _name in settings.LANGUAGES:
+            with translation.override(language):
+                before, after = self.stand_in_name("\0").split("\0")
+            if self.name.startswith(before) and self.name.endswith(after):
+                return not self.serial_number
+        return False
 
     @property
     def is_simulated(self) -> bool:

@@ -9,6 +9,7 @@ from analysis.datasets.models import Dataset
 from analysis.registry.models import ModelVersion
 from instruments.models import Spectrum
 from lims.core.models import Project
+from lims.records.models import Specimen
 from lims.sheets import write_csv
 from tests.labs import GRID_NM, spectra_of
 
@@ -77,6 +78,22 @@ def test_a_second_recipe_reuses_the_spectra_and_the_dataset(table, tmp_path):
 
     assert (Spectrum.objects.count(), Dataset.objects.count()) == (80, 1)
     assert second["model"] == first["model"].replace("@1", "@2")
+
+
+def test_other_targets_of_one_table_share_its_project_and_specimens(table):
+    header, *rows = table.read_text(encoding="utf-8-sig").splitlines()
+    more = [f"{float(row.split(',')[3]) / 10},{'AB'[at // 2 % 2]},{row}" for at, row in enumerate(rows)]
+    table.write_text("\n".join([f"stiffness,grade,{header}", *more]), encoding="utf-8")
+
+    targets = {"strength": "pls", "stiffness": "pls", "wood": "plsda"}
+    found = [calibrate(table, "--id", "piece", target=target, recipe=recipe) for target, recipe in targets.items()]
+
+    assert (Project.objects.count(), Specimen.objects.count(), Spectrum.objects.count()) == (1, 40, 80)
+    assert len({each["model"] for each in found}) == 3
+    assert found[1]["rmsecv"] == pytest.approx(found[0]["rmsecv"] / 10)
+    assert calibrate(table, "--id", "piece", target="wood", recipe="plsda")["project"] == found[0]["project"]
+    # A specimen cannot be both an oak and an A.
+    assert calibrate(table, "--id", "piece", target="grade", recipe="plsda")["project"] != found[0]["project"]
 
 
 def test_standards_carry_the_model_to_a_second_instrument(table, tmp_path):

@@ -45,6 +45,10 @@ class Fault(StrEnum):
         }[self] % {"specimen": other_specimen}
 
 
+# Faults of the measurement itself. The others may be true of the wood, so only a person excludes those scans.
+PLAIN_FAULTS = (Fault.SATURATED, Fault.WHITE_REFERENCE, Fault.FLAT)
+
+
 @dataclass(frozen=True)
 class Finding:
     row: int

@@ -21,6 +21,7 @@ def scanned(editor, project):
                     scan_point=point and ScanPoint.objects.get_or_create(specimen=specimen, code=point)[0],
                     instrument=Instrument.objects.get_or_create(name=instrument)[0],
                     axis=Axis.of(NM),
+                    signal="reflectance",
                     content=NM.tobytes(),
                 )
 

@@ -45,19 +45,20 @@ def in_words(results: Results, conclusion: Conclusion) -> tuple[str, list[str]]:
 
 
 def _ties(results: Results, conclusion: Conclusion) -> list[str]:
-    lowest = conclusion.row.losses("cross_validation")
-    assert lowest is not None
     tied, close = [], []
-    for entry in results.entries(conclusion.run.phase):
-        if entry is conclusion.row or not entry.arm.competes or not (losses := entry.losses("cross_validation")):
-            continue
-        if isclose(losses.error(), lowest.error(), rel_tol=1e-9):
-            tied.append(entry.arm.label)
-        elif len(lowest.units) >= LEAST_UNITS and not losses.differs_from(lowest):
-            close.append(entry.arm.label)
+    for table, chosen in conclusion.path.items():
+        lowest = chosen.losses("cross_validation")
+        for entry in results.entries(table):
+            losses = entry.losses("cross_validation")
+            if entry is chosen or not (entry.arm.competes and losses and lowest):
+                continue
+            if chosen is conclusion.row and isclose(losses.error(), lowest.error(), rel_tol=1e-9):
+                tied.append(entry.arm.label)
+            elif len(lowest.units) >= LEAST_UNITS and not losses.differs_from(lowest):
+                close.append(entry.arm.label)
     found = (
         (_("It ties exactly with %(names)s, and was taken because it comes first."), tied),
-        (_("It cannot be told apart from %(names)s."), close),
+        (_("It cannot be told apart from %(names)s."), list(dict.fromkeys(close))),
     )
     return [text % {"names": _some(names)} for text, names in found if names]
 

@@ -105,7 +105,7 @@ class Conclusion:
 
     # The row of all tables with the lowest pooled cross-validation error.
     row: Entry
-    # Those of its runs that are this very recipe. In other repeats the row may build on other winners.
+    # A run of this very recipe from each repeat that has one. In the others the row builds on other winners.
     pool: Pool
     # By table, the row that is this recipe or a step towards it.
     path: dict[str, Entry]
@@ -183,4 +183,6 @@ class Results:
                 is_again = any(run.repeat == runs[0].repeat and run.recipe == runs[0].recipe for run in entry.runs)
                 if is_again or (self.design.template == "custom" and entry.arm.key == row.arm.key):
                     path.setdefault(table, entry)
-        return Conclusion(row, Pool(runs), path | {runs[0].phase: row})
+        alike = [run for run in self.runs if run.report and not run.by_paper and run.recipe == runs[0].recipe]
+        of_repeat = {run.repeat: run for run in (*alike, *runs)}
+        return Conclusion(row, Pool([of_repeat[each] for each in sorted(of_repeat)]), path | {runs[0].phase: row})

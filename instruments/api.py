@@ -1,5 +1,6 @@
 from typing import Any, cast
 
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
@@ -19,7 +20,7 @@ from lims.core.models import User
 from lims.core.views import download
 from lims.records.models import Specimen
 
-from . import coverage, filtersets, importing, review, serializers
+from . import coverage, filtersets, importing, moving, review, serializers
 from .exports import FORMATS, export_spectra
 from .importing.staging import Files
 from .models import ControlScan, Instrument, LogEntry, SourceFile, Spectrum, Upload
@@ -113,12 +114,25 @@ class SpectrumViewSet(ReadOnlyRecordViewSet):
         """The selected spectra. Several instruments, grids or signals give a zip with a file for each."""
         return download(*export_spectra(self.filter_queryset(self.get_queryset()), request.GET.get("type", "csv")))
 
+    def _named(self, ids: list[int]) -> QuerySet[Spectrum]:
+        spectra = self.get_queryset().filter(pk__in=ids)
+        if spectra.count() < len(set(ids)):
+            raise NotFound
+        return spectra
+
     def _review(self, change: Any) -> Response:
         values = _valid(serializers.SpectraReasonSerializer, self.request)
-        spectra = self.get_queryset().filter(pk__in=values["spectra"])
-        if spectra.count() < len(set(values["spectra"])):
-            raise NotFound
-        return Response({"changed": change(self.user, spectra, values["reason"])})
+        return Response({"changed": change(self.user, self._named(values["spectra"]), values["reason"])})
+
+    @extend_schema(request=serializers.MoveSerializer, responses=serializers.ChangedSerializer)
+    @action(detail=False, methods=["post"])
+    def move(self, request: Request) -> Response:
+        """Put these scans on another specimen of their project, or another state or point: all of them, or none."""
+        values = _valid(serializers.MoveSerializer, request)
+        ids = self._named(values["spectra"]).values_list("pk", flat=True)
+        codes = (values[f"{name}_code"] for name in ("specimen", "state", "point"))
+        place = moving.Place(*codes, without_point=values["without_point"], may_add=values["may_add"])
+        return Response({"changed": moving.move(self.user, ids, place, values["reason"])})
 
     @extend_schema(request=serializers.SpectraReasonSerializer, responses=serializers.ChangedSerializer)
     @action(detail=False, methods=["post"])

@@ -92,6 +92,13 @@ class SpectraReasonSerializer(serializers.Serializer):
     reason = serializers.CharField(max_length=500)
 
 
+class MoveSerializer(SpectraReasonSerializer):
+    specimen_code = _text(default="", help_text="In whatever is left out, each scan keeps the code that it has.")
+    state_code, point_code = _text(default=""), _text(default="")
+    without_point = serializers.BooleanField(default=False)
+    may_add = serializers.BooleanField(default=False, help_text="The named state or point, where a specimen lacks it.")
+
+
 class ChangedSerializer(serializers.Serializer):
     changed = serializers.IntegerField()
 

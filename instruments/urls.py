@@ -4,7 +4,7 @@ from lims.core.views import RecordDelete, RecordEdit, record_urls
 
 from .forms import ControlScanForm, InstrumentForm, LogEntryForm
 from .models import ControlScan
-from .views import coverage, instruments, spectra, uploads
+from .views import coverage, instruments, moving, spectra, uploads
 
 app_name = "instruments"
 _controls = ControlScan.objects.all()
@@ -13,6 +13,8 @@ urlpatterns = [
     path("spectra/curves/", spectra.Curves.as_view(), name="spectrum-curves"),
     path("spectra/export.<slug:suffix>", spectra.Export.as_view(), name="spectrum-export"),
     path("spectra/exclude/", spectra.ExcludeAll.as_view(), name="spectrum-exclude-all"),
+    path("spectra/move/", moving.MoveSeveral.as_view(), name="spectrum-move-all"),
+    path("spectra/<int:pk>/move/", moving.Move.as_view(), name="spectrum-move"),
     path("spectra/<int:pk>/exclude/", spectra.Exclude.as_view(), name="spectrum-exclude"),
     path("spectra/<int:pk>/accept/", spectra.Accept.as_view(), name="spectrum-accept"),
     *record_urls("spectra/files", spectra.SourceFileList),

@@ -65,7 +65,7 @@ class SourceFile(Importable):
 
 class Spectrum(Importable):
     parent_fields = ("state",)
-    frozen_fields = ("project", "state", "scan_point", "instrument", "axis", "signal", "content", "digest", "source")
+    frozen_fields = ("project", "instrument", "axis", "signal", "content", "digest", "source")
     search_fields = ("name", "state__specimen__code")
 
     name = models.CharField(_("name"), max_length=255, blank=True)

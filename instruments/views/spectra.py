@@ -66,15 +66,15 @@ class SpectrumList(RecordList):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
         query = context["filters"]
+        may_change = query and self.user.has_role(Role.EDITOR, None)
         formats = (("csv", "CSV"), ("xlsx", "Excel"), ("mat", "MATLAB"))
         return context | {
             "curves_url": reverse("instruments:spectrum-curves", query=query),
             "exports": [
                 (label, reverse("instruments:spectrum-export", args=[suffix], query=query)) for suffix, label in formats
             ],
-            "exclude_url": query
-            and self.user.has_role(Role.EDITOR, None)
-            and reverse("instruments:spectrum-exclude-all", query=query),
+            "exclude_url": may_change and reverse("instruments:spectrum-exclude-all", query=query),
+            "move_url": may_change and reverse("instruments:spectrum-move-all", query=query),
         }
 
 
@@ -160,7 +160,7 @@ class SpectrumDetail(RecordDetail):
         return [(label, value) for label, value in facts if value]
 
     def get_buttons(self) -> list[Button]:
-        buttons = []
+        buttons = [Button(_("Move"), "instruments:spectrum-move", "arrow-right")]
         if self.record.fault or self.record.exclusion_reason:
             buttons.append(Button(_("Accept"), "instruments:spectrum-accept", "check"))
         if not self.record.exclusion_reason:

@@ -1,6 +1,7 @@
 """Filters, shared by list pages and the API."""
 
 from datetime import date, datetime, time
+from decimal import Decimal
 from functools import reduce
 from operator import itemgetter, or_
 from typing import Any, ClassVar
@@ -14,6 +15,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
 
+from .filing import SPECIMEN
 from .forms import narrowed
 from .models import Action, Event, Membership, Project, Record, User
 
@@ -80,6 +82,10 @@ class DayFilter(django_filters.DateFilter):
         return super().filter(records, timezone.make_aware(moment))
 
 
+def _filed_under(lookup: str, specimens: Any) -> Q:
+    return Q(**{f"specimen_id__{lookup}": specimens}) | Q(**{f"former_specimen_id__{lookup}": specimens})
+
+
 class EventFilterSet(RecordFilterSet):
     shown = ("project", "actor", "record_type", "action", "since", "until")
 
@@ -89,12 +95,24 @@ class EventFilterSet(RecordFilterSet):
     since = DayFilter("at", "gte", label=_("From"), widget=forms.DateInput({"type": "date"}))
     until = DayFilter("at", "lte", label=_("To"), widget=forms.DateInput({"type": "date"}))
 
+    specimen = django_filters.NumberFilter(method="of_specimen", min_value=1, max_value=10**18, decimal_places=0)
+    entry = django_filters.NumberFilter(min_value=1, max_value=10**18, decimal_places=0)
+
     class Meta:
         model = Event
         fields = ["project", "actor", "action", "record_type", "record_id"]
 
     def searched_fields(self) -> tuple[str, ...]:
         return ("label", "reason")
+
+    def search(self, events: QuerySet, name: str, text: str) -> QuerySet:
+        """A specimen is found by any code that it ever had, with its scans and tests."""
+        specimens = Event.objects.filter(record_type=SPECIMEN, label__icontains=text).order_by().values("record_id")
+        return super().search(events, name, text) | events.filter(_filed_under("in", specimens))
+
+    @extend_schema_field(int)
+    def of_specimen(self, events: QuerySet, name: str, specimen: Decimal) -> QuerySet:
+        return events.filter(_filed_under("exact", int(specimen)))
 
     @extend_schema_field(int)
     def in_project(self, events: QuerySet, name: str, project: Project) -> QuerySet:

@@ -84,3 +84,9 @@ class RecordForm(ScopedForm, forms.ModelForm):
 
 class ReasonForm(ScopedForm):
     reason = forms.CharField(label=_("Reason"), max_length=500, help_text=_("It is kept in the history."))
+
+
+class DeletionForm(ScopedForm):
+    reason = forms.CharField(
+        label=_("Reason"), max_length=500, required=False, help_text=_("It is kept in the history.")
+    )

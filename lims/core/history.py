@@ -21,6 +21,7 @@ from django.utils.translation import gettext as _
 
 from lims.errors import ConflictError
 
+from .filing import specimens_of
 from .inserting import insert_rows
 from .models.accounts import User
 from .models.events import HASHED, Action, Event, HistoryLock, canonical_json, hash_of
@@ -30,10 +31,18 @@ Snapshot = dict[str, Any]
 LONGEST_JSON = 4000
 
 
+@dataclass
+class Deed:
+    """One action of one person, which is one entry of the history. It is numbered by its first event."""
+
+    entry: int | None = None
+
+
 @dataclass(frozen=True)
 class Acting:
     user: User
     reason: str
+    deed: Deed
     # Each record that the outermost block has written so far, and what it did to it.
     written: list[tuple[models.Model, Action]]
 
@@ -55,14 +64,16 @@ _acting: ContextVar[Acting | None] = ContextVar("acting", default=None)
 
 
 @contextmanager
-def acting(user: User, reason: str = "") -> Iterator[None]:
+def acting(user: User, reason: str = "", deed: Deed | None = None) -> Iterator[None]:
     """A transaction whose writes are credited to `user`. One runs at a time, so keep slow work outside it.
 
     What was read before it may be gone by now. Reading that again, or linking to it, ends in GoneError.
+    An action that takes several blocks gives each the same `deed`.
     """
     outer, is_committing = _acting.get(), False
-    now = Acting(user, reason or (outer.reason if outer else ""), outer.written if outer else [])
-    token = _acting.set(now)
+    deed = deed or (outer.deed if outer and outer.user == user else Deed())
+    now = Acting(user, reason or (outer.reason if outer else ""), deed, outer.written if outer else [])
+    token, stored_entry = _acting.set(now), deed.entry
     try:
         with transaction.atomic():
             if outer is None:
@@ -71,6 +82,7 @@ def acting(user: User, reason: str = "") -> Iterator[None]:
             if outer is None and now.written:
                 import_string(settings.RECORDS_WRITTEN)(now.written)
             is_committing = True
+        stored_entry = deed.entry
     except ObjectDoesNotExist as error:
         raise GoneError from error
     except IntegrityError as error:
@@ -79,6 +91,8 @@ def acting(user: User, reason: str = "") -> Iterator[None]:
             raise GoneError from error
         raise
     finally:
+        # The number of an event that was rolled back goes to someone else's.
+        deed.entry = stored_entry
         _acting.reset(token)
 
 
@@ -157,10 +171,10 @@ def append(changes: Iterable[Change]) -> None:
     now, at = current(), timezone.now()
     at_text, actor = at.astimezone(UTC).isoformat(), (now.user.pk, now.user.username)
     sequence, last_hash = Event.objects.values_list("sequence", "hash").first() or (0, "")
-    rows = []
-    for record, before, after in changes:
-        if before == after:
-            continue
+    rows, real = [], [change for change in changes if change.before != change.after]
+    if real and now.deed.entry is None:
+        now.deed.entry = sequence + 1
+    for (record, before, after), specimens in zip(real, specimens_of(real), strict=True):
         action, difference = _describe(before, after)
         now.written.append((record, action))
         label, change = getattr(record, "history_label", "")[:200], canonical_json(difference)
@@ -168,5 +182,5 @@ def append(changes: Iterable[Change]) -> None:
         facts = (*actor, *subject, action.value, now.reason)
         sequence, previous_hash = sequence + 1, last_hash
         last_hash = hash_of((previous_hash, sequence, at_text, *facts), change)
-        rows.append((previous_hash, sequence, at, *facts, change, last_hash))
-    insert_rows(Event, (*HASHED, "change", "hash"), rows)
+        rows.append((previous_hash, sequence, at, *facts, change, last_hash, now.deed.entry, *specimens))
+    insert_rows(Event, (*HASHED, "change", "hash", "entry", "specimen_id", "former_specimen_id"), rows)

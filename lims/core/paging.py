@@ -45,8 +45,12 @@ class CappedPaginator(Paginator):
         return self.count == self.cap
 
 
+def page_asked_for(request: HttpRequest, parameter: str = "page") -> int:
+    number = request.GET.get(parameter, "")[:9]
+    return max(int(number), 1) if number.isdecimal() else 1
+
+
 def sort_and_page(table: Table, request: HttpRequest, per_page: int) -> None:
     """The size of a page is not the visitor's to choose."""
     RequestConfig(request, paginate=False).configure(table)
-    number = request.GET.get(table.prefixed_page_field, "")[:9]
-    table.paginate(CappedPaginator, per_page, int(number) if number.isdecimal() else 1)
+    table.paginate(CappedPaginator, per_page, page_asked_for(request, table.prefixed_page_field))

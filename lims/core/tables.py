@@ -1,17 +1,10 @@
-import json
-from datetime import datetime
 from typing import Any
 
 import django_tables2 as tables
-from django.db import models
-from django.template.loader import render_to_string
-from django.urls import NoReverseMatch, reverse
-from django.utils.html import format_html
-from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from . import display
-from .models import Action, Event, Membership, Project, Record, User
+from .models import Membership, Project, Record, User
 
 
 class RecordColumn(tables.Column):
@@ -67,51 +60,3 @@ class UserTable(RecordTable):
     class Meta:
         model = User
         fields = ("username", "full_name", "is_superuser", "is_active", "last_login")
-
-
-class EventTable(RecordTable):
-    label = tables.Column(verbose_name=_("Record"), empty_values=())
-
-    class Meta:
-        model = Event
-        fields = ("at", "actor_name", "action", "label", "change", "reason")
-        orderable = False
-
-    def render_label(self, record: Event) -> str:
-        model = record.record_model
-        kind = capfirst(str(model._meta.verbose_name))
-        try:
-            url = reverse(f"{model._meta.app_label}:{model._meta.model_name}-detail", args=[record.record_id])
-        except NoReverseMatch:
-            url = ""
-        if not url or record.action == Action.DELETED:
-            return format_html('<span class="text-secondary">{}</span> {}', kind, record.label)
-        return format_html('<span class="text-secondary">{}</span> <a href="{}">{}</a>', kind, url, record.label)
-
-    def render_change(self, record: Event) -> str:
-        change = json.loads(record.change)
-        before, after = change.get("before", {}), change.get("after", {})
-        fields = {field.name: field for field in record.record_model._meta.concrete_fields}
-        rows = [
-            (
-                capfirst(str(fields[name].verbose_name)) if name in fields else name,
-                *(_shown(fields.get(name), side.get(name)) for side in (before, after)),
-            )
-            for name in before | after
-            if record.action == Action.CHANGED or (before | after)[name] not in (None, "")
-        ]
-        return render_to_string("core/change.html", {"rows": rows, "action": record.action})
-
-
-def _shown(field: models.Field | None, held: Any) -> str:
-    if field is None or held is None:
-        return display.value(held)
-    if field.choices:
-        return str(dict(field.flatchoices).get(held, held))
-    if isinstance(field, models.DateTimeField):
-        return display.value(datetime.fromisoformat(held))
-    if isinstance(held, dict):
-        parts = (f"{key} = {display.value(each)}" for key, each in held.items() if each is not None)
-        return ", ".join(parts) or display.NOTHING
-    # A stored file's key is its digest, of which the start will do.
-    return f"#{held}"[:13] if field.is_relation else display.value(held)

@@ -63,10 +63,13 @@ def snapshot_before_history(model: type[models.Model]) -> history.Snapshot:
 
 
 def change_records(apps: Apps, changes: Iterable[tuple[Any, dict[str, Any]]], reason: str) -> None:
-    """For a data migration: give each record its new values, with an event in the name of the command line."""
+    """For a data migration: give each record its new values, with an event in the name of the command line.
+
+    The migration depends on `core.0002_event_entries` or later.
+    """
     events, users = apps.get_model("core", "Event").objects, apps.get_model("core", "User").objects
     console = {"is_superuser": True, "is_active": False, "password": make_password(None)}
-    at = timezone.now()
+    at, entry = timezone.now(), None
     for record, values in changes:
         before = history.snapshot(record)
         for name, value in values.items():
@@ -78,9 +81,10 @@ def change_records(apps: Apps, changes: Iterable[tuple[Any, dict[str, Any]]], re
         actor, last = users.get_or_create(username=CONSOLE_USERNAME, defaults=console)[0], events.latest("sequence")
         subject = {"record_type": record._meta.label_lower, "record_id": record.pk}
         # A migration's models have no methods, so the record keeps the label and project of its last event.
-        facts = subject | events.filter(**subject).values("label", "project_id").latest("sequence")
+        facts = subject | events.filter(**subject).values("label", "project_id", "specimen_id").latest("sequence")
         facts |= {"previous_hash": last.hash, "sequence": last.sequence + 1, "at": at.astimezone(UTC).isoformat()}
         facts |= {"actor_id": actor.pk, "actor_name": actor.username, "action": Action.CHANGED.value, "reason": reason}
+        facts["entry"] = entry = entry or facts["sequence"]
         sides = {"before": before, "after": after}
         change = canonical_json({side: {name: held[name] for name in names} for side, held in sides.items()})
         events.create(**facts | {"at": at}, change=change, hash=hash_of([facts[name] for name in HASHED], change))

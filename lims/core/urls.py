@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from .views import accounts, projects, record_urls
+from .views import accounts, history, projects, record_urls
 
 app_name = "core"
 urlpatterns = [
@@ -17,6 +17,6 @@ urlpatterns = [
     path("people/<int:pk>/", accounts.AccountEdit.as_view(), name="user-edit"),
     *record_urls("projects", projects.ProjectList, projects.ProjectDetail, projects.ProjectForm),
     *record_urls("members", projects.MembershipList, form=projects.MembershipForm),
-    *record_urls("history", projects.EventList),
-    path("history/export/", projects.EventExport.as_view(), name="event-export"),
+    path("history/", history.History.as_view(), name="event-list"),
+    path("history/export/", history.HistoryExport.as_view(), name="event-export"),
 ]

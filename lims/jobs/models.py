@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, Self
 
 from django.db import models
@@ -8,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from lims.core.history import acting
+from lims.core.history import Deed, acting
 from lims.core.models import Project, Role, User
 
 
@@ -109,10 +110,15 @@ class Job(models.Model):
         if not self.this_attempt().filter(cancel_requested=False).update(heartbeat_at=timezone.now(), **fields):
             raise SupersededError
 
+    @cached_property
+    def _deed(self) -> Deed:
+        """All that one attempt writes is one entry of the history."""
+        return Deed()
+
     @contextmanager
     def writing(self, reason: str = "") -> Iterator[None]:
         """A short transaction in the name of the job's user, refused once this attempt is cancelled or superseded."""
-        with acting(self.created_by, reason):
+        with acting(self.created_by, reason, self._deed):
             self.beat()
             yield
 

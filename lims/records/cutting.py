@@ -6,18 +6,18 @@ from datetime import date
 from itertools import zip_longest
 from typing import Any, TypeVar
 
-from django.db.models import ProtectedError, RestrictedError
+from django.db.models import Exists, OuterRef, ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
 from lims.core.editing import save_record, still_in_use
 from lims.core.history import acting
-from lims.core.models import Project, Role, User
+from lims.core.models import Action, Event, Project, Role, User
 from lims.errors import InputError
 from lims.standards import PURPOSES
 from lims.standards.cutting import DEFAULT_PATTERN, Piece, plan_pieces
 from lims.standards.layouts import LayoutPoint, parse_layout
 
-from .lookup import Finder, check_in_memory
+from .lookup import Finder, check_in_memory, in_chunks
 from .models import Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
 
 MOST_POINTS_IN_PLAN = 100_000
@@ -100,6 +100,8 @@ def _specimen(piece: Piece, plan: CuttingPlan, batch: Batch, finder: Finder) -> 
     height_m = dict(zip_longest(plan.logs, plan.log_heights_m)).get(piece.log)
     tree = origin(Tree, piece.tree, species=plan.species, site=plan.site)
     log = origin(Log, piece.tree, piece.log, tree=tree, height_m=height_m)
+    _agree(tree, "site", plan.site)
+    _agree(log, "height_m", height_m)
     strip = origin(Strip, piece.tree, piece.log, piece.strip, log=log, position=piece.strip)
     length_mm, width_mm, thickness_mm = PURPOSES[piece.purpose].size_mm
     specimen = Specimen(
@@ -122,18 +124,58 @@ def _specimen(piece: Piece, plan: CuttingPlan, batch: Batch, finder: Finder) -> 
     return specimen
 
 
+def _agree(origin: Tree | Log | None, name: str, planned: Any) -> None:
+    """A tree or log that exists takes from the plan what it lacks, and must not contradict it."""
+    if origin is None or planned is None or (recorded := getattr(origin, name)) == planned:
+        return
+    if recorded is not None:
+        raise InputError(
+            _("“%(record)s” is recorded with the %(field)s %(recorded)s, not %(planned)s. Correct it, or the plan.")
+            % {
+                "record": origin,
+                "field": origin._meta.get_field(name).verbose_name,  # type: ignore[union-attr]
+                "recorded": f"{recorded:g}" if isinstance(recorded, float) else recorded,
+                "planned": f"{planned:g}" if isinstance(planned, float) else planned,
+            }
+        )
+    setattr(origin, name, planned)
+    check_in_memory(origin)
+    origin.save()
+
+
 def store_specimens(specimens: Iterable[Specimen]) -> None:
     """New specimens, each with its first state."""
     stored = Specimen.objects.bulk_create(specimens)
     State.objects.bulk_create(State(project_id=each.project_id, specimen_id=each.pk) for each in stored)
 
 
-def discard_batch(user: User, batch: Batch) -> None:
-    """Undo a cutting plan, specimens and all. It is refused once one of them has a scan or a test."""
+def _as_planned(model: type[Made], ids: Iterable[int]) -> set[int]:
+    """Of these records, those that a cutting plan added and that nobody has changed since."""
+    plans = Event.objects.filter(record_type=Batch._meta.label_lower, action=Action.CREATED)
+    same_action = plans.filter(entry=OuterRef("entry"), sequence__lt=OuterRef("sequence"))
+    found = set()
+    for some in in_chunks(ids):
+        events = Event.objects.filter(record_type=model._meta.label_lower, record_id__in=some)
+        found |= set(events.filter(Exists(same_action), action=Action.CREATED).values_list("record_id", flat=True))
+        found -= set(events.filter(action=Action.CHANGED).values_list("record_id", flat=True))
+    return found
+
+
+def discard_batch(user: User, batch: Batch, reason: str = "") -> None:
+    """Undo a cutting plan. It is refused once one of its specimens has a scan or a test.
+
+    The strips, logs and trees go too if a plan added them, nobody has edited them and nothing else is cut from them.
+    """
     user.require_role(Role.EDITOR, batch.project_id)
-    with acting(user):
+    with acting(user, reason):
+        origins = list(batch.specimen_set.values_list("strip", "log", "tree"))
         try:
             batch.specimen_set.all().delete()
         except (ProtectedError, RestrictedError) as error:
             raise still_in_use(str(batch), error) from error
         batch.delete()
+        model: Any
+        for model, ids, below in zip((Strip, Log, Tree), zip(*origins), ("", "strip", "log"), strict=False):  # noqa: B905
+            unused = {f"{name}__isnull": True for name in ("specimen", below) if name}
+            for some in in_chunks(_as_planned(model, set(ids) - {None})):
+                model.objects.filter(pk__in=some, **unused).delete()

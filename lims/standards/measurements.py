@@ -102,6 +102,12 @@ def _number(expected: Input, text: str) -> Decimal:
     raise InputError(fault % {"name": expected.label, "text": text[:_MOST_DIGITS]})
 
 
+def same_reading(first: object, second: object) -> bool:
+    """20.10 and 20.1 are one reading: a spreadsheet drops the zero."""
+    numbers = all(isinstance(each, str) and each[:1].isdigit() for each in (first, second))
+    return Decimal(str(first)) == Decimal(str(second)) if numbers else first == second
+
+
 def typed_number(
     text: str, usual: tuple[Any, Any] | None, decimal_mark: str = "", factor: Decimal = Decimal(1)
 ) -> Decimal | None:

@@ -51,3 +51,9 @@ document.addEventListener("submit", (event) => {
   if (last?.button === event.submitter && event.timeStamp - last.at < PAUSE_MS) event.preventDefault();
   else lastSent.set(form, { button: event.submitter, at: event.timeStamp });
 });
+
+// A box in a table's header ticks the boxes of the name that it gives.
+document.addEventListener("change", ({ target }) => {
+  if (!target.dataset.ticks) return;
+  for (const box of target.form.querySelectorAll(`input[name="${target.dataset.ticks}"]`)) box.checked = target.checked;
+});

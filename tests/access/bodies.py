@@ -51,6 +51,7 @@ def _particular(records):
     of_specimen = {"file": ("new.csv", f'specimen,code\n"{code}",new\n'.encode()), "method": None}
     bending = {"max_load_n": 2100, "width_mm": 20, "height_mm": 20}
     curve = {"files": ("new.csv", export(points=200, seed=1)), "kind": records["methodversion"].kind}
+    moved = {"specimen": None, "state": None, "point": "new", "may_add": "on", "spectra": [records["spectrum"].pk]}
     model = ("new.zip", StoredFile.read(records["modelversion"].file_id))
     return {
         **{f"{kind}-import": sheet for kind in ("site", "tree", "log", "strip", "batch", "specimen")},
@@ -65,6 +66,8 @@ def _particular(records):
         "test-preview": {"measurements": bending},
         "instrument-control-scans": {"kind": "white", "signal": "reflectance", "files": ("new.csv", white_of(0.97))},
         "logentry-list": {"kind": "lamp"},
+        **dict.fromkeys(["instruments:spectrum-move", "spectrum-move-all"], moved),
+        "api:spectrum-move": {"point_code": "new", "may_add": True},
         "spectrum-accept": {"spectra": [records["excluded_spectrum"].pk]},
         "upload-detail": {"files": None, "state": None, "standard": "new"},
         "run-list": {"recipe": "pls"},

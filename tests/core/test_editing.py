@@ -114,7 +114,7 @@ def test_a_long_list_is_counted_only_some_way_ahead_and_can_be_paged_to_its_end(
     monkeypatch.setattr("lims.core.paging.COUNTED_AHEAD", 100)
     with acting(editor):
         Tree.objects.bulk_create(Tree(project=project, code=f"T{number}") for number in range(230))
-    pages = [client_of(editor).get(f"/history/?record_type=records.tree&page={number}").text for number in (1, 2, 5)]
+    pages = [client_of(editor).get(f"/trees/?page={number}").text for number in (1, 2, 5)]
     assert "1–50 of 100 or more" in pages[0]
     assert "51–100 of 200 or more" in pages[1]
     assert "page=3" in pages[1]

@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import io
 import json
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -8,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, connection, transaction
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import strip_tags
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -181,6 +183,18 @@ def test_the_export_holds_the_filtered_events_with_their_hashes(tree, viewer, ou
     assert exported(outsider) == []
 
 
+@pytest.mark.parametrize("reason", ["- typed twice", "=1+1", "'-quoted", " spaces ", '白桦, "a"\nb', "@x"])
+def test_every_exported_row_is_safe_in_a_spreadsheet_and_gives_its_hash(tree, editor, client_of, reason):
+    with acting(editor, reason):
+        Tree.objects.update(code="-T1")
+    text = client_of(editor).get("/history/export/").getvalue().decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(text, newline="")))
+    assert json.loads(rows[-1]["hashed"])[-1] == reason
+    for row in rows:
+        assert not any(cell.startswith(("=", "+", "-", "@")) for cell in row.values())
+        assert hashlib.sha256((row["hashed"] + row["change"]).encode()).hexdigest() == row["hash"]
+
+
 def test_the_audit_page_filters_by_person_object_and_whole_local_days(tree, viewer, editor, client_of):
     with acting(viewer, "Measured again"):
         Tree.objects.update(height_m=21)
@@ -188,7 +202,8 @@ def test_the_audit_page_filters_by_person_object_and_whole_local_days(tree, view
     Event.objects.filter(actor=viewer).update(at=datetime(2026, 3, 1, 15, 59, tzinfo=UTC))
 
     def reasons(**filters):
-        return [event.reason for event in client_of(editor).get("/history/", filters).context["table"].data]
+        entries = client_of(editor).get("/history/", filters).context["entries"]
+        return ["".join(entry.reasons) for entry, _url in entries]
 
     assert reasons(since="2026-03-01", until="2026-03-01") == reasons(actor=viewer.pk) == ["Measured again"]
     assert reasons(since="2026-03-02", actor=viewer.pk) == reasons(until="2026-02-28") == []
@@ -214,4 +229,4 @@ def test_statistics_are_gathered_each_time_the_lab_has_doubled(project, editor, 
 def test_the_audit_page_shows_times_as_the_lab_reads_them(project, editor, client_of):
     with acting(editor):
         Project.objects.update(created_at=datetime(2026, 3, 1, 16, 30, tzinfo=UTC))
-    assert "→ 2026-03-02 00:30" in client_of(editor).get("/history/").text
+    assert "→ 2026-03-02 00:30" in strip_tags(client_of(editor).get("/history/").text)

@@ -102,3 +102,36 @@ def test_specimens_follow_a_corrected_height_unless_they_state_their_own(batch, 
 
 def test_a_list_of_trees_may_hold_runs():
     assert ListField().clean("T08..T11，A1~3 K-1-2") == ["T08", "T09", "T10", "T11", "A1", "A2", "A3", "K-1-2"]
+
+
+def plan_with_height(height_m, code="B1", cuts="bending"):
+    return CuttingPlan(code, {cuts: 2}, ["T1", "T2"], ["1"], [height_m] if height_m else [], ["N"])
+
+
+def test_a_plan_that_is_deleted_and_redone_has_its_new_heights(editor, project):
+    discard_batch(editor, cut_batch(editor, project, plan_with_height(13)), "13 for 1.3")
+    assert (Tree.objects.count(), Log.objects.count(), Strip.objects.count()) == (0, 0, 0)
+    cut_batch(editor, project, plan_with_height(1.3))
+    assert {*Log.objects.values_list("height_m"), *Specimen.objects.values_list("height_m")} == {(1.3,)}
+
+
+def test_deleting_a_batch_keeps_what_people_entered_or_still_use(editor, project):
+    save_record(editor, Tree(project=project, code="T1", age_years=40))
+    first = cut_batch(editor, project, plan_with_height(13))
+    second = cut_batch(editor, project, plan_with_height(13, "B2", "shear"))
+    log = Log.objects.get(code="T2-1")
+    log.notes = "Blue stain"
+    save_record(editor, log)
+    discard_batch(editor, first)
+    assert (Tree.objects.count(), Log.objects.count(), Strip.objects.count()) == (2, 2, 2)
+    discard_batch(editor, second)
+    assert [*map(str, Tree.objects.all()), *map(str, Log.objects.all())] == ["T1", "T2", "T2-1"]
+    with pytest.raises(InputError, match=r"“T2-1” is recorded with the height in the stem \(m\) 13, not 1\.3"):
+        cut_batch(editor, project, plan_with_height(1.3))
+    assert not Batch.objects.exists()
+
+
+def test_a_plan_fills_in_the_height_that_a_log_lacks(editor, project):
+    cut_batch(editor, project, plan_with_height(None))
+    cut_batch(editor, project, plan_with_height(1.3, "B2", "shear"))
+    assert {*Log.objects.values_list("height_m"), *Specimen.objects.values_list("height_m")} == {(1.3,)}

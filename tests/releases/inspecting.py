@@ -9,6 +9,7 @@ from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
 from django.urls import NoReverseMatch
+from django.utils.html import strip_tags
 
 from analysis.datasets.models import Dataset
 from analysis.registry.models import ModelVersion, Prediction
@@ -18,6 +19,7 @@ from instruments.models import Upload
 from lims import home
 from lims.core import backup
 from lims.core.models import Record, User
+from lims.records.models import Test
 
 
 def _released_tables(old):
@@ -80,6 +82,11 @@ def _broken_pages(user):
     return [url for url in sorted(urls) if client.get(url, follow=True).status_code != 200]
 
 
+def _history(user, **filters):
+    (client := Client()).force_login(user)
+    return " ".join(strip_tags(client.get("/history/", filters, headers={"hx-request": "true"}).text).split())
+
+
 def print_facts(path, expected_path):
     """What `lab.json` says of the lab, found afresh."""
     user, expected = User.objects.get(username="admin"), json.loads(Path(expected_path).read_text(encoding="utf-8"))
@@ -98,5 +105,6 @@ def print_facts(path, expected_path):
         "models": {str(version): facts_of(version) for version in ModelVersion.objects.all()},
         "outdated": [dataset.pk for dataset in Dataset.objects.outdated().order_by("pk")],
         "broken_pages": _broken_pages(user),
+        "history": _history(user, q=Test.objects.get(correction_reason="Misread the dial").state.specimen.code),
     }
     print(json.dumps(facts))

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import re
 from contextlib import closing
 
 import pytest
@@ -55,6 +56,13 @@ def test_a_lab_that_is_upgraded_in_place_verifies_and_guards_its_new_fields(new_
 
 def test_every_stored_value_is_as_it_was(found):
     assert set(found["changed_cells"]) == MIGRATED
+
+
+def test_an_old_correction_reads_as_one_entry_under_its_specimens_code(found):
+    pattern = r"bending strength: maximum load ([\d.]+) → ([\d.]+) N; bending strength [^:]* MPa Misread the dial"
+    ((before, after),) = re.findall(pattern, found["history"])
+    assert float(after) - float(before) == pytest.approx(90)
+    assert "superseded" not in found["history"].lower()
 
 
 def test_the_page_of_every_kind_of_record_opens(found):

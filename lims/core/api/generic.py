@@ -4,7 +4,10 @@ from typing import Any, ClassVar, cast
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 
 from lims.core.editing import delete_record, save_record
@@ -107,9 +110,23 @@ class ReadOnlyRecordViewSet(viewsets.ReadOnlyModelViewSet):
         return records.none() if getattr(self, "swagger_fake_view", False) else narrowed(records, self.user)
 
 
+class DeletionSerializer(serializers.Serializer):
+    reason = serializers.CharField(default="", allow_blank=True, max_length=500, help_text="Kept in the history.")
+
+
 class DeletesRecords(mixins.DestroyModelMixin):
+    @extend_schema(parameters=[DeletionSerializer])
+    def destroy(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return super().destroy(request, *args, **kwargs)
+
     def perform_destroy(self, instance: Record) -> None:
-        delete_record(self.request.user, instance)  # type: ignore[attr-defined]
+        request: Any = self.request  # type: ignore[attr-defined]
+        asked = DeletionSerializer(data=request.query_params)
+        asked.is_valid(raise_exception=True)
+        self.remove(request.user, instance, asked.validated_data["reason"])
+
+    def remove(self, user: User, record: Any, reason: str) -> None:
+        delete_record(user, record, reason)
 
 
 class RecordViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, DeletesRecords, ReadOnlyRecordViewSet):

@@ -16,6 +16,7 @@ from lims.core import accounts
 from lims.core.exporting import history_download
 from lims.core.filtersets import EventFilterSet, MembershipFilterSet, ProjectFilterSet
 from lims.core.models import Event, Membership, Project, User
+from lims.core.models.events import PUBLISHED
 
 from .generic import ReadOnlyRecordViewSet, RecordSerializer, RecordViewSet
 
@@ -51,7 +52,7 @@ class EventSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Event
-        fields = [field.name for field in Event._meta.concrete_fields]
+        fields = [*("actor" if name == "actor_id" else name for name in PUBLISHED), "entry", "specimen_id"]
 
     def get_change(self, event: Event) -> dict[str, Any]:
         return json.loads(event.change)

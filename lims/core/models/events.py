@@ -2,6 +2,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from datetime import UTC
+from functools import cached_property
 from typing import Any, Self
 
 from django.apps import apps
@@ -15,6 +16,11 @@ canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_
 HASHED = (
     *("previous_hash", "sequence", "at", "actor_id", "actor_name", "project_id"),
     *("record_type", "record_id", "label", "action", "reason"),
+)
+# The columns that the API and the export give.
+PUBLISHED = (
+    *("sequence", "at", "actor_id", "actor_name", "project_id", "record_type", "record_id", "label"),
+    *("action", "reason", "change", "previous_hash", "hash"),
 )
 
 
@@ -55,12 +61,25 @@ class Event(models.Model):
     change = models.TextField(_("change"))
     previous_hash = models.CharField(max_length=64)
     hash = models.CharField(max_length=64)
+    # For finding and showing events, and outside the hash. `entry` is the first event of the same action.
+    entry = models.BigIntegerField()
+    specimen_id = models.BigIntegerField(null=True)
+    former_specimen_id = models.BigIntegerField(null=True)
 
     objects = EventQuerySet.as_manager()
 
     class Meta:
         ordering = ["-sequence"]
-        indexes = [models.Index(fields=["record_type", "record_id"]), models.Index(fields=["project_id", "sequence"])]
+        indexes = [
+            models.Index(fields=["record_type", "record_id"]),
+            models.Index(fields=["project_id", "sequence"]),
+            # Counts the events of a large import without touching the wide rows.
+            models.Index(fields=["entry", "record_type", "action", "sequence", "project_id"], name="entries"),
+            *(
+                models.Index(fields=[name], condition=models.Q(**{f"{name}__isnull": False}), name=f"events_by_{name}")
+                for name in ("specimen_id", "former_specimen_id")
+            ),
+        ]
         verbose_name = _("event")
         verbose_name_plural = _("history")
 
@@ -70,6 +89,18 @@ class Event(models.Model):
     def compute_hash(self) -> str:
         at = self.at.astimezone(UTC).isoformat()
         return hash_of([at if name == "at" else getattr(self, name) for name in HASHED], self.change)
+
+    @cached_property
+    def _sides(self) -> dict[str, dict[str, Any]]:
+        return json.loads(self.change)
+
+    @property
+    def before(self) -> dict[str, Any]:
+        return self._sides.get("before", {})
+
+    @property
+    def after(self) -> dict[str, Any]:
+        return self._sides.get("after", {})
 
     @property
     def record_model(self) -> type[models.Model]:

@@ -21,7 +21,7 @@ from django_stubs_ext import StrOrPromise
 from lims.core import display
 from lims.core.editing import delete_record, save_record
 from lims.core.filtersets import RecordFilterSet
-from lims.core.forms import RecordForm, ScopedForm
+from lims.core.forms import DeletionForm, RecordForm, ScopedForm
 from lims.core.models import Record, Role, User
 from lims.core.paging import sort_and_page
 from lims.core.tables import RecordTable
@@ -75,11 +75,10 @@ class SignedIn(View):
         return get_object_or_404(self.readable(), pk=self.kwargs["pk"])
 
 
-class RecordList(SignedIn, TemplateView):
-    """A filtered, sorted, paged table. Asked for by htmx, it gives the bare table for a panel."""
+class FilteredPage(SignedIn, TemplateView):
+    """What the filters in the URL select. Asked for by htmx, it gives the bare list for a panel."""
 
-    template_name = "core/list.html"
-    table_class: ClassVar[type[RecordTable]]
+    panel_template_name = "core/list_panel.html"
     filterset_class: ClassVar[type[RecordFilterSet]]
     buttons: ClassVar[list[Button]] = []
     # What to do next, when there is nothing to list.
@@ -91,7 +90,7 @@ class RecordList(SignedIn, TemplateView):
         return response
 
     def get_template_names(self) -> list[str]:
-        return ["core/list_panel.html"] if self.is_panel else super().get_template_names()
+        return [self.panel_template_name] if self.is_panel else super().get_template_names()
 
     @cached_property
     def filterset(self) -> RecordFilterSet:
@@ -99,6 +98,35 @@ class RecordList(SignedIn, TemplateView):
 
     def filtered(self) -> QuerySet:
         return self.filterset.qs if self.filterset.is_valid() else self.queryset.none()
+
+    @cached_property
+    def filters(self) -> dict[str, Any]:
+        return {name: value for name, value in self.request.GET.items() if value and name in self.filterset.filters}
+
+    def get_buttons(self) -> list[Button]:
+        return self.buttons
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        project = self.filterset.form.cleaned_data.get("project") if self.filterset.is_valid() else None
+        return super().get_context_data(
+            title=capfirst(self.queryset.model._meta.verbose_name_plural),
+            filters=self.filters,
+            filter_form=self.filterset.form,
+            buttons=[
+                (button, reverse(button.url_name, query=self.filters))
+                for button in self.get_buttons()
+                if self.user.has_role(button.role, project and project.pk)
+            ],
+            empty_text=self.empty_text,
+            **kwargs,
+        )
+
+
+class RecordList(FilteredPage):
+    """As a sorted, paged table."""
+
+    template_name = "core/list.html"
+    table_class: ClassVar[type[RecordTable]]
 
     def get_buttons(self) -> list[Button]:
         model = self.queryset.model
@@ -110,24 +138,10 @@ class RecordList(SignedIn, TemplateView):
         return [*self.buttons, Button(_("Add"), add, "plus", model.write_role, primary=primary)]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        filters = {name: value for name, value in self.request.GET.items() if value and name in self.filterset.filters}
         # A panel lies on the page of the record that it is filtered by.
-        table = self.table_class(self.filtered(), exclude=(*filters, "project") if self.is_panel else ())
+        table = self.table_class(self.filtered(), exclude=(*self.filters, "project") if self.is_panel else ())
         sort_and_page(table, self.request, 10 if self.is_panel else 50)
-        project = self.filterset.form.cleaned_data.get("project") if self.filterset.is_valid() else None
-        return super().get_context_data(
-            title=capfirst(self.queryset.model._meta.verbose_name_plural),
-            table=table,
-            filters=filters,
-            filter_form=self.filterset.form,
-            buttons=[
-                (button, reverse(button.url_name, query=filters))
-                for button in self.get_buttons()
-                if self.user.has_role(button.role, project and project.pk)
-            ],
-            empty_text=self.empty_text,
-            **kwargs,
-        )
+        return super().get_context_data(table=table, **kwargs)
 
 
 class RecordDetail(SignedIn, TemplateView):
@@ -147,6 +161,9 @@ class RecordDetail(SignedIn, TemplateView):
     def get_panels(self) -> list[Panel]:
         return self.panels
 
+    def get_history_filters(self) -> dict[str, Any]:
+        return {"record_type": self.record._meta.label_lower, "record_id": self.record.pk}
+
     def _url(self, target: Button | Panel) -> str:
         if target.parameter:
             return reverse(target.url_name, query={target.parameter: self.record.pk})
@@ -161,7 +178,7 @@ class RecordDetail(SignedIn, TemplateView):
             facts=self.get_facts(),
             buttons=[(b, self._url(b)) for b in self.get_buttons() if self.user.has_role(b.role, record.owner_id)],
             panels=[(panel, self._url(panel)) for panel in self.get_panels()],
-            history_query=urlencode({"record_type": record._meta.label_lower, "record_id": record.pk}),
+            history_query=urlencode(self.get_history_filters()),
             **kwargs,
         )
 
@@ -270,13 +287,14 @@ class RecordEdit(RecordAction):
 
 class RecordDelete(RecordAction):
     template_name = "core/delete.html"
+    form_class = DeletionForm
 
     def check_access(self) -> None:
         self.user.require_role(self.record.write_role, self.record.owner_id)
 
     def perform(self, form: ScopedForm) -> Any:
         name, parent = str(self.record), self.record.parent
-        delete_record(self.user, self.record)
+        delete_record(self.user, self.record, form.cleaned_data["reason"])
         messages.success(self.request, _("“%(record)s” was deleted.") % {"record": name})
         return parent or reverse(self.record.url_name("list"))
 

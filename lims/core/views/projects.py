@@ -1,13 +1,11 @@
 from typing import Any
 
-from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from lims.core.exporting import history_download
-from lims.core.filtersets import EventFilterSet, MembershipFilterSet, ProjectFilterSet
+from lims.core.filtersets import MembershipFilterSet, ProjectFilterSet
 from lims.core.forms import RecordForm
-from lims.core.models import Event, Membership, Project, Role
-from lims.core.tables import EventTable, MembershipTable, ProjectTable
+from lims.core.models import Membership, Project, Role
+from lims.core.tables import MembershipTable, ProjectTable
 
 from .generic import Button, Panel, RecordDetail, RecordList
 
@@ -55,16 +53,3 @@ class MembershipList(RecordList):
     table_class = MembershipTable
     filterset_class = MembershipFilterSet
     empty_text = _("Only administrators can see this project. Add a member to share it.")
-
-
-class EventList(RecordList):
-    queryset = Event.objects.all()
-    table_class = EventTable
-    filterset_class = EventFilterSet
-    empty_text = _("Every change to a record will be listed here: who, when and what.")
-    buttons = [Button(_("Export"), "core:event-export", "download", Role.VIEWER)]
-
-
-class EventExport(EventList):
-    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        return history_download(self.filtered())

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from lims.core.api.generic import ScopedRelatedField
 from lims.core.history import acting
-from lims.core.models import Project, Record
+from lims.core.models import Project, Record, User
 from lims.core.views import download
 from lims.printing import DEFAULT_STOCK, STOCKS
 from lims.records import filtersets
@@ -150,8 +150,8 @@ class BatchViewSet(SampleViewSet):
         batch = cut_batch(self.user, plan.pop("project"), CuttingPlan(**plan))
         return Response(self.get_serializer(batch).data, status.HTTP_201_CREATED)
 
-    def perform_destroy(self, instance: Any) -> None:
-        discard_batch(self.user, instance)
+    def remove(self, user: User, record: Any, reason: str) -> None:
+        discard_batch(user, record, reason)
 
 
 class SpecimenViewSet(SampleViewSet):

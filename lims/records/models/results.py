@@ -24,6 +24,12 @@ class Status(models.TextChoices):
     VERIFIED = "verified", _("Verified")
     INVALID = "invalid", _("Invalid")
     SUPERSEDED = "superseded", _("Superseded")
+    WITHDRAWN = "withdrawn", _("Withdrawn")
+
+
+_READINGS = sorted({each.key for procedure in PROCEDURES.values() for each in procedure.inputs if each.is_reading})
+# `Test.is_withdrawn`, for a query.
+WITHDRAWN = models.Q(is_unfinished=True, invalid_reason="") & ~models.Q(measurements__has_any_keys=_READINGS)
 
 
 class Reviewed(models.Model):
@@ -116,7 +122,18 @@ class Test(Reviewed, ProjectRecord):
     @property
     def status(self) -> Status:
         status = super().status
-        return Status.UNFINISHED if self.is_unfinished and status == Status.UNVERIFIED else status
+        if self.is_unfinished and status == Status.UNVERIFIED:
+            return Status.UNFINISHED if self.has_readings else Status.WITHDRAWN
+        return status
+
+    @property
+    def has_readings(self) -> bool:
+        return not self.measurements.keys().isdisjoint(_READINGS)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """It stands in for a test that was never made on this specimen."""
+        return not (self.has_readings or self.invalid_reason)
 
     @cached_property
     def evaluation(self) -> Evaluation:

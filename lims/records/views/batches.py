@@ -93,7 +93,7 @@ class BatchDiscard(RecordDelete):
     queryset = Batch.objects.all()
 
     def perform(self, form: Any) -> str:
-        discard_batch(self.user, self.record)
+        discard_batch(self.user, self.record, form.cleaned_data["reason"])
         messages.success(self.request, gettext("“%(record)s” was deleted.") % {"record": self.record.code})
         return reverse("records:batch-list")
 

@@ -144,6 +144,9 @@ class SpecimenDetail(RecordDetail):
         Button(_("Label"), "records:labels", "qrcode", Role.VIEWER, "specimen"),
     ]
 
+    def get_history_filters(self) -> dict[str, Any]:
+        return {"specimen": self.record.pk}
+
     def get_facts(self) -> list[tuple[str, str]]:
         site = self.record.site
         return [*([(gettext("Site"), display.link(site))] if site else []), *super().get_facts()]

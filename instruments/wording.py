@@ -1,0 +1,30 @@
+"""How the history tells of spectra."""
+
+from dataclasses import replace
+
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
+
+from lims.core.models import Action
+from lims.core.wording import Difference, Line, Names, differences
+
+
+def of_spectrum(line: Line, names: Names) -> Line:
+    event = line.event
+    if event.action != Action.CHANGED:
+        return line
+    if {"state", "scan_point"} & event.after.keys():
+        place = [each for each in differences(event, names, ["state", "scan_point"]) if each.before != each.after]
+        if event.former_specimen_id:
+            codes = map(names.specimen, (event.former_specimen_id, event.specimen_id))
+            place.insert(0, Difference(_("specimen"), *codes))
+        return replace(line, verb=pgettext("history", "moved"), changes=place)
+    if event.after.get("exclusion_reason"):
+        return replace(line, verb=pgettext("history", "excluded"), changes=[])
+    if "" in (event.after.get("exclusion_reason"), event.after.get("fault")):
+        return replace(line, verb=pgettext("history", "accepted"), changes=[])
+    return line
+
+
+def of_source_file(line: Line, names: Names) -> Line:
+    return replace(line, is_minor=True)

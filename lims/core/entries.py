@@ -1,0 +1,89 @@
+"""The history as people read it: one entry for each action, with a line for each thing that it did."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+from django.db.models import Count, QuerySet
+
+from .models import Action, Event, User
+from .wording import Line, Names, in_readers_language, line_of, summary_of
+
+# Of one kind in one entry: so many events are read, and so many get a line of their own.
+MOST_READ = 25
+MOST_LINES = 3
+EVENTS_A_PAGE = 100
+
+Kind = tuple[str, str]  # The type of record, and the action.
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    at: datetime
+    people: list[str]
+    reasons: list[str]
+    lines: list[Line]
+
+
+def _entry(events: Sequence[Event], lines: list[Line], names: Names) -> Entry:
+    people = dict.fromkeys(names.person(event.actor_id) for event in events)
+    reasons = dict.fromkeys(in_readers_language(event.reason) for event in events if event.reason)
+    return Entry(events[0].entry, events[0].at, list(people), list(reasons), lines)
+
+
+def latest_entries(user: User, events: QuerySet[Event], start: int, count: int) -> tuple[list[Entry], bool]:
+    """The entries that hold any of these events, told by these events alone, and whether older ones follow."""
+    numbers = list(events.order_by("-entry").values_list("entry", flat=True).distinct()[start : start + count + 1])
+    wanted = events.filter(entry__in=numbers[:count]).order_by()
+    counts: dict[int, dict[Kind, int]] = defaultdict(dict)
+    for number, *kind, size in wanted.values_list("entry", "record_type", "action").annotate(Count("sequence")):
+        counts[number][tuple(kind)] = size
+    read = sorted(_first_of_each_kind(events, counts), key=lambda event: (-event.entry, event.sequence))
+    names = Names(user, read)
+    entries = []
+    for number, its_events in groupby(read, key=lambda event: event.entry):
+        some = list(its_events)
+        entries.append(_entry(some, _condensed(some, counts[number], names), names))
+    return entries, len(numbers) > count
+
+
+def _first_of_each_kind(events: QuerySet[Event], counts: dict[int, dict[Kind, int]]) -> Iterator[Event]:
+    """One import may have written a hundred thousand."""
+    large = {number for number, sizes in counts.items() if max(sizes.values()) > MOST_READ}
+    yield from events.filter(entry__in=counts.keys() - large).order_by()
+    for number in large:
+        for record_type, action in counts[number]:
+            of_kind = events.filter(entry=number, record_type=record_type, action=action)
+            yield from of_kind.order_by("sequence")[:MOST_READ]
+
+
+def _condensed(events: Sequence[Event], counts: dict[Kind, int], names: Names) -> list[Line]:
+    by_kind: dict[Kind, list[Line]] = defaultdict(list)
+    for event in events:
+        by_kind[event.record_type, event.action].append(line_of(event, names))
+    has_more_to_say = any(not line.is_minor for lines in by_kind.values() for line in lines)
+    condensed = []
+    for kind, all_lines in by_kind.items():
+        lines = [line for line in all_lines if not (line.is_minor and has_more_to_say)]
+        count = counts[kind] - (len(all_lines) - len(lines))
+        if not lines:
+            continue
+        if count <= MOST_LINES + 1 and count == len(lines):
+            condensed += lines
+        elif kind[1] != Action.CHANGED and not any(line.changes for line in lines):
+            condensed.append(summary_of(lines[:MOST_LINES], count))
+        else:
+            shown = sorted(lines, key=lambda line: not line.corrects)[:MOST_LINES]
+            condensed += [*shown, summary_of(shown, count, is_remainder=True)]
+    return condensed
+
+
+def whole_entry(user: User, events: QuerySet[Event], start: int) -> tuple[list[Entry], bool]:
+    """One page of an entry's events, each with a line of its own, and whether more follow."""
+    some = list(events.order_by("sequence")[start : start + EVENTS_A_PAGE + 1])
+    names = Names(user, shown := some[:EVENTS_A_PAGE])
+    entries = [_entry(shown, [line_of(event, names) for event in shown], names)] if shown else []
+    return entries, len(some) > EVENTS_A_PAGE

@@ -1,0 +1,38 @@
+"""Under which specimen an event is filed, so that a specimen's history holds its scans and tests."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.apps import apps
+
+SPECIMEN = "records.specimen"
+_OF_SPECIMEN = ("records.state", "records.scanpoint")
+_OF_STATE = ("records.test", "records.result", "records.loadcurve", "instruments.spectrum")
+_STATES_AT_ONCE = 5000
+
+
+def _specimens_of(state_ids: set[int]) -> dict[int | None, int]:
+    states, ids = apps.get_model("records.state")._base_manager.order_by(), list(state_ids)
+    chunks = (ids[start : start + _STATES_AT_ONCE] for start in range(0, len(ids), _STATES_AT_ONCE))
+    return {
+        state: specimen
+        for some in chunks
+        for state, specimen in states.filter(pk__in=some).values_list("pk", "specimen")
+    }
+
+
+def specimens_of(changes: Sequence[Any]) -> list[tuple[int | None, int | None]]:
+    """For each `Change`, the record's specimen and the one that it was moved from, as far as it has them."""
+    of_states = (change for change in changes if change.record._meta.label_lower in _OF_STATE)
+    of_state = _specimens_of({side["state"] for _record, *sides in of_states for side in sides if side})
+    filed: list[tuple[int | None, int | None]] = []
+    for record, before, after in changes:
+        kind = record._meta.label_lower
+        if kind in _OF_STATE:
+            now, former = (of_state.get(side["state"]) for side in (after or before, before or after))
+            filed.append((now, None if former == now else former))
+        elif kind in _OF_SPECIMEN:
+            filed.append((record.specimen_id, None))
+        else:
+            filed.append((record.pk if kind == SPECIMEN else None, None))
+    return filed

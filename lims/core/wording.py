@@ -1,0 +1,241 @@
+"""An event in the reader's words and language. The event itself holds only field names, ids and values."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.db import models
+from django.urls import NoReverseMatch
+from django.utils import translation
+from django.utils.module_loading import import_string
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, pgettext
+
+from lims.i18n import listed
+
+from . import display
+from .filing import SPECIMEN
+from .models import Action, Event, Record, StoredFile, User
+from .models.accounts import CONSOLE_USERNAME
+
+# Records of the higher apps that have more to say than which of their fields changed.
+OWN_WORDING = {
+    "core.importbatch": f"{__name__}._of_import",
+    "core.membership": f"{__name__}._of_membership",
+    "records.specimen": "lims.records.wording.of_specimen",
+    "records.state": "lims.records.wording.of_part",
+    "records.scanpoint": "lims.records.wording.of_part",
+    "records.test": "lims.records.wording.of_test",
+    "records.result": "lims.records.wording.of_result",
+    "instruments.spectrum": "instruments.wording.of_spectrum",
+    "instruments.sourcefile": "instruments.wording.of_source_file",
+    "studies.run": "analysis.registry.wording.of_run",
+    "registry.modelversion": "analysis.registry.wording.of_version",
+    "registry.validation": "analysis.registry.wording.of_check",
+    "registry.reproduction": "analysis.registry.wording.of_check",
+}
+# Reasons that the application gives. Events hold them in the language of whoever acted.
+_STOCK_REASONS = (
+    gettext_noop("The entry was completed."),
+    gettext_noop("The test was entered anew."),
+    gettext_noop("The specimen's moisture content was recorded or changed."),
+    gettext_noop("The import was undone."),
+    gettext_noop("The import did not finish."),
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Without a `before`, a value that is stated for the first time."""
+
+    name: str
+    before: str | None
+    after: str
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    event: Event
+    subject: str
+    short_name: str  # For a list of several.
+    url: str = ""
+    verb: str = ""
+    changes: list[Difference] = field(default_factory=list)
+    # It goes with another line, such as the first state of a new specimen, and shows only where it stands alone.
+    is_minor: bool = False
+    # Every field of the event, for whoever opens the entry.
+    stored: list[Difference] = field(default_factory=list)
+
+    @property
+    def corrects(self) -> bool:
+        return any(change.before is not None for change in self.changes)
+
+
+class Names:
+    """What the records that some events speak of are called, as far as the user may know."""
+
+    def __init__(self, user: User, events: Sequence[Event]) -> None:
+        self.user = user
+        self._wanted: dict[str, set[Any]] = defaultdict(set)
+        self._loaded: dict[str, dict[Any, Any]] = {}
+        self._prefetched: set[tuple[str, tuple[str, ...]]] = set()
+        self._labels: dict[str, dict[int, str]] = {}
+        for event in events:
+            self._wanted[event.record_type].add(event.record_id)
+            self._wanted[User._meta.label_lower].add(event.actor_id)
+            self._wanted[SPECIMEN] |= {event.specimen_id, event.former_specimen_id}
+            for link in event.record_model._meta.concrete_fields:
+                if link.related_model:
+                    self._wanted[link.related_model._meta.label_lower] |= {  # type: ignore[union-attr]
+                        side.get(link.name) for side in (event.before, event.after)
+                    }
+
+    def ids(self, model: type[models.Model]) -> set[Any]:
+        return self._wanted[model._meta.label_lower] - {None}
+
+    def records(self, model: Any, *prefetched: str) -> dict[Any, Any]:
+        """Those that still exist, by id."""
+        kind = model._meta.label_lower
+        if kind not in self._loaded:
+            rows = model.objects.readable_by(self.user) if issubclass(model, Record) else model.objects.all()
+            large = [each.name for each in model._meta.concrete_fields if isinstance(each, models.BinaryField)]
+            self._loaded[kind] = rows.defer(*large).in_bulk(self.ids(model))
+        if prefetched and (kind, prefetched) not in self._prefetched:
+            models.prefetch_related_objects(list(self._loaded[kind].values()), *prefetched)
+            self._prefetched.add((kind, prefetched))
+        return self._loaded[kind]
+
+    def of(self, model: type[models.Model], pk: Any) -> str:
+        if pk is None:
+            return display.NOTHING
+        if model is User:
+            return self.person(pk)
+        if model is StoredFile:
+            return str(pk)[:12]
+        if issubclass(model, Record) and (record := self.records(model).get(pk)):
+            return str(getattr(record, "local_name", record))
+        return self._last_labels(model).get(pk) or f"#{pk}"
+
+    def _last_labels(self, model: type[models.Model]) -> dict[int, str]:
+        kind = model._meta.label_lower
+        if kind not in self._labels:
+            events = Event.objects.readable_by(self.user).filter(record_type=kind, record_id__in=self.ids(model))
+            self._labels[kind] = dict(events.order_by("sequence").values_list("record_id", "label"))
+        return self._labels[kind]
+
+    def person(self, pk: int) -> str:
+        person = self.records(User).get(pk)
+        return _("Command line") if person and person.username == CONSOLE_USERNAME else str(person or f"#{pk}")
+
+    def specimen(self, pk: int | None) -> str:
+        return self.of(apps.get_model(SPECIMEN), pk)
+
+
+def _shown(column: Any, held: Any, names: Names) -> str:
+    if column is None or held is None:
+        return display.value(held)
+    if column.related_model:
+        return names.of(column.related_model, held)
+    if column.choices:
+        return str(dict(column.flatchoices).get(held, display.value(held)))
+    if isinstance(column, models.DateTimeField):
+        return display.value(datetime.fromisoformat(held))
+    if isinstance(held, dict):
+        parts = (f"{key} = {display.value(each)}" for key, each in held.items() if each is not None)
+        return listed(parts) or display.NOTHING
+    # A change in the seventh digit must still show as one.
+    return f"{held:.15g}" if isinstance(held, float) else display.value(held)
+
+
+def _in_order(event: Event) -> list[str]:
+    """As the record's page has them, and last those that the record has no longer."""
+    held = event.before | event.after
+    return list(
+        dict.fromkeys([*(each.name for each in event.record_model._meta.concrete_fields if each.name in held), *held])
+    )
+
+
+def differences(event: Event, names: Names, only: Iterable[str] | None = None) -> list[Difference]:
+    """Of a record that came or went, those that are filled."""
+    columns = {column.name: column for column in event.record_model._meta.concrete_fields}
+    held, found = event.before | event.after, []
+    for name in _in_order(event) if only is None else only:
+        if name in held and (event.action == Action.CHANGED or held[name] not in (None, "")):
+            column = columns.get(name)
+            before = _shown(column, event.before.get(name), names) if event.action == Action.CHANGED else None
+            label = str(column.verbose_name) if column else _("password") if name == "password" else name
+            found.append(Difference(label, before, _shown(column, held[name], names)))
+    return found
+
+
+def _plain_line(event: Event, names: Names) -> Line:
+    model = event.record_model
+    record = names.records(model).get(event.record_id)
+    name = event.label if record is None or not event.label.startswith("#") else str(record)
+    facts = {"kind": model._meta.verbose_name, "name": name}
+    if event.specimen_id and event.record_type != SPECIMEN:
+        subject = _("%(specimen)s, %(kind)s %(name)s") % {"specimen": names.specimen(event.specimen_id), **facts}
+    else:
+        subject = capfirst(_("%(kind)s %(name)s") % facts)
+    line = Line(event, str(subject), name, _url(record), stored=differences(event, names))
+    if event.action != Action.CHANGED:
+        is_new = event.action == Action.CREATED
+        return replace(line, verb=pgettext("history", "added") if is_new else pgettext("history", "deleted"))
+    # What the application keeps for itself, such as which import a record came with, is in `stored`.
+    internal = {column.name for column in model._meta.concrete_fields if not column.editable}
+    if changes := differences(event, names, [name for name in _in_order(event) if name not in internal]):
+        return replace(line, changes=changes)
+    return replace(line, changes=line.stored, is_minor=True)
+
+
+def _url(record: Any) -> str:
+    try:
+        return record.get_absolute_url() if isinstance(record, Record) else ""
+    except NoReverseMatch:
+        return ""
+
+
+def line_of(event: Event, names: Names) -> Line:
+    line, own = _plain_line(event, names), OWN_WORDING.get(event.record_type)
+    return import_string(own)(line, names) if own else line
+
+
+def _of_import(line: Line, names: Names) -> Line:
+    if line.event.action == Action.CHANGED:
+        return replace(line, is_minor=True)
+    is_new = line.event.action == Action.CREATED
+    return replace(line, verb=pgettext("history", "stored") if is_new else pgettext("history", "undone"))
+
+
+def _of_membership(line: Line, names: Names) -> Line:
+    return replace(line, changes=differences(line.event, names, ["project", "role"]))
+
+
+def summary_of(lines: Sequence[Line], count: int, is_remainder: bool = False) -> Line:
+    """One line for `count` records of a kind, of which these are the first. A remainder follows their own lines."""
+    event = lines[0].event
+    kinds = event.record_model._meta.verbose_name_plural
+    if is_remainder:
+        return Line(event, _("… and %(count)s more") % {"count": count - len(lines)}, "")
+    facts = {"kinds": kinds, "count": count, "names": listed(dict.fromkeys(line.short_name for line in lines))}
+    return Line(event, str(capfirst(_("%(count)s %(kinds)s (%(names)s …)") % facts)), "", verb=lines[0].verb)
+
+
+@cache
+def _stock_reasons() -> dict[str, str]:
+    found = {}
+    for language, _name in settings.LANGUAGES:
+        with translation.override(language):
+            found |= {_(reason): reason for reason in _STOCK_REASONS}
+    return found
+
+
+def in_readers_language(reason: str) -> str:
+    return _(_stock_reasons()[reason]) if reason in _stock_reasons() else reason

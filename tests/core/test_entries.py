@@ -136,7 +136,7 @@ def test_a_large_action_is_counted_and_costs_few_queries(editor, project, histor
         excluded, added = history()[:2]
     assert excluded[1].count("excluded") == 3
     assert excluded[1].endswith("… and 77 more")
-    assert added[1].startswith("80 spectra (")
+    assert added[1].endswith("80 spectra (#1, #2, #3 …): added")
 
 
 def test_the_blocks_of_one_deed_are_one_entry_unless_rolled_back(editor, approver, project, history):

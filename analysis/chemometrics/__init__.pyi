@@ -30,6 +30,7 @@ from .preprocessing import MovingAverage as MovingAverage
 from .preprocessing import Resample as Resample
 from .preprocessing import SavitzkyGolay as SavitzkyGolay
 from .preprocessing import SpliceCorrection as SpliceCorrection
+from .repeats import find_repeats as find_repeats
 from .selection import CARS as CARS
 from .selection import GA as GA
 from .selection import IVSO as IVSO

@@ -41,7 +41,14 @@ SPLIT = Stage(
     gettext_noop(
         "Whole units are set aside first and scored once, at the end. A validation dataset takes their place."
     ),
-    (splits.RandomSplit, splits.StratifiedSplit, splits.KennardStone, splits.SPXY, splits.ColumnSplit),
+    (
+        splits.DefaultSplit,
+        splits.RandomSplit,
+        splits.StratifiedSplit,
+        splits.KennardStone,
+        splits.SPXY,
+        splits.ColumnSplit,
+    ),
     none_label=gettext_noop("No test set"),
 )
 PREPROCESSING = Stage(

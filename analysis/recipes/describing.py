@@ -31,8 +31,6 @@ LEAST_SKILL = 0.2
 
 
 def facts(held: HoldOut, journal: Journal, fit: Fit) -> dict[str, Any]:
-    assert journal.kept is not None
-    assert journal.treated is not None
     samples, level = held.training.samples, held.training.level
     return {
         "task": samples.task,
@@ -42,6 +40,16 @@ def facts(held: HoldOut, journal: Journal, fit: Fit) -> dict[str, Any]:
         "calibration_units": count_units(samples, level),
         "test_units": 0 if held.test is None else count_units(held.test, level),
         "test_specimens": [] if held.test is None else np.unique(held.test.specimens),
+        "split": held.split,
+        "test_level": held.test_level,
+        **of_fit(journal, fit),
+    }
+
+
+def of_fit(journal: Journal, fit: Fit) -> dict[str, Any]:
+    assert journal.kept is not None
+    assert journal.treated is not None
+    return {
         "n_bands": len(bands_nm(journal)),
         "raw_spectra": spectra(journal.kept),
         "treated_spectra": spectra(journal.treated),

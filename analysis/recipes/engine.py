@@ -19,11 +19,13 @@ from analysis.recipes.conforming import conform
 from analysis.recipes.holdout import (
     Fold,
     HoldOut,
+    Training,
     folds,
     has_reference,
     hold_out,
     trees_to_leave_out,
 )
+from analysis.recipes.joining import join_units
 from analysis.recipes.model import FittedModel
 from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
 from analysis.recipes.recipe import Recipe
@@ -35,7 +37,7 @@ from analysis.recipes.transfer import fit_transfer, on_master, pair_standards
 from lims import progress
 from lims.errors import InputError
 from lims.i18n import gettext as _
-from lims.i18n import gettext_noop
+from lims.i18n import gettext_noop, paragraph
 
 ERRORS_FOR_A_SCORE = 3
 
@@ -53,7 +55,7 @@ class Depth(IntEnum):
 @dataclass(frozen=True)
 class Outcome:
     report: Report
-    # What the recipe does to spectra before any model; also the result of a recipe that has none.
+    # What the scored fit does to spectra before any model; also the result of a recipe that has none.
     treatment: Fit
     # Of one fit of the recipe, without the cross-validation.
     fit_seconds: float
@@ -63,19 +65,30 @@ class Outcome:
 def run_recipe(recipe: Recipe, roles: Roles, seed: int = 0, depth: Depth = Depth.MODEL) -> Outcome:
     is_transfer = roles.slave_standards is not None
     check_recipe(recipe, roles.calibration.task, is_transfer=is_transfer)
-    roles = _checked(roles)
     with progress.stage(0, 0):
-        held = hold_out(recipe, roles, pair_standards(roles), seed)
+        held = held_out(recipe, roles, seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             outcome = _Run(recipe, held, seed, depth).outcome()
         except InputError:
-            _locate_faulty_spectrum(recipe, roles)
+            _locate_faulty_spectrum(recipe, _checked(roles))
             raise
     texts = dict.fromkeys(str(warning.message) for warning in caught if warning.category is UserWarning)
     outcome.report.notes.extend(Note(text=text) for text in texts)
     return outcome
+
+
+def held_out(recipe: Recipe, roles: Roles, seed: int) -> HoldOut:
+    """The training and test sets of a run, with the units that are not independent joined."""
+    keeps_marks = recipe.split is not None and recipe.split.keeps_marks
+    roles, notes = join_units(_checked(roles), recipe.repeats, keeps_marks=keeps_marks)
+    try:
+        held = hold_out(recipe, roles, pair_standards(roles), seed)
+    except InputError as error:
+        # The counts in the message would otherwise be a riddle.
+        raise InputError(paragraph([str(error), *map(str, notes)])) from error
+    return replace(held, notes=notes + held.notes)
 
 
 def _checked(roles: Roles) -> Roles:
@@ -112,6 +125,7 @@ class _Run:
         self.training, self.standards = held.training, held.training.standards
         self.is_transfer = self.standards is not None
         self.makes_model = recipe.model is not None and depth is Depth.MODEL
+        self.everything = held.everything if self.makes_model and recipe.fit_on_all else None
         self.fit_once = fit_transfer if self.is_transfer else fit_recipe
         self.journal = Journal()
         self.folds: list[Fold] = []
@@ -123,7 +137,7 @@ class _Run:
         # Progress is counted in fits of the recipe; the baseline is given one.
         self.fits_done, self.fits = 0, 1 + len(self.folds) + len(self.tree_folds)
         if self.makes_model:
-            self.fits += len(self.folds) * self.is_transfer + isinstance(recipe.model, Auto)
+            self.fits += len(self.folds) * self.is_transfer + isinstance(recipe.model, Auto) + bool(self.everything)
 
     def stage(self, fits: int, label: str) -> AbstractContextManager[None]:
         self.fits_done += fits
@@ -139,7 +153,7 @@ class _Run:
         if self.recipe.model is None:
             return Outcome(Report(**facts, notes=self.held.notes), treatment, seconds)
 
-        nested = model = None
+        nested = model = assembly = None
         if self.folds:
             with self.stage(len(self.folds), _("Cross-validating")):
                 nested = cross_validate(self.recipe, self.folds, self.seed, on_slave=self.is_transfer)
@@ -151,15 +165,28 @@ class _Run:
             if self.is_transfer:
                 with self.stage(len(self.folds), _("Cross-validating on the first instrument")):
                     master = cross_validate(on_master(self.recipe), self.folds, self.seed)
-                figures = {"master": master.predicted.scores(), "disagreement": disagreement(nested, master)}
-                facts["transfer"] = facts["transfer"].model_copy(update=figures)
-            model = Assembly(self.recipe, self.seed, self.training, fit, self.journal, nested, master).model()
+            assembly = Assembly(self.recipe, self.seed, self.training, fit, self.journal, nested, master)
+            model = assembly.model()
             if isinstance(self.recipe.model, Auto):
                 with self.stage(1, _("Fitting plain PLS to compare")):
                     facts["baseline"] = self.optional(self.baseline, "PLS")
         facts |= self.evaluation(fit, nested.predicted if nested else None, model)
+        if assembly and self.everything:
+            with self.stage(1, _("Fitting the final model on all rows")):
+                assembly = self.refitted(assembly, self.everything)
+                model = assembly.model()
+            facts |= describing.of_fit(assembly.journal, assembly.fit) | {"n_fitted": len(self.everything.samples)}
+        if assembly and (master := assembly.master):
+            figures = {"master": master.predicted.scores(), "disagreement": disagreement(assembly.nested, master)}
+            facts["transfer"] = facts["transfer"].model_copy(update=figures)
         notes = self.held.notes + describing.cautions(self.recipe, self.held, facts["scores"])
         return Outcome(Report(**facts, n_folds=len(self.folds), notes=notes), treatment, seconds, model)
+
+    def refitted(self, scored: Assembly, everything: Training) -> Assembly:
+        """Each reference value cost a specimen. The folds' errors, from fewer rows, vouch for this fit too."""
+        journal = Journal()
+        fit = self.fit_once(self.recipe, everything, self.seed, journal)
+        return replace(scored, training=everything, fit=fit, journal=journal)
 
     def evaluation(self, fit: Fit, nested: Predicted | None, model: FittedModel | None) -> dict[str, Any]:
         level = self.training.level

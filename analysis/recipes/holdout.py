@@ -8,6 +8,7 @@ from analysis.chemometrics.folds import fold_of_row
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Note
 from analysis.recipes.samples import Level, Roles, Samples, Task
+from analysis.recipes.steps.splits import DefaultSplit, Split
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
@@ -73,6 +74,11 @@ class HoldOut:
     training: Training
     test: Samples | None
     notes: list[Note]
+    # Where a split gave the test set: its method, and the training set from before it.
+    split: str | None = None
+    everything: Training | None = None
+    # Where the user's own split cuts units of the hold-out level: the largest unit that it keeps whole.
+    test_level: Level | None = None
 
 
 def count_units(samples: Samples, level: Level) -> int:
@@ -127,17 +133,14 @@ def trees_to_leave_out(training: Training) -> int:
 
 def hold_out(recipe: Recipe, roles: Roles, standards: Standards | None, seed: int) -> HoldOut:
     """Settle the level, and take the test units away from everything that is learned from."""
-    level = _level(recipe, roles, standards)
-    everything = Training(roles.calibration, level, standards)
-    notes: list[Note] = []
-    test = roles.validation
-    if test is None:
-        test = _split_off(recipe, everything, seed, notes)
-    training = everything if test is None else everything.without(test, level)
-    if roles.validation is not None:
-        notes += _overlap_notes(everything, training, roles.validation)
-    _check_enough_left(recipe, training)
-    return HoldOut(training, test, notes)
+    everything = Training(roles.calibration, _level(recipe, roles, standards), standards)
+    if roles.validation is None:
+        held = _split(recipe, everything, seed)
+    else:
+        training = everything.without(roles.validation, everything.level)
+        held = HoldOut(training, roles.validation, _overlap_notes(everything, training, roles.validation))
+    _check_enough_left(recipe, held.training)
+    return held
 
 
 def _level(recipe: Recipe, roles: Roles, standards: Standards | None) -> Level:
@@ -178,23 +181,72 @@ def lone_species(samples: Samples, level: Level) -> list[str]:
     return [str(name) for name in np.unique(samples.y) if len(np.unique(units[samples.y == name])) == 1]
 
 
-def _split_off(recipe: Recipe, training: Training, seed: int, notes: list[Note]) -> Samples | None:
-    if recipe.split is None:
-        return None
-    candidates, level = training.samples, training.level
-    if training.standards is not None:
+def _split(recipe: Recipe, everything: Training, seed: int) -> HoldOut:
+    split, candidates, level = recipe.split, everything.samples, everything.level
+    if split is None:
+        return HoldOut(everything, None, [])
+    if everything.standards is not None:
         # Only what the second instrument scanned can test a transfer.
-        slave = training.standards.slave
+        slave = everything.standards.slave
         candidates = slave.take(has_reference(slave))
         if count_units(candidates, Level.SPECIMEN) < UNITS_TO_TEST_A_TRANSFER:
-            notes.append(_note(gettext_noop("There are too few standards to spare some for a test set.")))
-            return None
+            text = gettext_noop("There are too few standards to spare some for a test set.")
+            return HoldOut(everything, None, [_note(text)])
+
+    notes, marks = [_note(split.caution)] if split.caution else [], candidates.marked_as_test
+    if split.keeps_marks and marks is not None and marks.any() and not marks.all():
+        may_cut = recipe.holdout_level is None and everything.standards is None
+        if held := _as_marked(everything, candidates.take(marks), may_cut=may_cut):
+            return held
+        text = gettext_noop(
+            "Your own split was not used, since most of its calibration rows share a specimen or another held-out "
+            "unit with a test row. Whole units were drawn at random instead."
+        )
+        notes += [_note(text)] * isinstance(split, DefaultSplit)
     if count_units(candidates, level) < 2:
         raise _too_few_units(level)
-    is_test = recipe.split.test_rows(candidates, candidates.units_at(level), seed)
-    if recipe.split.caution:
-        notes.append(_note(recipe.split.caution))
-    return candidates.take(is_test) if is_test.any() else None
+    is_test = split.test_rows(candidates, candidates.units_at(level), seed)
+    return _drawn(recipe, split, everything, candidates.take(is_test), notes)
+
+
+def _drawn(recipe: Recipe, split: Split, everything: Training, test: Samples, notes: list[Note]) -> HoldOut:
+    if not len(test):
+        return HoldOut(everything, None, notes)
+    training, is_default = everything.without(test, everything.level), isinstance(split, DefaultSplit)
+    if is_default and recipe.model and count_units(training.samples, Level.SPECIMEN) < LEAST_SPECIMENS:
+        text = gettext_noop("There are too few specimens to spare some for a test set.")
+        return HoldOut(everything, None, [*notes, _note(text)])
+    return HoldOut(training, test, notes, "random" if is_default else split.method, everything)
+
+
+def _as_marked(everything: Training, test: Samples, *, may_cut: bool) -> HoldOut | None:
+    """The user's own split, unless too little of its calibration is independent of it.
+
+    It `may_cut` trees and the like, which the folds still keep whole, but never a specimen.
+    """
+    samples, level = everything.samples, everything.level
+    others = samples.take(~np.isin(samples.specimens, test.specimens))
+    if samples.marked_as_test is not None and everything.standards is None:
+        others = samples.take(~samples.marked_as_test)
+    if may_cut:
+        lost = shares_units(others, test, Level.SPECIMEN).sum()
+        recorded = (each for each in level.and_smaller if each in samples.units)
+        level = next(each for each in recorded if shares_units(others, test, each).sum() == lost)
+    training, notes = everything.without(test, level), []
+    if len(training.samples) <= len(others) / 2:
+        return None
+    if removed := len(others) - len(training.samples):
+        text = gettext_noop(
+            "Spectra left out of the scored calibration because your own test rows have their units: %(count)d."
+        )
+        notes.append(_note(text, count=removed))
+    if level is not everything.level:
+        text = gettext_noop(
+            "Your own split puts related specimens on both sides, so the test figures may be optimistic. The "
+            "cross-validation holds out the larger units whole."
+        )
+        notes.append(_note(text))
+    return HoldOut(training, test, notes, "column", everything, None if level is everything.level else level)
 
 
 def has_reference(samples: Samples) -> np.ndarray:
@@ -225,7 +277,10 @@ def _check_enough_left(recipe: Recipe, training: Training) -> None:
     specimens = count_units(training.samples, Level.SPECIMEN)
     if not specimens:
         raise InputError(
-            _("Every unit of the calibration set is in the test set too. Choose another validation set or level.")
+            _(
+                "Every unit of the calibration set is in the test set too, by its records or by its spectra. Choose "
+                "another validation set or level."
+            )
         )
     if recipe.model is None:
         return

@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic_core import ErrorDetails
 
 from analysis.recipes import catalogue
-from analysis.recipes.samples import Level
+from analysis.recipes.samples import Level, Repeats
 from analysis.recipes.steps.base import Step, setting
 from analysis.recipes.steps.models import Auto
 from analysis.recipes.steps.selection import PCA
-from analysis.recipes.steps.splits import RandomSplit
+from analysis.recipes.steps.splits import DefaultSplit
 from analysis.recipes.steps.transfer import PARTS, Recalibrate
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -30,12 +30,24 @@ else:
 
 MOST_STEPS = 20
 MOST_BYTES = 100_000
+# A run stores every setting, so one that is missing came later. These values do what was done before it came.
+BEFORE_THE_SETTING = {"fit_on_all": False, "repeats": Repeats.RECORDED}
 
 
 def holdout_setting(*, expert: bool = False) -> Any:
     help = gettext_noop("The unit that is never split. Empty takes the highest level with at least ten units.")
     options = {level.value: level.label for level in Level}
     return setting(None, gettext_noop("Hold-out level"), help, expert=expert, options=options)
+
+
+def repeats_setting() -> Any:
+    help = gettext_noop("Which spectra count as one specimen, and so never vouch for each other.")
+    options = {
+        Repeats.FOUND.value: gettext_noop("Also those that look like repeated scans"),
+        Repeats.IDENTICAL.value: gettext_noop("Also identical spectra"),
+        Repeats.RECORDED.value: gettext_noop("Only those recorded as one specimen"),
+    }
+    return setting(Repeats.FOUND, gettext_noop("Repeated scans"), help, expert=True, options=options)
 
 
 def standards_setting() -> Any:
@@ -49,6 +61,12 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     holdout_level: Level | None = holdout_setting()
+    fit_on_all: bool = setting(
+        True,
+        gettext_noop("Fit the final model on all rows"),
+        gettext_noop("Once it is scored, the model learns from the test rows too. A validation dataset stays out."),
+    )
+    repeats: Repeats = repeats_setting()
     n_folds: int = setting(
         5,
         gettext_noop("Outer folds"),
@@ -58,7 +76,7 @@ class Recipe(BaseModel):
         le=50,
     )
     max_standards: int | None = standards_setting()
-    split: Split | None = RandomSplit()
+    split: Split | None = DefaultSplit()
     preprocessing: tuple[Preprocessing, ...] = Field((), max_length=MOST_STEPS)
     outliers: tuple[Screening, ...] = Field((), max_length=MOST_STEPS)
     selection: tuple[Selection, ...] = Field((), max_length=MOST_STEPS)
@@ -106,6 +124,13 @@ def parse_recipe(source: Mapping[str, Any] | str | bytes) -> Recipe:
         # A list with a faulty step is also reported as a whole, by its length.
         faults = [_in_words(fault) for fault in error.errors()[:MOST_STEPS] if fault["type"] != "too_short"]
         raise InputError(" ".join(dict.fromkeys(faults))) from error
+
+
+def stored_recipe(source: Mapping[str, Any] | str | bytes) -> Recipe:
+    """The recipe that a run recorded, to do just what it did. `parse_recipe` gives later settings their defaults."""
+    recipe = parse_recipe(source)
+    missing = {name: value for name, value in BEFORE_THE_SETTING.items() if name not in recipe.model_fields_set}
+    return recipe.model_copy(update=missing)
 
 
 def _in_words(fault: ErrorDetails) -> str:

@@ -209,6 +209,13 @@ class Report(Data):
     calibration_units: int
     test_units: int
     test_specimens: Ids = []
+    # The method that the split came to: "column" or "random" for the default one.
+    split: str | None = None
+    # Where the user's own split cuts units of the hold-out level: the largest unit that it keeps whole.
+    test_level: Level | None = None
+    # Where the model was fitted again after scoring, with the test rows: how many rows it had. The steps, outliers
+    # and bands are then those of that fit.
+    n_fitted: int | None = None
     n_folds: int = 0
     n_bands: int
     scores: Evaluation = Evaluation()
@@ -250,6 +257,7 @@ class Report(Data):
             "holdout_level": self.holdout_level.value,
             "n_calibration": self.n_calibration,
             "n_test": self.n_test,
+            "n_fitted": self.n_fitted or self.n_calibration,
             "n_bands": self.n_bands,
             "rmsec": getattr(scores.calibration, "rmse", None),
             "rmsecv": getattr(scores.cross_validation, "rmse", None),

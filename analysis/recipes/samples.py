@@ -36,6 +36,14 @@ class Task(StrEnum):
     SPECIES = "species"
 
 
+class Repeats(StrEnum):
+    """Which spectra count as scans of one specimen."""
+
+    FOUND = "found"
+    IDENTICAL = "identical"
+    RECORDED = "recorded"
+
+
 @dataclass(frozen=True)
 class Samples:
     """One row for each spectrum, or for each average of scans. Arrays other than the axis have one entry a row."""
@@ -55,6 +63,8 @@ class Samples:
     # True for the rows that the user's own column marks as test rows, where there is such a column.
     marked_as_test: np.ndarray | None = None
     splices_nm: tuple[float, ...] = ()
+    # Where a run has joined units that are not independent: the specimens as they were given.
+    recorded_specimens: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -67,7 +77,16 @@ class Samples:
 
     @property
     def specimens(self) -> np.ndarray:
-        return self.units[Level.SPECIMEN]
+        """As recorded. Scans are pooled by these, as they will be in use, but held out by `units`."""
+        return self.units[Level.SPECIMEN] if self.recorded_specimens is None else self.recorded_specimens
+
+    @property
+    def measurements(self) -> np.ndarray:
+        """A number for each reference value that was measured, which the scans of its specimen state share."""
+        if self.recorded_specimens is None or self.y is None:
+            return self.states
+        codes = [np.unique(each, return_inverse=True)[1] for each in (self.units[Level.SPECIMEN], self.y)]
+        return codes[0] * len(self) + codes[1]
 
     def units_at(self, level: Level) -> np.ndarray:
         """The units of `level`, or of the next smaller level that is recorded."""
@@ -82,6 +101,7 @@ class Samples:
             units={level: units[rows] for level, units in self.units.items()},
             scans=self.scans[rows],
             marked_as_test=None if self.marked_as_test is None else self.marked_as_test[rows],
+            recorded_specimens=None if self.recorded_specimens is None else self.recorded_specimens[rows],
         )
 
 

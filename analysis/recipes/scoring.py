@@ -46,7 +46,7 @@ class Predicted:
         if self.samples.task is Task.SPECIES:
             return SpeciesScores(**asdict(validation.classification_statistics(y, values)))
         # Scans of one specimen state share a reference value, and would pass for independent samples.
-        states = self.samples.states
+        states = self.samples.measurements
         means = validation.pool_values(y, states)[1], validation.pool_values(values, states)[1]
         verdicts = {"bias_test": validation.bias_test(*means), "slope_test": validation.slope_test(*means)}
         if isinstance(folds, RegressionScores):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from django.utils.translation import gettext as _
 
-from analysis.recipes.recipe import parse_recipe
+from analysis.recipes.recipe import stored_recipe
 from analysis.recipes.samples import Level, Roles, Samples
 from instruments.readers.archives import member_bytes, opened
 from lims.core.models import StoredFile, User
@@ -125,7 +125,7 @@ def reproduce_bundle(content: bytes, name: str) -> Comparison:
             for role, facts in record["datasets"].items()
         }
         parts = (
-            parse_recipe(files["recipe.json"]),
+            stored_recipe(files["recipe.json"]),
             Roles(**samples),
             int(record["seed"]),
             files["model.xylolab"],

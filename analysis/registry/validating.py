@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from analysis.datasets.manifest import Row
 from analysis.datasets.models import Dataset
 from analysis.recipes.report import Number, Points, RegressionScores, Scores
-from analysis.recipes.samples import Level
+from analysis.recipes.samples import Level, Repeats, Roles, Samples
 from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Role, StoredFile, User
@@ -31,10 +31,12 @@ class Overlap(BaseModel):
     trees: list[int]
     # Specimens of the validation that have a copy of a calibration spectrum, under whatever name or project.
     with_identical_spectra: list[int]
+    # Others whose spectra seem to be further scans of a specimen that it learnt from.
+    with_repeated_scans: list[int] = []
 
     @property
     def is_empty(self) -> bool:
-        return not (self.specimens or self.trees or self.with_identical_spectra)
+        return not (self.specimens or self.trees or self.with_identical_spectra or self.with_repeated_scans)
 
 
 class Findings(BaseModel):
@@ -46,26 +48,44 @@ class Findings(BaseModel):
 
 
 def training_rows(version: ModelVersion) -> list[Row] | None:
-    """Of the calibration and the standards, without those held out for the test. Unknown for an imported model."""
+    """Of the calibration and the standards, without any test rows that it never saw. Unknown for an imported model."""
     if version.run is None or version.run.report is None:
         return None
-    test = None if version.run.validation_id else version.run.report.points.get("test")
+    test = None if version.run.validation_id or version.run.report.n_fitted else version.run.report.points.get("test")
     held_out = set(test.specimens) if test else set()
     datasets = (dataset for role, dataset in version.datasets.items() if role != "validation")
     return [row for dataset in datasets for row in dataset.content.rows if row.specimen not in held_out]
 
 
-def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
+def overlap(version: ModelVersion, dataset: Dataset, samples: Samples) -> Overlap | None:
     if (learnt := training_rows(version)) is None:
         return None
     rows, digests = dataset.content.rows, {digest for row in learnt for _id, digest in row.spectra}
+    shared = {row.specimen for row in rows} & {row.specimen for row in learnt}
+    identical = {row.specimen for row in rows if any(scan[1] in digests for scan in row.spectra)}
     return Overlap(
-        specimens=sorted({row.specimen for row in rows} & {row.specimen for row in learnt}),
+        specimens=sorted(shared),
         trees=sorted({row.tree for row in rows if row.tree} & {row.tree for row in learnt}),
-        with_identical_spectra=sorted(
-            {row.specimen for row in rows if any(scan[1] in digests for scan in row.spectra)}
-        ),
+        with_identical_spectra=sorted(identical),
+        with_repeated_scans=sorted(_scanned_before(version, learnt, samples) - shared - identical),
     )
+
+
+def _scanned_before(version: ModelVersion, learnt: list[Row], samples: Samples) -> set[int]:
+    """The specimens that a run would take for one with a specimen of the calibration."""
+    from analysis.recipes.conforming import conform
+    from analysis.recipes.holdout import shares_units
+    from analysis.recipes.joining import join_units
+
+    assert version.run is not None
+    if version.run.is_transfer:
+        # The calibration is another instrument's.
+        return set()
+    calibration = version.run.calibration.samples()
+    calibration = calibration.take(np.isin(calibration.specimens, [row.specimen for row in learnt]))
+    roles = join_units(Roles(calibration, conform(samples, calibration)), version.run.recipe_for_reuse.repeats)[0]
+    assert roles.validation is not None
+    return set(samples.specimens[shares_units(roles.validation, roles.calibration, Level.SPECIMEN)].tolist())
 
 
 def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
@@ -104,11 +124,13 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
 
 def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset) -> Findings:
     from analysis.chemometrics.folds import group_of_row
+    from analysis.recipes.joining import join_units
     from analysis.recipes.scoring import Predicted
 
-    samples = dataset.samples()
+    # Copies and unnamed repeats must not pass for so many independent specimens.
+    samples = join_units(Roles(dataset.samples()), Repeats.FOUND)[0].calibration
     # As in use: a species is answered for the specimen, a property for each row.
-    keys = samples.units[Level.SPECIMEN] if model.classes else np.arange(len(samples))
+    keys = samples.specimens if model.classes else np.arange(len(samples))
     answers = model.predict(samples.X, samples.wavelengths_nm, samples.signal, specimens=keys, scans=samples.scans)
 
     def column(name: str) -> np.ndarray:
@@ -122,5 +144,5 @@ def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset) -> 
         points=found.points(version.card.report.holdout_level, **trust),
         in_domain=trust["in_domain"].mean(),
         coverage=None if model.classes else np.mean((trust["lower"] <= samples.y) & (samples.y <= trust["upper"])),
-        overlap=overlap(version, dataset),
+        overlap=overlap(version, dataset, samples),
     )

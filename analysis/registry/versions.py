@@ -166,7 +166,9 @@ def rebuild(user: User, version: ModelVersion) -> Run:
     datasets = {role: freezing.rebuild(user, dataset) for role, dataset in run.datasets.items()}
     if datasets == run.datasets:
         raise ConflictError(_("Nothing has changed since this model's data were frozen."))
-    return queue_run(user, recipe=run.parsed_recipe, project=version.project, name=run.name, seed=run.seed, **datasets)
+    return queue_run(
+        user, recipe=run.recipe_for_reuse, project=version.project, name=run.name, seed=run.seed, **datasets
+    )
 
 
 def rebuilt_from(version: ModelVersion) -> ModelVersion | None:
@@ -175,7 +177,8 @@ def rebuilt_from(version: ModelVersion) -> ModelVersion | None:
     if not (version.run and replaced):
         return None
     earlier = ModelVersion.objects.filter(name=version.name, number__lt=version.number, run__seed=version.run.seed)
-    return next((each for each in earlier.resting_on(replaced) if run_of(each).recipe == version.run.recipe), None)
+    recipe = version.run.recipe_for_reuse
+    return next((each for each in earlier.resting_on(replaced) if run_of(each).recipe_for_reuse == recipe), None)
 
 
 def run_of(version: ModelVersion) -> Run:

@@ -53,15 +53,14 @@ def chosen_settings(study: Study) -> dict[str, Any]:
 
 def check_data(study: Study) -> None:
     """Refuse at once what would make every run fail."""
-    from analysis.recipes.holdout import hold_out
-    from analysis.recipes.transfer import pair_standards
+    from analysis.recipes.engine import held_out
 
     for dataset in study.datasets.values():
         as_absorbance(dataset.samples(at_most=1), study.design)
     if sum(dataset.n_spectra for dataset in study.datasets.values()) <= SPECTRA_CHECKED:
         level = study.design.holdout_level or study.calibration.holdout_level
         recipe, roles = study.design.base_recipe().model_copy(update={"holdout_level": level}), roles_of(study)
-        hold_out(recipe, roles, pair_standards(roles), study.seed)
+        held_out(recipe, roles, study.seed)
 
 
 def as_absorbance(samples: Samples, design: Design) -> Samples:

@@ -187,6 +187,13 @@ class Run(Experiment):
 
     @cached_property
     def parsed_recipe(self) -> "Recipe":
+        from analysis.recipes.recipe import stored_recipe
+
+        return stored_recipe(self.recipe)
+
+    @cached_property
+    def recipe_for_reuse(self) -> "Recipe":
+        """For a new run: settings that came after this one ran take their defaults."""
         from analysis.recipes.recipe import parse_recipe
 
         return parse_recipe(self.recipe)

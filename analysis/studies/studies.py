@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from analysis.datasets.models import Dataset
 from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.recipe import Recipe
-from analysis.recipes.samples import Level, Roles, Samples, Task
+from analysis.recipes.samples import Level, Repeats, Roles, Samples, Task
 from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Project, Role, User
@@ -102,7 +102,7 @@ def base_recipe(study: Study, by_paper: bool) -> Recipe:
     if not by_paper:
         return study.design.base_recipe()
     recipe = study.design.base_recipe(TEMPLATES[study.design.template].paper_split)
-    return recipe.model_copy(update={"holdout_level": Level.SPECIMEN})
+    return recipe.model_copy(update={"holdout_level": Level.SPECIMEN, "repeats": Repeats.RECORDED, "fit_on_all": False})
 
 
 def planned_runs(study: Study) -> int:
@@ -255,4 +255,4 @@ def make_model(user: User, run: Run) -> Run:
     """Run a study's recipe again on the same split, this time to the end."""
     if run.by_paper:
         raise InputError(_("A run by a paper's protocol cannot become a model. Take its honest counterpart."))
-    return queue_run(user, recipe=run.parsed_recipe, project=run.project, name="", seed=run.seed, **run.datasets)
+    return queue_run(user, recipe=run.recipe_for_reuse, project=run.project, name="", seed=run.seed, **run.datasets)

@@ -19,6 +19,8 @@ EASY_TEST_SET = gettext_noop(
 class Split(Step):
     # What the report says of a test set made this way.
     caution: ClassVar[str] = ""
+    # Whether it tests on the rows that the user's own column marks.
+    keeps_marks: ClassVar[bool] = False
 
     def test_rows(self, samples: Samples, units: np.ndarray, seed: int) -> np.ndarray:
         return self.build(samples, seed).test_mask(samples.X, samples.y, units)
@@ -45,6 +47,17 @@ class RandomSplit(ByShare):
     def build(self, samples: Samples, seed: int) -> Any:
         name = StratifiedSplit.estimator if samples.task is Task.SPECIES else self.estimator
         return construct(name, self.arguments(samples), seed)
+
+
+class DefaultSplit(RandomSplit):
+    label = gettext_noop("Your own column, or else random")
+    help = gettext_noop(
+        "Keeps the test rows that a column of the imported table marks. Without such a column, draws whole units at "
+        "random, if there are enough to spare some."
+    )
+    keeps_marks = True
+
+    method: Literal["default"] = "default"  # type: ignore[assignment]
 
 
 class StratifiedSplit(ByShare):
@@ -82,6 +95,7 @@ class ColumnSplit(Split):
     help = gettext_noop("Tests on the rows that a column of the imported table marks as test rows.")
     estimator = "ColumnSplit"
     needs_reference = False
+    keeps_marks = True
 
     method: Literal["column"] = "column"
 

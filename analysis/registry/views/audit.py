@@ -68,6 +68,7 @@ class ValidationDetail(RecordDetail):
                 Specimen,
                 overlap.with_identical_spectra,
             ),
+            (_("Specimens that seem to be further scans of the calibration's"), Specimen, overlap.with_repeated_scans),
         )
         return [
             (label, len(ids), model.objects.readable_by(self.user).filter(pk__in=ids[:MOST_NAMED]))

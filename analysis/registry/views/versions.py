@@ -135,6 +135,7 @@ class Compare(SignedIn, TemplateView):
             ("RPD", display.number(figures["rpd"], 3)),
             (_("Calibration rows"), figures["n_calibration"]),
             (_("Test rows"), figures["n_test"]),
+            (_("Rows in the final model"), version.card.report.n_fitted),
             (_("Project"), version.project),
         ]
         return _shown(

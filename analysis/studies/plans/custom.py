@@ -11,7 +11,7 @@ from .design import Arm, Design, Phase, Template, arm
 
 
 def _recipes(split: str, competes: bool, design: Design, base: Recipe) -> list[Arm]:
-    shared = {name: getattr(base, name) for name in ("holdout_level", "n_folds", "max_standards")}
+    shared = {name: getattr(base, name) for name in ("holdout_level", "repeats", "n_folds", "max_standards")}
     return [
         arm(
             str(number),

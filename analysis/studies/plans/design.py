@@ -8,18 +8,25 @@ from pydantic_core import ErrorDetails
 
 from analysis.recipes import catalogue
 from analysis.recipes.builtin import AS_MEASURED, BUILT_IN, built_in, name_of
-from analysis.recipes.recipe import Recipe, allowed_values, holdout_setting, parse_recipe, standards_setting
-from analysis.recipes.samples import Level, Task
+from analysis.recipes.recipe import (
+    Recipe,
+    allowed_values,
+    holdout_setting,
+    parse_recipe,
+    repeats_setting,
+    standards_setting,
+)
+from analysis.recipes.samples import Level, Repeats, Task
 from analysis.recipes.steps.base import Step, setting
 from analysis.recipes.steps.models import PLS
 from analysis.recipes.steps.preprocessing import Crop
-from analysis.recipes.steps.splits import RandomSplit, Split
+from analysis.recipes.steps.splits import Split
 from lims.errors import InputError
 from lims.i18n import paragraph
 
 MOST_ARMS = 20
 TemplateKey = Literal["selectors", "transfer", "screening", "species", "custom"]
-SplitKey = Literal["random", "stratified", "kennard_stone", "spxy", "column"]
+SplitKey = Literal["default", "random", "stratified", "kennard_stone", "spxy", "column"]
 
 
 class NamedRecipe(BaseModel):
@@ -62,6 +69,13 @@ class Design(BaseModel):
         le=50,
     )
     holdout_level: Level | None = holdout_setting(expert=True)
+    repeated_scans: Repeats = repeats_setting()
+    own_split: bool = setting(
+        True,
+        gettext_noop("Keep the table's own split"),
+        gettext_noop("Where a column marks test rows, every repeat tests on those."),
+        expert=True,
+    )
     calibration_share: float = setting(
         0.8,
         gettext_noop("Calibration share"),
@@ -78,7 +92,7 @@ class Design(BaseModel):
         (), max_length=MOST_ARMS, description="For species: the numbers of bands to try."
     )
     recipes: tuple[NamedRecipe, ...] = Field((), max_length=MOST_ARMS, description="For a custom study.")
-    splits: tuple[SplitKey, ...] = Field(("random",), min_length=1, max_length=5, description="For a custom study.")
+    splits: tuple[SplitKey, ...] = Field(("default",), min_length=1, max_length=6, description="For a custom study.")
 
     @field_validator("recipes", mode="before")
     @classmethod
@@ -93,7 +107,7 @@ class Design(BaseModel):
         return self.size == "quick"
 
     def split(self, method: str) -> Any:
-        step = catalogue.STEPS[method]
+        step = catalogue.STEPS["random" if method == "default" and not self.own_split else method]
         return step(**{"calibration_share": self.calibration_share} if "calibration_share" in step.model_fields else {})
 
     def cropped(self, treatments: Sequence[Step]) -> tuple[Step, ...]:
@@ -106,9 +120,10 @@ class Design(BaseModel):
     def base_recipe(self, split: Split | None = None) -> Recipe:
         return Recipe(
             holdout_level=self.holdout_level,
+            repeats=self.repeated_scans,
             n_folds=3 if self.is_quick else 5,
             max_standards=self.max_standards,
-            split=split or RandomSplit(calibration_share=self.calibration_share),
+            split=split or self.split("default"),
             preprocessing=self.treated(),
             model=PLS(),
         )

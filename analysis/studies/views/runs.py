@@ -74,7 +74,7 @@ class RunCreate(ScopedFormView):
         if self.request.method == "POST":
             return RecipeEditor.posted(self.request.POST)
         preset = BUILT_IN.get(self.request.GET.get("recipe", ""), BUILT_IN[DEFAULT])
-        return RecipeEditor.of(self.like.parsed_recipe if self.like else preset.recipe)
+        return RecipeEditor.of(self.like.recipe_for_reuse if self.like else preset.recipe)
 
     def get_initial(self) -> dict[str, Any]:
         if self.like is None:

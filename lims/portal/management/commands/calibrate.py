@@ -70,6 +70,7 @@ class Command(LabCommand):
     def lines(done: Calibration, model: str | None) -> list[tuple[str, str]]:
         figures, unit = done.run.headline, done.run.calibration.unit
         split = _("%(n_calibration)d rows to calibrate and %(n_test)d to test; hold-out level: %(holdout_level)s")
+        final = _("fitted again on all %(n_fitted)d rows, after it was scored") % figures
         scores = (
             ("rmsec", "RMSEC", unit),
             ("rmsecv", _("RMSECV (nested)"), unit),
@@ -86,4 +87,5 @@ class Command(LabCommand):
             (_("Wavelengths used"), str(figures["n_bands"])),
             *((label, f"{number(figures[key], 3)} {unit}") for key, label, unit in scores if figures[key] is not None),
             (_("Model"), model or _("None: the recipe has no model step.")),
+            *([(_("Final model"), final)] if figures["n_fitted"] > figures["n_calibration"] else []),
         ]

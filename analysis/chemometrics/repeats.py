@@ -11,7 +11,7 @@ from scipy.signal import savgol_filter
 from .auto.calibration import binned
 from .blas import one_blas_thread
 from .folds import group_of_row
-from .inputs import as_spectra, group_means, is_categorical
+from .inputs import as_spectra, group_means, is_categorical, is_constant
 from .trust.subspace import batches, principal_axes
 
 # Numbers of components, in the order of trial. Fewer serve where the later ones hold only noise.
@@ -24,12 +24,14 @@ NARROWEST_WINDOW = 5
 # Twins are at least this alike, and this many times nearer to each other than to anything else.
 TWIN_COSINE = 0.8
 TWIN_ISOLATION = 5
+# In few components they must be nearer still, for chance to make a pair in only this share of all sets.
+FALSE_ALARMS = 1e-3
 DOUBTFUL_COSINE = 0.7
 # What holds for this share of the rows is no accident.
 USUAL = 1 / 3
 # Looser repeats show in the set as a whole: a row's nearest has at most this share of the distance that chance
 # gives, and falls short of it by this many standard errors.
-MOST_NEARNESS = 0.85
+MOST_NEARNESS = 0.8
 LEAST_EVIDENCE = 4
 # Clusters are joined while their rows have, on average, this share of the cosine of nearest rows. An equal
 # reference value is evidence in itself, which an equal species is not.
@@ -48,6 +50,8 @@ def find_repeats(X: ArrayLike, y: ArrayLike, within: ArrayLike | None = None) ->
     `y` holds reference values or species. Only rows with the same label in `within`, such as their tree, are joined.
     """
     X, y = binned(as_spectra(X)), np.asarray(y)
+    if is_constant(X).all():
+        return np.arange(len(X))
     if X.shape[1] >= NARROWEST_WINDOW:
         X = savgol_filter(X, max(NARROWEST_WINDOW, int(X.shape[1] * WINDOW_SHARE) | 1), 2, 1)
     family = group_of_row(within, len(X)) if within is not None else np.zeros(len(X), np.intp)
@@ -58,6 +62,10 @@ def find_repeats(X: ArrayLike, y: ArrayLike, within: ArrayLike | None = None) ->
     if is_species:
         # What makes a species or a tree is no sign of one specimen.
         X = X - group_means(X, same_reference)[same_reference]
+    elif np.ptp(y):
+        # Nor is what makes the property.
+        centred = y - y.mean()
+        X = X - np.outer(centred, centred @ X / (centred @ centred))
     group = _twins(X, same_reference if is_species else family)
     # Twins count once from here on, or they would hide looser repeats.
     first = np.unique(group, return_index=True)[1]
@@ -80,7 +88,8 @@ def _twins(X: np.ndarray, block: np.ndarray) -> np.ndarray:
         cosines = means[several[batch]] @ means.T
         cosines[np.arange(len(cosines)), several[batch]] = 0
         outside[several[batch]] = cosines.max(axis=1)
-    is_apart = (TWIN_ISOLATION * (1 - inside) < 1 - outside)[group]
+    isolation = max(TWIN_ISOLATION, (len(X) / FALSE_ALARMS) ** (2 / (scores.shape[1] - 1)))
+    is_apart = (isolation * (1 - inside) < 1 - outside)[group]
     if is_apart.mean() > USUAL:
         # Where twins are the rule, the doubtful ones are twins too.
         return _average_linkage(directions, block, DOUBTFUL_COSINE)

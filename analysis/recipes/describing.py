@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from analysis.recipes.holdout import UNITS_FOR_A_LEVEL, HoldOut, count_units, has_reference, lone_species
+from analysis.recipes.judging import LEAST_SKILL, SPECIMENS_FOR_A_TEST, cautions_about_test, skill
 from analysis.recipes.pipeline import Fit, Journal
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import (
@@ -18,16 +19,13 @@ from analysis.recipes.report import (
     TransferReport,
 )
 from analysis.recipes.samples import Level, Samples
-from analysis.recipes.steps.models import GFKSVR, Auto
+from analysis.recipes.steps.base import COMPONENTS
+from analysis.recipes.steps.models import GFKSVR, Auto, Latent
 from lims.i18n import gettext_noop
 
 EXAMPLES = 10
 MOST_POINTS = 600
 MOST_LOADINGS = 3
-# ISO 12099 asks for 20 validation samples.
-SPECIMENS_FOR_A_TEST = 20
-# Below this R², or its like for species, a model explains too little to be of use.
-LEAST_SKILL = 0.2
 
 
 def facts(held: HoldOut, journal: Journal, fit: Fit) -> dict[str, Any]:
@@ -102,6 +100,21 @@ def _importance(fit: Fit, journal: Journal) -> Importance | None:
     return None if values is None else Importance(wavelengths_nm=axis, values=values)
 
 
+def limits_reached(recipe: Recipe, journal: Journal) -> list[Note]:
+    """A search that ends at its limit may have stopped too soon."""
+    model = recipe.model
+    if (
+        not isinstance(model, Latent)
+        or model.n_components
+        or journal.steps[-1].findings[COMPONENTS] < model.max_components
+    ):
+        return []
+    text = gettext_noop(
+        "The search ended at its limit of %(count)d components. More may be better: raise “Most components”."
+    )
+    return [Note(text=text, values={"count": model.max_components})]
+
+
 def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
     training, test, folds = held.training, held.test, scores.cross_validation
     samples, level = training.samples, training.level
@@ -112,13 +125,15 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
 
     if isinstance(folds, RegressionScores) and (folds.r2 or 0) < LEAST_SKILL:
         note(gettext_noop("In cross-validation this model does little or no better than the mean. Do not rely on it."))
-    if isinstance(folds, SpeciesScores) and _skill(folds) < LEAST_SKILL:
+    if isinstance(folds, SpeciesScores) and skill(folds) < LEAST_SKILL:
         note(gettext_noop("In cross-validation this model does little or no better than guessing. Do not rely on it."))
     if test is not None and (specimens := count_units(test, Level.SPECIMEN)) < SPECIMENS_FOR_A_TEST:
         note(
             gettext_noop("The test set is small (specimens: %(count)d), so its figures vary much from split to split."),
             count=specimens,
         )
+    if test is not None and scores.test:
+        notes += cautions_about_test(scores.test, folds, count_units(test, Level.SPECIMEN))
     if level is not Level.SPECIMEN and (units := count_units(samples, level)) < UNITS_FOR_A_LEVEL // 2:
         note(
             gettext_noop("The calibration has few units to hold out (%(count)d), so the errors are rough."),
@@ -137,9 +152,3 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
         if not has_reference(training.standards.slave).any():
             note(gettext_noop("The standards have no reference values, so the second instrument has no RMSECV."))
     return notes
-
-
-def _skill(scores: SpeciesScores) -> float:
-    """0 for guessing and 1 for no wrong answer."""
-    chance = 1 / len(scores.classes)
-    return (scores.balanced_accuracy - chance) / (1 - chance)

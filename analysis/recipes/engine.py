@@ -12,7 +12,7 @@ import numpy as np
 from analysis.chemometrics.inputs import as_spectra
 from analysis.recipes import describing
 from analysis.recipes.assembling import Assembly, disagreement, native_samples, trust_in
-from analysis.recipes.builtin import BUILT_IN, SCATTER_CORRECTED
+from analysis.recipes.builtin import BUILT_IN, DERIVATIVE, SCATTER_CORRECTED
 from analysis.recipes.caching import clock
 from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.conforming import conform
@@ -180,6 +180,7 @@ class _Run:
             figures = {"master": master.predicted.scores(), "disagreement": disagreement(assembly.nested, master)}
             facts["transfer"] = facts["transfer"].model_copy(update=figures)
         notes = self.held.notes + describing.cautions(self.recipe, self.held, facts["scores"])
+        notes += describing.limits_reached(self.recipe, assembly.journal if assembly else self.journal)
         return Outcome(Report(**facts, n_folds=len(self.folds), notes=notes), treatment, seconds, model)
 
     def refitted(self, scored: Assembly, everything: Training) -> Assembly:
@@ -223,7 +224,7 @@ class _Run:
         preset = BUILT_IN[name].recipe.model_copy(update={"max_standards": self.recipe.max_standards})
         ranges = [step for step in self.recipe.preprocessing if step.method == "crop"]
         # A derivative suits PDS between like instruments and SNV between unlike ones. A fair rival has the better.
-        treatments = [preset.preprocessing, SCATTER_CORRECTED][: 1 + self.is_transfer]
+        treatments = [DERIVATIVE, SCATTER_CORRECTED][: 1 + self.is_transfer]
         tried = []
         for done, steps in enumerate(treatments):
             plain = preset.model_copy(update={"preprocessing": (*ranges, *steps)})

@@ -210,12 +210,15 @@ def _split(recipe: Recipe, everything: Training, seed: int) -> HoldOut:
 
 
 def _drawn(recipe: Recipe, split: Split, everything: Training, test: Samples, notes: list[Note]) -> HoldOut:
-    if not len(test):
-        return HoldOut(everything, None, notes)
-    training, is_default = everything.without(test, everything.level), isinstance(split, DefaultSplit)
-    if is_default and recipe.model and count_units(training.samples, Level.SPECIMEN) < LEAST_SPECIMENS:
-        text = gettext_noop("There are too few specimens to spare some for a test set.")
+    is_default = isinstance(split, DefaultSplit)
+    training = everything.without(test, everything.level)
+    leaves_too_few = recipe.model is not None and count_units(training.samples, Level.SPECIMEN) < LEAST_SPECIMENS
+    if not len(test) or (is_default and leaves_too_few):
+        text = gettext_noop("There are too few specimens to spare some for a test set. The folds score them all.")
         return HoldOut(everything, None, [*notes, _note(text)])
+    if test.task is Task.SPECIES and len(untested := np.setdiff1d(np.asarray(training.samples.y), np.asarray(test.y))):
+        text = gettext_noop("These species have too few units to spare one for the test set: %(species)s.")
+        notes = [*notes, _note(text, species=", ".join(map(str, untested)))]
     return HoldOut(training, test, notes, "random" if is_default else split.method, everything)
 
 
@@ -255,7 +258,7 @@ def has_reference(samples: Samples) -> np.ndarray:
     return np.isfinite(samples.y) if samples.task is Task.REGRESSION else samples.y != ""
 
 
-def _note(text: str, **values: int) -> Note:
+def _note(text: str, **values: int | str) -> Note:
     return Note(text=text, values=values, is_about_data=True)
 
 

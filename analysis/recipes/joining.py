@@ -11,19 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import group_means
 from analysis.chemometrics.repeats import find_repeats
-from analysis.recipes.report import Note
+from analysis.recipes.report import IDENTICAL, REPEATED, Note
 from analysis.recipes.samples import Level, Repeats, Roles, Samples, Task
-from lims.i18n import gettext_noop
 
-IDENTICAL = gettext_noop(
-    "Some specimens have identical spectra. Each such group counts as one unit and is never split "
-    "(specimens: %(specimens)d; units: %(units)d)."
-)
-REPEATED = gettext_noop(
-    "Some spectra are so alike that they seem to be repeated scans, though nothing names them so. Each such group "
-    "counts as one specimen and is never split (spectra: %(spectra)d; groups: %(units)d). If you know the specimens, "
-    "name them in a column."
-)
 # Two arrays of specimens: each of the first is one with that of the second in the same place.
 Links = tuple[np.ndarray, np.ndarray]
 

@@ -8,6 +8,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from analysis.recipes.samples import Level, Task
 from lims.i18n import gettext as _
+from lims.i18n import gettext_noop
+
+# The notes on joined units, which the methods paragraph looks for.
+IDENTICAL = gettext_noop(
+    "Some specimens have identical spectra. Each such group counts as one unit and is never split "
+    "(specimens: %(specimens)d; units: %(units)d)."
+)
+REPEATED = gettext_noop(
+    "Some spectra are so alike that they seem to be repeated scans, though nothing names them so. Each such group "
+    "counts as one specimen and is never split (spectra: %(spectra)d; groups: %(units)d). If you know the specimens, "
+    "name them in a column."
+)
 
 
 def _plain(value: Any) -> Any:

@@ -39,7 +39,7 @@ class CardSubject(Subject):
 def card_sections(user: User, version: ModelVersion) -> list[Section]:
     report = version.card.report
     accuracy: list[Block] = [
-        Text(meaning_of(report.holdout_level)),
+        Text(meaning_of(report)),
         *statistics_tables(report, CardSubject([], user, version.card)),
     ]
     return [

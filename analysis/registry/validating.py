@@ -89,6 +89,9 @@ def _scanned_before(version: ModelVersion, learnt: list[Row], samples: Samples) 
 
 
 def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
+    from analysis.recipes.holdout import count_units
+    from analysis.recipes.joining import join_units
+
     user.require_role(Role.EDITOR, version.project_id)
     user.require_role(Role.VIEWER, dataset.project_id)
     dataset.require_open_to(user)
@@ -100,9 +103,12 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
     if dataset.n_specimens < FEWEST_SPECIMENS:
         raise InputError(_("A validation needs at least %(count)d specimens.") % {"count": FEWEST_SPECIMENS})
 
-    findings = _findings(version, version.fitted(), dataset)
+    # Copies and unnamed repeats must not pass for so many independent specimens.
+    samples = join_units(Roles(dataset.samples()), Repeats.FOUND)[0].calibration
+    findings = _findings(version, version.fitted(), dataset, samples)
     scores, shared = findings.scores, findings.overlap
     figures = scores.model_dump(include={"n", "rmse", "bias", "r2", "accuracy"})
+    figures["specimens"] = count_units(samples, Level.SPECIMEN)
     if isinstance(scores, RegressionScores):
         tests = filter(None, (scores.bias_test, scores.slope_test, scores.unexplained_test))
         figures["passed"] = all(test.passed for test in tests)
@@ -122,13 +128,10 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
         return validation
 
 
-def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset) -> Findings:
+def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset, samples: Samples) -> Findings:
     from analysis.chemometrics.folds import group_of_row
-    from analysis.recipes.joining import join_units
     from analysis.recipes.scoring import Predicted
 
-    # Copies and unnamed repeats must not pass for so many independent specimens.
-    samples = join_units(Roles(dataset.samples()), Repeats.FOUND)[0].calibration
     # As in use: a species is answered for the specimen, a property for each row.
     keys = samples.specimens if model.classes else np.arange(len(samples))
     answers = model.predict(samples.X, samples.wavelengths_nm, samples.signal, specimens=keys, scans=samples.scans)

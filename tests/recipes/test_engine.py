@@ -117,9 +117,9 @@ def test_the_cache_shares_a_selection_between_recipes_and_changes_no_result(monk
     plain = run(samples, "mcuve", "ivso", n_folds=2)
     with caching.caching(store, "1.0"):
         run(samples, "mcuve", n_folds=2)
-        assert (store.hits, len(store)) == (0, 6)
+        assert (store.hits, len(store)) == (0, 8)
         run(replace(samples, y=samples.y + 1), "mcuve", n_folds=2)
-        assert (store.hits, len(store)) == (0, 12)
+        assert (store.hits, len(store)) == (0, 16)
         chained = run(samples, "mcuve", "ivso", n_folds=2)
         assert store.hits >= 3
         store.hits = 0

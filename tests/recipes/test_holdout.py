@@ -74,7 +74,7 @@ def test_trees_are_not_held_out_where_a_species_has_only_one():
 
 
 def test_too_few_specimens_are_refused_however_many_scans_they_have():
-    with pytest.raises(InputError, match="Only 4 specimens are left"):
+    with pytest.raises(InputError, match="Only 5 specimens are left"):
         run(simulated(5, scans=20))
 
 

@@ -28,10 +28,11 @@ def spoiled(samples, rows):
     [(LEARNING_STEPS, 0), (("auto",), 0), (("centre", "spectral_residual", "pca", "svr"), 0), (("spa", "plsda"), 3)],
     ids=str,
 )
-def test_changing_the_test_rows_leaves_the_model_unchanged(steps, species):
+def test_changing_the_test_rows_leaves_the_scored_model_unchanged(steps, species):
     samples = simulated(36, trees=12, scans=2, species=species)
-    first = run(samples, *steps, n_folds=2)
-    second = run(spoiled(samples, np.isin(samples.specimens, first.report.test_specimens)), *steps, n_folds=2)
+    settings = {"n_folds": 2, "fit_on_all": False}
+    first = run(samples, *steps, **settings)
+    second = run(spoiled(samples, np.isin(samples.specimens, first.report.test_specimens)), *steps, **settings)
 
     assert second.model.to_bytes() == first.model.to_bytes()
     assert second.report.scores.cross_validation == first.report.scores.cross_validation
@@ -40,7 +41,8 @@ def test_changing_the_test_rows_leaves_the_model_unchanged(steps, species):
 
 def test_changing_the_test_rows_on_both_instruments_leaves_a_transfer_unchanged():
     def transfer(master, slave):
-        return run(master, "msc", "pds", "swcss", "slope_bias", n_folds=2, roles={"slave_standards": slave})
+        steps = ("msc", "pds", "swcss", "slope_bias")
+        return run(master, *steps, n_folds=2, fit_on_all=False, roles={"slave_standards": slave})
 
     master = simulated(40)
     slave = second_instrument(master)
@@ -104,6 +106,8 @@ def test_a_blunder_is_dropped_from_the_fit_but_still_counts_in_every_error():
     samples.y[[tested - 1, calibrated - 1]] += 40
     report = run(samples, "hlsr").report
 
-    assert [(each.specimen, each.method) for each in report.outliers] == [(calibrated, "hlsr")]
+    assert [(each.specimen, each.method) for each in report.outliers] == sorted(
+        (each, "hlsr") for each in (tested, calibrated)
+    )
     assert [getattr(report.scores, name).n for name in ("calibration", "cross_validation", "test")] == [47, 48, 12]
     assert report.scores.calibration.rmse < 1 < 5 < report.scores.cross_validation.rmse < report.scores.test.rmse

@@ -125,7 +125,7 @@ def test_a_faulty_spectrum_is_named_by_its_row_in_the_dataset(row, is_tested):
 
 
 def test_a_faulty_spectrum_of_another_dataset_is_named_with_its_role():
-    samples, others = simulated(), simulated(first=100)
+    samples, others = simulated(), simulated(first=100, seed=1)
     slave = second_instrument(samples)
     slave.X[40] = others.X[40] = 0.5
     with pytest.raises(InputError, match="Validation set: Spectrum 41 is flat"):

@@ -9,11 +9,15 @@ from .base import Split, calibration_count
 
 
 class StratifiedSplit(Split):
-    """Draw test groups at random, evenly over the range of y or from every class. No class leaves the calibration."""
+    """Draw test groups at random, evenly over the range of y or from every class.
 
-    def __init__(self, calibration_share: float = 0.75, random_state: int | None = 0) -> None:
+    Each class keeps `least_per_class` groups in the calibration, or all that it has. No test set may be left then.
+    """
+
+    def __init__(self, calibration_share: float = 0.75, random_state: int | None = 0, least_per_class: int = 1) -> None:
         self.calibration_share = calibration_share
         self.random_state = random_state
+        self.least_per_class = least_per_class
 
     def _test_groups(self, X: np.ndarray, y: ArrayLike | None, group: np.ndarray) -> np.ndarray:
         random = np.random.default_rng(self.random_state)
@@ -36,10 +40,10 @@ class StratifiedSplit(Split):
             for candidate in random.permutation(np.flatnonzero(holds[:, code] & ~is_test)):
                 if taken[code] >= quotas[code]:
                     break
-                if (taken + holds[candidate] < totals).all():
+                if (totals - taken > self.least_per_class)[holds[candidate]].all():
                     is_test[candidate] = True
                     taken += holds[candidate]
-        if not is_test.any():
+        if not is_test.any() and self.least_per_class == 1:
             raise InputError(
                 _("No group can be held out without losing a class. Hold out a smaller unit, or add specimens.")
             )

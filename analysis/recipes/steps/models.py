@@ -47,7 +47,7 @@ class Auto(Model):
 
 class Latent(Model):
     n_components: int | None = components()
-    max_components: int = most_components(15)
+    max_components: int = most_components(30)
     cv: int = inner_folds()
 
     def findings(self, fitted: Any) -> dict[str, float]:
@@ -86,7 +86,6 @@ class PLSDA(Latent):
     tasks = SPECIES_ONLY
 
     method: Literal["plsda"] = "plsda"
-    max_components: int = most_components(20)
 
 
 class SupportVectors(Model):

@@ -14,6 +14,8 @@ EASY_TEST_SET = gettext_noop(
     "This split puts the extremes into the calibration set, so the test figures are optimistic. Trust the "
     "cross-validation more."
 )
+# One for an outer fold, one for an inner fold, and one to learn from. With fewer, the folds cannot score the species.
+UNITS_OF_A_SPECIES = 3
 
 
 class Split(Step):
@@ -58,6 +60,10 @@ class DefaultSplit(RandomSplit):
     keeps_marks = True
 
     method: Literal["default"] = "default"  # type: ignore[assignment]
+
+    def arguments(self, samples: Samples) -> dict[str, Any]:
+        spared = {"least_per_class": UNITS_OF_A_SPECIES} if samples.task is Task.SPECIES else {}
+        return super().arguments(samples) | spared
 
 
 class StratifiedSplit(ByShare):

@@ -8,14 +8,16 @@ from django.utils.translation import ngettext
 from analysis.recipes import catalogue
 from analysis.recipes.bootstrap import RESAMPLES
 from analysis.recipes.recipe import Recipe
-from analysis.recipes.report import Report, StepReport
+from analysis.recipes.report import IDENTICAL, REPEATED, Report, StepReport
 from analysis.recipes.steps.base import SEARCH_ERROR, Step
+from analysis.recipes.steps.splits import ColumnSplit, DefaultSplit, RandomSplit
 from analysis.studies.models import Experiment, Run
 from lims.i18n import listed, paragraph
 
 from .blocks import Cell, as_text
 from .maps import signal_label
 from .results import Results
+from .subject import final_fit, kept_whole
 
 
 def enumerated(texts: Iterable[str]) -> str:
@@ -110,15 +112,25 @@ def data_sentences(experiment: Experiment, report: Report) -> list[str]:
 
 def split_sentences(experiment: Experiment, recipe: Recipe, report: Report) -> list[str]:
     facts = {"test": report.n_test, "calibration": report.n_calibration}
-    level = _("All spectra of one %(level)s always stayed on one side of a split or fold.")
-    level %= {"level": _(report.holdout_level.label)}
+    level = paragraph([kept_whole(report), *_joined_sentence(report)])
     if experiment.validation:
         text = _("The test set was a separate dataset of %(test)d spectra; %(calibration)d served for calibration.")
         return [text % facts, level]
     if not (recipe.split and report.n_test):
         return [_("No test set was put aside."), level]
     text = _("The split “%(split)s” gave %(calibration)d spectra for calibration and %(test)d for testing.")
-    return [text % {**facts, "split": described(recipe.split)}, level]
+    split = recipe.split
+    if isinstance(split, DefaultSplit):
+        split = ColumnSplit() if report.split == "column" else RandomSplit(calibration_share=split.calibration_share)
+    return [text % {**facts, "split": described(split)}, level]
+
+
+def _joined_sentence(report: Report) -> list[str]:
+    texts = {
+        IDENTICAL: _("Specimens with identical spectra counted as one."),
+        REPEATED: _("Repeated scans that were not named were found by their likeness, and counted as one specimen."),
+    }
+    return [texts[note.text] for note in report.notes if note.text in texts]
 
 
 def step_sentences(recipe: Recipe, report: Report) -> list[str]:
@@ -160,7 +172,11 @@ def of_run(run: Run, report: Report) -> list[str]:
     return _paragraphs(
         [*data_sentences(run, report), *split_sentences(run, recipe, report)],
         step_sentences(recipe, report),
-        [*validation_sentence(report), software_sentence(run, run.seed)],
+        [
+            *validation_sentence(report),
+            *([final_fit(report)] if report.n_fitted else []),
+            software_sentence(run, run.seed),
+        ],
     )
 
 
@@ -177,7 +193,7 @@ def of_study(results: Results, favourite: Run) -> list[str]:
     runs = [run for entries in tables.values() for entry in entries for run in entry.runs]
     if settings := _shared_settings(runs):
         compared.append(_("The steps in use were %(steps)s.") % {"steps": enumerated(settings)})
-    repeats = len(results.winners().runs)
+    repeats = 1 if study.validation_id or report.split == "column" else len(results.winners().runs)
     choice = ngettext(
         "The comparison was made on %(count)d split, and the winner was chosen by cross-validation.",
         "The comparison was repeated on %(count)d splits, and a winner was chosen within each by cross-validation.",

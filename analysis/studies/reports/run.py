@@ -77,7 +77,7 @@ def _summary(run: Run, report: Report, subject: Subject) -> list[Block]:
     if run.by_paper:
         blocks.append(Notice(_("This run follows a paper's own protocol, so its figures are optimistic.")))
     elif report.points:
-        blocks.append(Text(meaning_of(report.holdout_level)))
+        blocks.append(Text(meaning_of(report)))
     blocks += [Notice(str(note)) for note in report.notes]
     if not subject.is_open:
         blocks.append(Notice(_("Single specimens are not shown, since some lie in a project that you cannot read.")))

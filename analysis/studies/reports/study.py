@@ -83,7 +83,7 @@ def _summary(
                 "calibration set, and only then scored it on its test set."
             )
         )
-    sentences.append(meaning_of(report.holdout_level))
+    sentences.append(meaning_of(report))
     cautions = [*_cautions(winners, scored, subject), *(str(note) for note in report.notes if note.is_about_data)]
     if progress.stopped:
         cautions.append(_("This study was stopped before its end, so the comparison is incomplete."))

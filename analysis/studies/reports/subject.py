@@ -9,9 +9,11 @@ from django.utils.translation import gettext as _
 
 from analysis.datasets.manifest import Row
 from analysis.datasets.models import Dataset
+from analysis.recipes.report import Report
 from analysis.recipes.samples import Level, Task
 from analysis.studies.models import Experiment
 from lims.core.models import User
+from lims.i18n import paragraph
 
 from .blocks import Link
 
@@ -56,7 +58,32 @@ class Subject:
         return Link(row.code, self._address.replace("/0/", f"/{pk}/")) if row else Link("", "")
 
 
-def meaning_of(level: Level) -> str:
+def meaning_of(report: Report) -> str:
+    """What the figures are the errors of."""
+    sentences = [kept_whole(report) if report.test_level else _held_out(report.holdout_level)]
+    if report.n_fitted:
+        sentences.append(final_fit(report))
+    return paragraph(sentences)
+
+
+def kept_whole(report: Report) -> str:
+    text = _("All spectra of one %(level)s always stayed on one side of a split or fold.")
+    if report.test_level:
+        text = _(
+            "All spectra of one %(level)s stayed in one fold, but the table's own split kept only each %(smaller)s "
+            "whole."
+        )
+    return text % {"level": _(report.holdout_level.label), "smaller": report.test_level and _(report.test_level.label)}
+
+
+def final_fit(report: Report) -> str:
+    return _(
+        "After it was scored, the model was fitted again on all %(all)d rows, the test rows included. The figures are "
+        "those of the fit on %(calibration)d; the steps and wavelengths are those of the final model."
+    ) % {"all": report.n_fitted, "calibration": report.n_calibration}
+
+
+def _held_out(level: Level) -> str:
     return {
         Level.SITE: _("Whole sites are held out, so the errors are those to expect for wood from a new site."),
         Level.TREE: _("Whole trees are held out, so the errors are those to expect for wood from a new tree."),

@@ -140,16 +140,14 @@ def _steadied(scores: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 def _by_chance(scores: np.ndarray, block: np.ndarray, is_species: bool) -> np.ndarray:
     """The cosine that each row's nearest would have without repeats."""
+    # Shuffling each component keeps its spread and parts the scans of a specimen.
+    in_fixed_order = scores[np.argsort(np.vecdot(scores, scores))]
+    shuffled, order = np.empty(len(block)), np.argsort(block, kind="stable")
+    shuffled[order] = _nearest(_unit(np.random.default_rng(0).permuted(in_fixed_order, axis=0)), block[order])[1]
     if is_species:
-        # Shuffling each component keeps its spread and parts the scans of a specimen.
-        in_fixed_order = scores[np.argsort(np.vecdot(scores, scores))]
-        shuffled = np.random.default_rng(0).permuted(in_fixed_order, axis=0)
-        cosines = np.empty(len(block))
-        order = np.argsort(block, kind="stable")
-        cosines[order] = _nearest(_unit(shuffled), block[order])[1]
-        return cosines
+        return shuffled
     # Distinct specimens with one rounded value are no more alike than as many with the next values.
-    return _nearest(_unit(scores), block, in_next_rows=True)[1]
+    return max(shuffled, _nearest(_unit(scores), block, in_next_rows=True)[1], key=np.sum)
 
 
 def _whitened(X: np.ndarray, depth: int) -> np.ndarray:

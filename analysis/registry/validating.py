@@ -57,7 +57,7 @@ def training_rows(version: ModelVersion) -> list[Row] | None:
     return [row for dataset in datasets for row in dataset.content.rows if row.specimen not in held_out]
 
 
-def overlap(version: ModelVersion, dataset: Dataset, samples: Samples) -> Overlap | None:
+def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
     if (learnt := training_rows(version)) is None:
         return None
     rows, digests = dataset.content.rows, {digest for row in learnt for _id, digest in row.spectra}
@@ -67,7 +67,7 @@ def overlap(version: ModelVersion, dataset: Dataset, samples: Samples) -> Overla
         specimens=sorted(shared),
         trees=sorted({row.tree for row in rows if row.tree} & {row.tree for row in learnt}),
         with_identical_spectra=sorted(identical),
-        with_repeated_scans=sorted(_scanned_before(version, learnt, samples) - shared - identical),
+        with_repeated_scans=sorted(_scanned_before(version, learnt, dataset.samples()) - shared - identical),
     )
 
 
@@ -147,5 +147,5 @@ def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset, sam
         points=found.points(version.card.report.holdout_level, **trust),
         in_domain=trust["in_domain"].mean(),
         coverage=None if model.classes else np.mean((trust["lower"] <= samples.y) & (samples.y <= trust["upper"])),
-        overlap=overlap(version, dataset, samples),
+        overlap=overlap(version, dataset),
     )

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
+from analysis.recipes.builtin import built_in
 from analysis.registry import bundles, predicting, reproducing, validating
 from analysis.registry.models import Verdict
 from instruments.models import Spectrum
@@ -21,6 +22,7 @@ from lims.jobs.runner import run_here
 from lims.records.models import Result, Specimen
 from tests.labs import add_specimens, freeze_strength
 from tests.registry.conftest import build
+from tests.studies.making import finished_run
 
 
 @pytest.fixture
@@ -53,8 +55,11 @@ def test_a_validation_needs_the_models_property(editor, project, version):
         validating.validate(editor, version, freeze(editor, Dataset(project=project, target="species")))
 
 
-def test_shared_specimens_trees_and_copied_spectra_are_found(editor, project, add_project, version, specimens):
-    held_out = set(version.run.report.points["test"].specimens)
+@pytest.mark.parametrize("fit_on_all", [True, False])
+def test_shared_specimens_trees_and_copied_spectra_are_found(editor, project, add_project, specimens, fit_on_all):
+    recipe = built_in("pls").model_copy(update={"fit_on_all": fit_on_all})
+    version = finished_run(editor, freeze_strength(editor, project), recipe).version
+    held_out = set() if fit_on_all else set(version.run.report.points["test"].specimens)
     same = validating.overlap(version, version.run.calibration)
     assert set(same.specimens) == {specimen.pk for specimen in specimens} - held_out
     assert set(same.trees) == {specimen.tree_id for specimen in specimens if specimen.pk not in held_out}

@@ -146,8 +146,8 @@ def test_drift_raises_an_alarm_when_reference_values_arrive(editor, project, ver
     later = add_specimens(project, count=12, trees=0, prefix="N", seed=3)
     predicting.predict_stored(editor, version, predicting.stored_scans(project))
     steady = monitor(editor, version)
-    # The test specimens of the run count, and those that it learnt from do not.
-    assert len(steady.checks) == 12 + version.figures["n_test"]
+    # It learnt from all the earlier specimens, so none of them counts.
+    assert len(steady.checks) == 12
 
     with acting(editor):
         for result in Result.objects.filter(state__specimen__in=later[-3:]):

@@ -29,7 +29,14 @@ def _recipes(split: str, competes: bool, design: Design, base: Recipe) -> list[A
 def _rounds(design: Design) -> list[list[Phase]]:
     # One split's calibration holds another's test set, so only the first, and least flattering, chooses the winner.
     splits = [method for method in catalogue.STEPS if method in design.splits]
-    return [[Phase(each, catalogue.STEPS[each].label, partial(_recipes, each, each == splits[0])) for each in splits]]
+    # The API names a table by its key, and the default table has always been "random".
+    keys = {} if "random" in splits else {"default": "random"}
+    return [
+        [
+            Phase(keys.get(each, each), catalogue.STEPS[each].label, partial(_recipes, each, each == splits[0]))
+            for each in splits
+        ]
+    ]
 
 
 CUSTOM = Template(

@@ -1,9 +1,12 @@
 """The `xylolab` entry point."""
 
+import gettext
 import io
 import os
 import sys
+from pathlib import Path
 
+from lims import i18n
 from lims.errors import InputError
 
 OVERVIEW = """\
@@ -34,22 +37,31 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
 
-    # Setting Django up takes longer than all that the first two do. It also brings the translations.
-    match sys.argv[1:]:
-        case [] | ["-h" | "--help"]:
-            print(OVERVIEW)
-        case ["inspect", path] if not path.startswith("-") and "XYLOLAB_LANGUAGE" not in os.environ:
-            _inspect(path)
-        case arguments:
-            from django.core.management import execute_from_command_line
-
-            execute_from_command_line(["xylolab", *arguments])
-
-
-def _inspect(path: str) -> None:
-    from instruments.readers.description import describe_file
-
     try:
-        print(describe_file(path))
+        is_done = _without_django(sys.argv[1:])
     except InputError as error:
         sys.exit(str(error))
+    if not is_done:
+        from django.core.management import execute_from_command_line
+
+        execute_from_command_line(["xylolab", *sys.argv[1:]])
+
+
+def _without_django(arguments: list[str]) -> bool:
+    """Runs the command if it needs no lab. Setting Django up takes longer than all that these do."""
+    if i18n.default_language() != "en":
+        i18n.install(gettext.translation("django", Path(__file__).with_name("locale"), ["zh_Hans"]))
+    match arguments:
+        case [] | ["-h" | "--help"]:
+            print(OVERVIEW)
+        case ["inspect", path] if not path.startswith("-"):
+            from instruments.readers.description import describe_file
+
+            print(describe_file(path))
+        case ["predict", *options]:
+            from analysis.registry import terminal
+
+            return terminal.predict_if_exported(options)
+        case _:
+            return False
+    return True

@@ -1,6 +1,7 @@
 """Translation for the packages that work without Django. English until the application installs its translator."""
 
 import gettext as standard
+import os
 import re
 from collections.abc import Iterable
 from typing import Protocol
@@ -12,6 +13,10 @@ class Translator(Protocol):
 
 
 _translator: Translator = standard.NullTranslations()
+
+
+def default_language() -> str:
+    return "zh-hans" if os.environ.get("XYLOLAB_LANGUAGE", "").lower().startswith("zh") else "en"
 
 
 def install(translator: Translator) -> None:

@@ -10,6 +10,7 @@ from django.utils.functional import lazy
 from django.utils.log import CallbackFilter
 
 from lims import __version__, home
+from lims.i18n import default_language
 
 # Any variable can also come from a file, which NAME_FILE names.
 env = environ.FileAwareEnv()
@@ -145,7 +146,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 128 * 1024**2
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 20_000
 
-LANGUAGE_CODE = "zh-hans" if env.str("XYLOLAB_LANGUAGE", "").lower().startswith("zh") else "en"
+LANGUAGE_CODE = default_language()
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [PACKAGE / "locale"]
 TIME_ZONE = env.str("XYLOLAB_TIME_ZONE", "") or tzlocal.get_localzone_name() or "UTC"

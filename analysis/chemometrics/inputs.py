@@ -1,21 +1,21 @@
 """What every estimator accepts, checked in one place. Each function returns a clean array or raises `InputError`.
 
-The arrays returned may be the caller's own, so never write into them.
+The arrays returned may be the caller's own, so never write into them. A saved model uses these checks too, so
+scikit-learn, which takes a second to load, is imported where it is needed.
 """
 
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, has_fit_parameter, validate_data
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.i18n import ngettext
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 # A spread below this share of the values' own size is round-off.
 ROUND_OFF = 1e-12
@@ -47,6 +47,8 @@ def as_spectra(X: ArrayLike) -> np.ndarray:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size:
         matrix = np.ascontiguousarray(X)
     else:
+        from sklearn.utils.validation import check_array
+
         try:
             matrix = np.asarray(check_array(X, dtype=np.float64, order="C", ensure_all_finite=False))
         except ValueError as error:
@@ -62,8 +64,10 @@ def as_spectra(X: ArrayLike) -> np.ndarray:
     return matrix
 
 
-def fit_spectra(estimator: BaseEstimator, X: ArrayLike, *, min_rows: int = 1, min_columns: int = 1) -> np.ndarray:
+def fit_spectra(estimator: "BaseEstimator", X: ArrayLike, *, min_rows: int = 1, min_columns: int = 1) -> np.ndarray:
     """The spectra given to `fit`. Sets `n_features_in_`."""
+    from sklearn.utils.validation import validate_data
+
     matrix = as_spectra(X)
     rows, columns = matrix.shape
     method = type(estimator).__name__
@@ -85,8 +89,10 @@ def fit_spectra(estimator: BaseEstimator, X: ArrayLike, *, min_rows: int = 1, mi
     return matrix
 
 
-def new_spectra(estimator: BaseEstimator, X: ArrayLike) -> np.ndarray:
+def new_spectra(estimator: "BaseEstimator", X: ArrayLike) -> np.ndarray:
     """The spectra given to `transform` or `predict`, which must have the columns that `fit` saw."""
+    from sklearn.utils.validation import check_is_fitted, validate_data
+
     check_is_fitted(estimator)
     matrix = as_spectra(X)
     try:
@@ -139,6 +145,8 @@ def as_classes(y: ArrayLike | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
     if labels.dtype == object and all(isinstance(label, str) for label in labels):
         labels = labels.astype(str)
     if labels.dtype.kind not in "Uiub":
+        from sklearn.utils.multiclass import check_classification_targets
+
         try:
             check_classification_targets(labels)
         except (TypeError, ValueError) as error:
@@ -152,7 +160,13 @@ def as_classes(y: ArrayLike | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
 def group_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The mean row of each group, for codes from `folds.group_of_row`."""
     counts = np.bincount(codes)
-    return csr_array((1 / counts[codes], (codes, np.arange(len(codes))))) @ values
+    ordered = values if (codes[1:] >= codes[:-1]).all() else values[np.argsort(codes, kind="stable")]
+    sizes = counts.reshape(-1, *[1] * (values.ndim - 1))
+    if counts.min() == counts.max():
+        return ordered.reshape(len(counts), -1, *values.shape[1:]).sum(axis=1) / sizes
+    means = np.zeros((len(counts), *values.shape[1:]))
+    means[counts > 0] = np.add.reduceat(ordered, (np.cumsum(counts) - counts)[counts > 0]) / sizes[counts > 0]
+    return means
 
 
 def as_wavelengths(wavelengths: ArrayLike | None, columns: int) -> np.ndarray:
@@ -172,6 +186,8 @@ def as_wavelengths(wavelengths: ArrayLike | None, columns: int) -> np.ndarray:
 
 def fit_with(estimator: Any, X: np.ndarray, y: Any, **context: Any) -> Any:
     """Fit `estimator`, handing it those of `context` (groups, wavelengths) that its `fit` names."""
+    from sklearn.utils.validation import has_fit_parameter
+
     return estimator.fit(X, y, **{name: value for name, value in context.items() if has_fit_parameter(estimator, name)})
 
 
@@ -206,6 +222,8 @@ def choice_setting(name: str, value: Any, choices: tuple[str, ...]) -> str:
 
 
 def _one_a_row(y: ArrayLike | None, rows: int) -> np.ndarray:
+    from sklearn.utils.validation import column_or_1d
+
     if y is None:
         raise InputError(_("This method needs reference values: it requires y to be passed, but the target y is None."))
     try:

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.chemometrics.auto import AutoTransfer
+from analysis.chemometrics.auto.base import AutoRegression
+from analysis.chemometrics.base import in_a_row
+from analysis.chemometrics.fitted.answers import ByScans, Identification, Region, Regression, trusted_range
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.trust import Domain, PredictionIntervals
 from analysis.recipes import describing
@@ -14,6 +18,7 @@ from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Samples, Task
 from analysis.recipes.scoring import OutOfFold
 
+LEVEL = 0.95
 # Fewer errors than this say little about an interval.
 ERRORS_FOR_AN_INTERVAL = 10
 
@@ -36,8 +41,7 @@ class Assembly:
         model = self._model()
         loaded = FittedModel.from_bytes(model.to_bytes())
         X = self.native.X[:: max(1, len(self.native) // 50)]
-        before, after = (each.answers(X, np.arange(len(X))) for each in (model, loaded))
-        if any(not np.array_equal(before[name], after[name]) for name in before):
+        if model.predict(X, model.wavelengths_nm) != loaded.predict(X, model.wavelengths_nm):
             raise RuntimeError("The saved model does not predict what the fitted one did.")
         return loaded
 
@@ -46,11 +50,11 @@ class Assembly:
         return native_samples(self.training, self.journal)
 
     def _model(self) -> FittedModel:
-        native, task, fit = self.native, self.training.samples.task, self.fit
+        native, task = self.native, self.training.samples.task
         assert task is not None
         assert self.journal.kept is not None
         y = np.asarray(self.journal.kept.y)
-        has_own_intervals = task is Task.SPECIES or hasattr(fit.model, "predict_with_interval")
+        value_range = None if task is Task.SPECIES else (float(y.min()), float(y.max()))
         pooled = group_of_row(native.specimens if task is Task.SPECIES else None, len(native))
         return FittedModel(
             task=task,
@@ -60,21 +64,30 @@ class Assembly:
             scans_per_specimen=int(np.median(np.bincount(pooled, native.scans))),
             bands_nm=describing.bands_nm(self.journal),
             classes=np.unique(y).tolist() if task is Task.SPECIES else [],
-            value_range=None if task is Task.SPECIES else (float(y.min()), float(y.max())),
+            value_range=value_range,
             recipe=self.recipe.model_dump(mode="json"),
             seed=self.seed,
-            fit=fit,
-            guard=None if hasattr(fit.model, "in_domain") else self._guard(),
-            intervals=None if has_own_intervals else self._intervals(),
+            answer=self._regression(*value_range) if value_range else self._identification(),
+            domain=self._domain(),
             probe=native.X.mean(axis=0),
-        )
+        ).probed()
 
-    def _guard(self) -> Fit:
-        """The domain is judged before scatter correction and selection, which hide what makes a spectrum foreign."""
+    def _regression(self, lowest: float, highest: float) -> Regression:
+        intervals = self.fit.model if isinstance(self.fit.model, AutoRegression) else self._intervals()
+        width = ByScans.always(intervals.half_width(LEVEL) ** 2)
+        return Regression(self.fit.estimate, width, trusted_range(lowest, highest))
+
+    def _identification(self) -> Identification:
+        return Identification(self.fit.classification, ByScans.always(1.0), None)
+
+    def _domain(self) -> list[Region]:
+        """It is judged before scatter correction and selection, which hide what makes a spectrum foreign."""
+        if isinstance(self.fit.model, AutoTransfer):
+            return [region.after(self.fit.treatment.program) for region in self.fit.model.regions_]
         level = self.training.level
         steps = [step for step in self.recipe.preprocessing if step.keeps_the_spectrum]
         transformers, plain = Fitter(level, self.seed).transform_by(steps, self.native)
-        return Fit(transformers, plain.wavelengths_nm, Domain().fit(plain.X, groups=inner_groups(plain, level)))
+        return [Domain().fit(plain.X, groups=inner_groups(plain, level)).region_.after(in_a_row(*transformers))]
 
     def _intervals(self) -> PredictionIntervals:
         nested, master = self.nested.predicted, self.master
@@ -98,7 +111,7 @@ def native_samples(training: Training, journal: Journal) -> Samples:
 
 def trust_in(model: FittedModel, test: Samples) -> dict[str, np.ndarray]:
     """The intervals and domain flags of a test set, as `Points` takes them."""
-    answers = model.answers(test.X, group_of_row(test.specimens if model.classes else None, len(test)))
+    answers = model.answers(test.X, group_of_row(test.specimens if model.classes else None, len(test)), test.scans)
     return {name: answers[name] for name in ("lower", "upper", "in_domain") if name in answers}
 
 

@@ -1,18 +1,22 @@
-"""Bring spectra to the grid and signal of a calibration, where that is exact. Nothing is ever interpolated."""
+"""Bring spectra to the grid and signal of a calibration, where that is exact. Nothing is ever interpolated.
+
+These rules and their constants belong to the contract of a model file, so they stay as they are.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from analysis import chemometrics
+from analysis.chemometrics.fitted.operations import Absorbance
 from analysis.recipes.samples import Samples
-from analysis.recipes.steps.preprocessing import LOWEST_REFLECTANCE
 from instruments.readers.signals import PER_CENT, Signal
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
 # Files round their wavelengths. A shift of this share of a step is no other grid.
 GRID_TOLERANCE = 0.05
+# Less, as a fraction, is raised to this before its logarithm is taken.
+LOWEST_REFLECTANCE = 0.001
 REFLECTANCES = (Signal.REFLECTANCE, Signal.REFLECTANCE_PCT)
 TRANSMITTANCES = (Signal.TRANSMITTANCE, Signal.TRANSMITTANCE_PCT)
 
@@ -48,8 +52,7 @@ def in_signal(X: np.ndarray, signal: str, wanted: str) -> np.ndarray:
     if any(signal in family and wanted in family for family in (REFLECTANCES, TRANSMITTANCES)):
         return X * 100 if signal in PER_CENT else X / 100
     if signal in REFLECTANCES and wanted == Signal.ABSORBANCE:
-        percent = signal == Signal.REFLECTANCE_PCT
-        return chemometrics.Absorbance(percent=percent, floor=LOWEST_REFLECTANCE).fit_transform(X)
+        return Absorbance(0.01 if signal == Signal.REFLECTANCE_PCT else 1.0, LOWEST_REFLECTANCE)(X)
     if signal == Signal.ABSORBANCE and wanted in REFLECTANCES:
         with np.errstate(over="ignore"):
             return 10.0**-X * (100 if wanted == Signal.REFLECTANCE_PCT else 1)

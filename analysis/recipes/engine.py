@@ -26,7 +26,7 @@ from analysis.recipes.holdout import (
     trees_to_leave_out,
 )
 from analysis.recipes.joining import join_units
-from analysis.recipes.model import FittedModel
+from analysis.recipes.model import FittedModel, Treatment
 from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Evaluation, Note, Report, Scores
@@ -56,7 +56,7 @@ class Depth(IntEnum):
 class Outcome:
     report: Report
     # What the scored fit does to spectra before any model; also the result of a recipe that has none.
-    treatment: Fit
+    treatment: Treatment
     # Of one fit of the recipe, without the cross-validation.
     fit_seconds: float
     model: FittedModel | None = None
@@ -149,7 +149,7 @@ class _Run:
             fit = self.fit_once(self.recipe, self.training, self.seed, self.journal)
             seconds = clock() - start
         facts = describing.facts(self.held, self.journal, fit)
-        treatment = replace(fit, model=None)
+        treatment = fit.treatment
         if self.recipe.model is None:
             return Outcome(Report(**facts, notes=self.held.notes), treatment, seconds)
 

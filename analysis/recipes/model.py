@@ -1,51 +1,40 @@
-"""A fitted model: one file of JSON and arrays, which predicts without a database.
+"""A fitted model: one file of JSON and arrays, which predicts with NumPy alone. See docs/model-file.md.
 
 model = FittedModel.from_bytes(Path("density.xylolab").read_bytes())
 predictions = model.predict(spectra.values, spectra.wavelengths_nm, spectra.signal)
 """
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.chemometrics import persistence
+from analysis.chemometrics.fitted import archive, version1
+from analysis.chemometrics.fitted.answers import Identification, Region, Regression, inside, sharpened
+from analysis.chemometrics.fitted.plain import Plain
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_spectra, as_wavelengths, choice_setting, group_means
 from analysis.recipes.conforming import in_signal, on_grid
-from analysis.recipes.pipeline import Fit
+from analysis.recipes.prediction import Prediction, Reason
 from analysis.recipes.samples import Task
 from instruments.readers.signals import Signal
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
-FORMAT = "xylolab-model-1"
-INTERVAL_LEVEL = 0.95
+FORMAT = "xylolab-model"
+# Another processor sums in another order.
+ROUND_OFF = 1e-5
 
-
-@dataclass(frozen=True, slots=True)
-class Prediction:
-    """A property has `lower` and `upper`, its 95 % interval; a species has `probability` and `known`."""
-
-    value: float | str
-    in_domain: bool
-    scans: int
-    # Fewer scans than the reported accuracy rests on, so the answer is less sure than it says.
-    few_scans: bool
-    specimen: Any = None
-    lower: float | None = None
-    upper: float | None = None
-    probability: float | None = None
-    # False where the specimen seems to be of none of the known species.
-    known: bool | None = None
-
-    def as_json(self) -> dict[str, Any]:
-        return {name: value for name in self.__slots__ if (value := getattr(self, name)) is not None}
+Saved = TypeVar("Saved", bound=Plain)
 
 
 @dataclass(frozen=True, eq=False)
-class FittedModel:
+class FittedModel(Plain, kind="model"):
     task: Task
     # What the model takes. After a transfer, these are the second instrument's.
     wavelengths_nm: np.ndarray
@@ -60,15 +49,18 @@ class FittedModel:
     value_range: tuple[float, float] | None
     recipe: dict[str, Any]
     seed: int
-    fit: Fit
-    # Says whether a spectrum is in the domain. None where the model itself can.
-    guard: Fit | None
-    # From the errors of the nested cross-validation. None for species, and where the model has its own.
-    intervals: Any
-    # A calibration's mean spectrum. A loaded model must give it the answer that it gave when it was saved.
+    answer: Regression | Identification
+    domain: Sequence[Region]
+    # A calibration's mean spectrum. A loaded model must give it the answer that it gave when it was made.
     probe: np.ndarray
+    probe_answer: Sequence[float] = ()
     # For whoever keeps the model: its name, property, unit and provenance, as JSON.
     about: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settled = {"task": Task(self.task), "signal": Signal(self.signal).value, "classes": list(self.classes)}
+        vars(self).update(settled, about=dict(self.about))
 
     def predict(
         self,
@@ -90,67 +82,95 @@ class FittedModel:
         X = as_spectra(on_grid(X, as_wavelengths(axis, X.shape[1]), self.wavelengths_nm))
         X = in_signal(X, choice_setting("signal", signal, tuple(Signal)), self.signal)
         group = group_of_row(specimens, len(X))
-        weights = np.ones(len(X)) if scans is None else np.asarray(scans, dtype=np.float64)
-        counts = np.bincount(group, weights).astype(int)
-        columns = {"scans": counts, "few_scans": counts < self.scans_per_specimen}
+        columns = self.answers(X, group, np.ones(len(X)) if scans is None else np.asarray(scans, dtype=np.float64))
         if specimens is not None:
             columns["specimen"] = np.asarray(specimens)[np.unique(group, return_index=True)[1]]
-            if self.scans > 1:
-                X = group_means(X * weights[:, None], group) / group_means(weights[:, None], group)
-                group = np.arange(len(X))
-        columns |= self.answers(X, group)
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [Prediction(**dict(zip(columns, row, strict=True))) for row in rows]
+        lists = (column.tolist() if isinstance(column, np.ndarray) else column for column in columns.values())
+        return [Prediction(**dict(zip(columns, row, strict=True))) for row in zip(*lists, strict=True)]
 
-    def answers(self, X: np.ndarray, group: np.ndarray) -> dict[str, np.ndarray]:
+    def answers(self, X: np.ndarray, group: np.ndarray, scans: np.ndarray) -> dict[str, Any]:
         """The columns of `Prediction` for groups numbered from 0, from spectra of the model's own grid and signal."""
-        model, treated = self.fit.model, self.fit.treat(X)
-        inside = model.in_domain(treated) if self.guard is None else self.guard.predict(X)
-        in_domain = _mostly(inside, group)
-        if self.task is Task.SPECIES:
-            species, probability = self.fit.identify(X, group)
-            known = in_domain
-            if hasattr(model, "is_known"):
-                known = known & _mostly(model.is_known(treated, group), group)
-            return {"value": species, "probability": probability, "in_domain": in_domain, "known": known}
-
-        if self.intervals is None:
-            by_row = model.predict_with_interval(treated, INTERVAL_LEVEL)
+        counts = np.bincount(group, scans)
+        if self.scans > 1 and len(counts) < len(X):
+            X = group_means(X * scans[:, None], group) / group_means(scans[:, None], group)
+            group, scans = np.arange(len(X)), counts
+        doubts = {Reason.UNLIKE_SPECTRUM: group_means(inside(self.domain, X, scans).astype(float), group) <= 0.5}
+        if isinstance(self.answer, Regression):
+            value, width = self.answer.values_and_widths(X, group, counts)
+            lowest, highest = self.answer.trusted
+            doubts |= {Reason.BELOW_RANGE: value < lowest, Reason.ABOVE_RANGE: value > highest}
+            columns: dict[str, Any] = {"value": value, "lower": value - width, "upper": value + width}
+            columns["in_domain"] = ~np.any(list(doubts.values()), axis=0)
         else:
-            value = model.predict(treated)
-            by_row = (value, *self.intervals.bounds(value, INTERVAL_LEVEL))
-        value, lower, upper = group_means(np.column_stack(by_row), group).T
-        return {"value": value, "lower": lower, "upper": upper, "in_domain": in_domain}
+            columns = self._species(self.answer, X, group, counts)
+            columns["in_domain"] = ~doubts[Reason.UNLIKE_SPECTRUM]
+            doubts[Reason.UNKNOWN_SPECIES] = ~columns["known"]
+            columns["known"] &= columns["in_domain"]
+        reasons = [tuple(compress(doubts, row)) for row in np.column_stack(list(doubts.values())).tolist()]
+        return columns | {
+            "reasons": reasons,
+            "scans": counts.astype(int),
+            "few_scans": counts < self.scans_per_specimen,
+        }
+
+    def _species(self, answer: Identification, X: np.ndarray, group: np.ndarray, counts: np.ndarray) -> dict[str, Any]:
+        scores = answer.classification.scores(X)
+        probabilities = sharpened(answer.classification.probabilities(scores, group), answer.power.at(counts))
+        ranked = np.array(self.classes)[np.argsort(-probabilities, axis=1, kind="stable")]
+        columns = {"value": ranked[:, 0], "probability": probabilities.max(axis=1)}
+        if answer.least_probability:
+            sizes = np.sum(probabilities >= answer.least_probability.at(counts)[:, None], axis=1).tolist()
+            columns["possible"] = [tuple(row[: size or 1]) for row, size in zip(ranked.tolist(), sizes, strict=True)]
+        return columns | {"known": answer.classification.is_known(X, scores, group)}
+
+    def probed(self) -> "FittedModel":
+        """With today's answer for the probe."""
+        return replace(self, probe_answer=self._answer_for_probe())
+
+    def _answer_for_probe(self) -> list[float]:
+        found = self.answers(self.probe[None], np.zeros(1, int), np.ones(1))
+        return [float(found[name][0]) for name in ("lower", "upper", "probability") if name in found]
 
     def to_bytes(self) -> bytes:
         """The same model always gives the same bytes."""
-        state = {entry.name: getattr(self, entry.name) for entry in fields(self)}
-        state |= {"task": self.task.value, "fit": vars(self.fit), "guard": self.guard and vars(self.guard)}
-        return persistence.dumps({"format": FORMAT, "model": state, "answer": self._probe_answer()})
+        return archive.write(FORMAT, self)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "FittedModel":
-        saved = persistence.loads(content)
-        try:
-            state = saved["model"] if saved["format"] == FORMAT else {}
-            guard = state["guard"] and Fit(**state["guard"])
-            parts = {"task": Task(state["task"]), "signal": Signal(state["signal"]).value, "fit": Fit(**state["fit"])}
-            model = cls(**state | parts | {"guard": guard, "about": dict(state["about"])})
-            is_intact = np.allclose(model._probe_answer(), saved["answer"], rtol=1e-5, atol=0)
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            raise InputError(
-                _("This is not a Xylolab model file, or it is damaged. Export the model again.")
-            ) from error
-        if not is_intact:
-            raise InputError(_("This model no longer gives the answers that it gave when it was saved. Rerun it."))
-        return model
-
-    def _probe_answer(self) -> list[float]:
-        [answer] = self.predict(self.probe, self.wavelengths_nm)
-        figures = (answer.probability,) if self.task is Task.SPECIES else (answer.lower, answer.upper)
-        return [figure for figure in figures if figure is not None]
+        with archive.refusing_damage():
+            version, model = _read(content, cls, version1.model)
+            found, saved = model._answer_for_probe(), model.probe_answer
+            room = version1.PROBE_TOLERANCE * (np.ptp(saved) or 1) if version == 1 else 0
+            if not np.allclose(found, saved, rtol=0, atol=room + ROUND_OFF * np.abs(saved).max()):
+                raise InputError(_("This model no longer gives the answers that it gave when it was saved. Rerun it."))
+        return replace(model, probe_answer=found) if version == 1 else model
 
 
-def _mostly(flags: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """True for the groups in which more than half of the flags are."""
-    return group_means(flags.astype(float), group) > 0.5
+@dataclass(frozen=True, eq=False)
+class Treatment(Plain, kind="treatment"):
+    """What a recipe does to spectra before any model."""
+
+    program: Program
+    # Of the output: wavelengths, or the numbers of principal components.
+    axis: np.ndarray
+
+    def treat(self, X: np.ndarray) -> np.ndarray:
+        return self.program(X)
+
+    def to_bytes(self) -> bytes:
+        return archive.write(FORMAT, self)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Treatment":
+        with archive.refusing_damage():
+            return _read(content, cls, version1.treatment)[1]
+
+
+def _read(content: bytes, kind: type[Saved], from_version_1: Callable[[Any], dict[str, Any]]) -> tuple[int, Saved]:
+    builders = {(FORMAT, archive.VERSION): None, version1.FORMAT: version1.converted}
+    version, saved = archive.read(io.BytesIO(content), builders)
+    if version == 1:
+        saved = kind(**from_version_1(saved))
+    if not isinstance(saved, kind):
+        raise archive.damaged()
+    return version, saved

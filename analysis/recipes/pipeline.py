@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from analysis.chemometrics import persistence
-from analysis.chemometrics.validation import pool_probabilities
+from analysis.chemometrics.base import in_a_row
+from analysis.chemometrics.fitted.answers import Classification
+from analysis.chemometrics.fitted.program import Program
 from analysis.recipes import catalogue
 from analysis.recipes.caching import cached
 from analysis.recipes.checks import faults_in
 from analysis.recipes.holdout import Training, inner_groups
+from analysis.recipes.model import Treatment
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Outlier, StepReport
 from analysis.recipes.samples import Level, Samples
@@ -32,27 +34,34 @@ class Fit:
     axis: np.ndarray
     model: Any = None
 
-    def to_bytes(self) -> bytes:
-        return persistence.dumps(vars(self))
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> "Fit":
-        return cls(**persistence.loads(content))
+    @property
+    def treatment(self) -> Treatment:
+        return Treatment(in_a_row(*self.transformers), self.axis)
 
     def treat(self, X: np.ndarray) -> np.ndarray:
-        for transformer in self.transformers:
-            X = transformer.transform(X)
-        return X
+        return self.treatment.treat(X)
+
+    @cached_property
+    def estimate(self) -> Program:
+        """Of a property, from untreated spectra."""
+        return in_a_row(*self.transformers, self.model)
+
+    @cached_property
+    def classification(self) -> Classification:
+        """Of species, from untreated spectra."""
+        return self.model.classification_.after(self.treatment.program)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.model.predict(self.treat(X))
+        return self.estimate(X)[:, 0]
 
-    def identify(self, X: np.ndarray, specimens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The likeliest species of each specimen, in order of first appearance, and its probability."""
-        classify = self.model.predict_proba
-        probabilities = classify(self.treat(X), **accepted(classify, specimens=specimens))
-        _specimens, species, pooled = pool_probabilities(probabilities, self.model.classes_, specimens)
-        return species, pooled.max(axis=1)
+    def probabilities(self, X: np.ndarray, specimen: np.ndarray) -> np.ndarray:
+        """For specimens numbered from 0, and each of the model's classes."""
+        return self.classification.probabilities(self.classification.scores(X), specimen)
+
+    def identify(self, X: np.ndarray, specimen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The likeliest species of each specimen, and its probability."""
+        probabilities = self.probabilities(X, specimen)
+        return self.model.classes_[probabilities.argmax(axis=1)], probabilities.max(axis=1)
 
 
 @dataclass

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from analysis.chemometrics.inputs import as_spectra
+from analysis.recipes.conforming import in_signal, on_grid
+from analysis.recipes.model import FittedModel
+from analysis.recipes.prediction import Prediction
 from instruments.readers import Signal, Spectra, read_bytes
 from instruments.readers.archives import is_archive, unpack
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets import header_key
-
-if TYPE_CHECKING:
-    from analysis.recipes.model import FittedModel, Prediction
 
 File = tuple[str, bytes]
 
@@ -72,9 +72,7 @@ def _ids(spectra: Spectra, column: str, file: str) -> Sequence[str]:
     return ids
 
 
-def fits_grid(model: "FittedModel", given: Input) -> bool:
-    from analysis.recipes.conforming import on_grid
-
+def fits_grid(model: FittedModel, given: Input) -> bool:
     try:
         on_grid(given.values, given.wavelengths_nm, model.wavelengths_nm)
     except InputError:
@@ -83,12 +81,9 @@ def fits_grid(model: "FittedModel", given: Input) -> bool:
 
 
 def answer(
-    model: "FittedModel", inputs: Sequence[Input], by_name: bool, serial_number: str
-) -> list[tuple[str, "Prediction"]]:
+    model: FittedModel, inputs: Sequence[Input], by_name: bool, serial_number: str
+) -> list[tuple[str, Prediction]]:
     """A prediction for each spectrum, or `by_name` for each specimen. Files must not show another serial number."""
-    from analysis.chemometrics.inputs import as_spectra
-    from analysis.recipes.conforming import in_signal, on_grid
-
     blocks = []
     for given in inputs:
         try:
@@ -105,5 +100,9 @@ def answer(
         except InputError as error:
             raise InputError(f"{given.source}: {error}") from error
     names = [name for given in inputs for name in given.names]
-    found = model.predict(np.concatenate(blocks), model.wavelengths_nm, specimens=names if by_name else None)
+    found = model.predict(
+        blocks[0] if len(blocks) == 1 else np.concatenate(blocks),
+        model.wavelengths_nm,
+        specimens=names if by_name else None,
+    )
     return list(zip(dict.fromkeys(names) if by_name else names, found, strict=True))

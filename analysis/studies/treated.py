@@ -18,12 +18,12 @@ ROWS_PREVIEWED = 30
 
 def treated_csv(run: Run, user: User) -> bytes:
     """Every row of the dataset, through steps that were fitted on the calibration rows alone."""
-    from analysis.recipes.pipeline import Fit
+    from analysis.recipes.model import Treatment
 
     run.require_open_to(user)
     if run.treatment_file_id is None or run.report is None:
         raise InputError(_("This run has no treated spectra."))
-    fit, dataset = Fit.from_bytes(StoredFile.read(run.treatment_file_id)), run.slave_standards or run.calibration
+    fit, dataset = Treatment.from_bytes(StoredFile.read(run.treatment_file_id)), run.slave_standards or run.calibration
     is_scores = any(step.method == "pca" for step in run.report.steps)
     columns = [f"PC{number:.0f}" for number in fit.axis] if is_scores else fit.axis.tolist()
     held_out = set(run.report.test_specimens)

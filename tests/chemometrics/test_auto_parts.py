@@ -14,7 +14,7 @@ from sklearn.preprocessing import KernelCenterer
 
 from analysis.chemometrics.auto.calibration import MOST_BANDS, Calibration, binned
 from analysis.chemometrics.auto.member import LENGTHS, Member
-from analysis.chemometrics.auto.probabilities import fit_logits, probabilities
+from analysis.chemometrics.auto.probabilities import fit_logits
 from analysis.chemometrics.auto.relevance import band_relevance
 from analysis.chemometrics.auto.ridge import PENALTIES, Basis, group_blocks
 from analysis.chemometrics.auto.stacking import simplex_weights, stack
@@ -69,9 +69,10 @@ def test_a_member_is_kernel_ridge_with_an_intercept(name, kind):
 
 @pytest.mark.parametrize("name", ["linear", "local"])
 def test_scoring_some_groups_under_a_view_agrees_with_the_full_fit(name):
-    data = calibration(30, 3)
+    data = calibration(33, 3)
     member, rows = Member(View("d1").fit(data), name), np.flatnonzero(data.group % 4 == 1)
     held_out = member.fit_held_out(data, data.X)
+    assert member.penalty_ > 1e-8, "below this, round-off alone passes the tolerance"
     np.testing.assert_allclose(member.held_out_under(member.view, data, rows), held_out[rows], atol=1e-6)
 
 
@@ -120,7 +121,7 @@ def test_logits_recover_the_true_probabilities():
     rng = np.random.default_rng(0)
     scores = rng.normal(0, 0.3, (4000, 3))
     truth = softmax(7 * scores + [1, 0, 0], axis=1)
-    found = probabilities(scores, fit_logits(scores, rng.multinomial(1, truth).astype(float), 4000))
+    found = softmax(fit_logits(scores, rng.multinomial(1, truth).astype(float), 4000)(scores), axis=1)
     assert np.abs(found - truth).mean() < 0.015
 
 

@@ -11,6 +11,7 @@ from hypothesis.extra import numpy as arrays
 from sklearn.linear_model import Ridge
 
 from analysis.chemometrics import MSC, dumps, load, loads, persistence, save
+from analysis.chemometrics.fitted import archive as files
 from lims.errors import InputError
 
 from .support import mixtures
@@ -24,7 +25,7 @@ values = st.recursive(
 )
 
 
-def archive(content, members=(), version=1, compression=zipfile.ZIP_DEFLATED):
+def archive(content, members=(), version=2, compression=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", compression) as file:
         file.writestr("model.json", json.dumps({"format": persistence.FORMAT, "version": version, "content": content}))
@@ -80,7 +81,13 @@ BAD_FILES = {
     "empty": (b"", "not a Xylolab model"),
     "a table": (b"id,900,910\n", "not a Xylolab model"),
     "cut short": (dumps(np.arange(9))[:-30], "damaged"),
-    "newer": (archive(None, version=2), "newer version"),
+    "newer": (archive(None, version=3), "newer version"),
+    "an unknown operation": (archive({"kind": "wavelet"}), "newer version"),
+    "a version that never was": (archive(None, version=0), "damaged"),
+    "a version that is no number": (archive(None, version="2"), "damaged"),
+    "an unused array": (archive(None, {"0.npy": npy("<f8", (1,), bytes(8))}), "damaged"),
+    "an array of padding": (archive({"array": "0.npy"}, {"0.npy": npy("<f8", (1 << 22,), bytes(1 << 25))}), "damaged"),
+    "endless operations": (archive([{"kind": "tanh"}] * 6000), "damaged"),
     "another library's class": (archive(estimator("Ridge")), "does not have"),
     "a dotted path": (archive(estimator("pathlib.Path")), "does not have"),
     "a function of the package": (archive(estimator("save")), "does not have"),
@@ -104,7 +111,7 @@ def test_bad_files_are_refused(name):
 
 
 def test_the_size_limit_applies_to_the_unpacked_size_and_to_saving(monkeypatch):
-    monkeypatch.setattr(persistence, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(files, "MAX_BYTES", 1 << 20)
     packed = archive({"array": "0.npy"}, {"0.npy": npy("<f8", (1 << 18,), bytes(1 << 21))})
     assert len(packed) < 10_000
     with pytest.raises(InputError, match="too large"):

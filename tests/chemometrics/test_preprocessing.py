@@ -18,7 +18,7 @@ from analysis.chemometrics import (
     SavitzkyGolay,
     SpliceCorrection,
 )
-from analysis.chemometrics.banded import apply_band
+from analysis.chemometrics.fitted.operations import Band
 from analysis.chemometrics.inputs import fit_with
 from lims.errors import InputError
 
@@ -200,7 +200,7 @@ def test_a_banded_map_is_the_dense_product_for_any_windows(width, runs):
     random = np.random.default_rng(0)
     X, weights = random.normal(size=(3, starts[-1] + width)), random.normal(size=(len(starts), width))
     expected = np.transpose([X[:, start : start + width] @ each for start, each in zip(starts, weights, strict=True)])
-    np.testing.assert_allclose(apply_band(X, starts, weights), expected, atol=1e-13)
+    np.testing.assert_allclose(Band(X.shape[1], starts, weights)(X), expected, atol=1e-13)
     for outside in (starts + 1, starts - starts[0] - 1, np.r_[starts, 0]):
         with pytest.raises(ValueError, match="outside the spectra"):
-            apply_band(X, outside, weights)
+            Band(X.shape[1], outside, weights)(X)

@@ -103,7 +103,7 @@ def test_svm_agrees_with_libsvm_wherever_one_class_wins_every_pair(C, gamma):
     ab, ac, bc = peer.decision_function(zmap(new, data.X, ddof=1)).T
     expected = np.column_stack([np.minimum(ab, ac), np.minimum(-ab, bc), np.minimum(-ac, -bc)])
     model = SVM(C, gamma).fit(data.X, data.labels)
-    np.testing.assert_allclose(model._scores(new), expected, atol=1e-4)
+    np.testing.assert_allclose(model.classification_.scores(new), expected, atol=1e-4)
     is_clear = expected.max(axis=1) > 1e-3
     assert (model.predict(new) == peer.predict(zmap(new, data.X, ddof=1)))[is_clear].all()
 

@@ -124,7 +124,7 @@ def test_the_cache_shares_a_selection_between_recipes_and_changes_no_result(monk
         assert store.hits >= 3
         store.hits = 0
         again = run(samples, "mcuve", "ivso", n_folds=2)
-        assert store.hits == 9
+        assert store.hits == 12
 
     assert plain.report == chained.report == again.report
     assert plain.model.to_bytes() == again.model.to_bytes()

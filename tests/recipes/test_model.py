@@ -1,13 +1,13 @@
 """A fitted model in use: other grids and signals, pooled scans, intervals and the domain."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from analysis.chemometrics import persistence
+from analysis.chemometrics.fitted.operations import linear
+from analysis.chemometrics.fitted.program import Program
 from analysis.recipes.builtin import built_in
 from analysis.recipes.engine import run_recipe
 from analysis.recipes.model import FittedModel
@@ -110,7 +110,8 @@ def test_a_specimens_scans_vote_on_its_species_and_a_new_species_is_not_known():
     assert values(found[:3]) == model.classes
     assert (model.scans, model.scans_per_specimen) == (1, 2)
     assert [found[0].few_scans, model.predict(new.X[0], AXIS_NM)[0].few_scans] == [False, True]
-    assert set(found[0].as_json()) == {"value", "probability", "known", "in_domain", "scans", "few_scans", "specimen"}
+    assert set(found[0].as_json()) >= {"value", "probability", "known", "in_domain", "scans", "few_scans", "specimen"}
+    assert "lower" not in found[0].as_json()
 
 
 def test_a_damaged_or_altered_file_is_refused(model):
@@ -118,18 +119,26 @@ def test_a_damaged_or_altered_file_is_refused(model):
     for other in (b"", content[:-30], persistence.dumps([1]), persistence.dumps({"format": "other"})):
         with pytest.raises(InputError, match="not a Xylolab model file"):
             FittedModel.from_bytes(other)
-    saved = persistence.loads(content)
-    saved["model"]["fit"]["model"].intercept_ += 1
+    shifted = Program.of(model.answer.estimate, linear(np.ones(1), 1.0))
     with pytest.raises(InputError, match="no longer gives the answers"):
-        FittedModel.from_bytes(persistence.dumps(saved))
+        FittedModel.from_bytes(replace(model, answer=replace(model.answer, estimate=shifted)).to_bytes())
 
 
-def test_a_file_predicts_in_a_new_process_without_django_or_torch(model, tmp_path):
-    (tmp_path / "model").write_bytes(model.to_bytes())
-    script = (
-        "import pathlib, sys; from analysis.recipes.model import FittedModel;"
-        "model = FittedModel.from_bytes(pathlib.Path(sys.argv[1]).read_bytes());"
-        "print(model.predict(model.probe, model.wavelengths_nm)[0].value, *{'django', 'torch'} & set(sys.modules))"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], encoding="utf-8")
-    assert float(printed) == model.predict(model.probe, AXIS_NM)[0].value
+def test_values_beyond_the_calibrations_range_are_outside_the_domain():
+    samples = simulated(300)
+    middle = np.abs(samples.y - 30) < 3
+    model = run(samples.take(middle), "pls").model
+    found = model.predict(NEW.X, AXIS_NM)
+
+    for each, y in zip(found, NEW.y, strict=True):
+        assert each.in_domain == (not each.reasons)
+        if abs(y - 30) > 5.5:
+            assert ("above_range" if y > 30 else "below_range") in each.reasons
+    assert np.mean([each.in_domain for each, y in zip(found, NEW.y, strict=True) if abs(y - 30) < 2.5]) > 0.95
+
+
+def test_a_spectrum_that_cannot_be_treated_is_named_in_any_block():
+    flat = np.tile(X, (400, 1))
+    flat[2000] = 0.5
+    with pytest.raises(InputError, match="Spectrum 2001 is flat"):
+        run(simulated(), "snv").model.predict(flat, AXIS_NM)

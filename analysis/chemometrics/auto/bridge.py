@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.base import BaseEstimator
 
+from analysis.chemometrics.fitted import operations as op
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.trust.subspace import spread_sample
 
 from .calibration import Calibration
 from .ensemble import MOST_ANCHORS
 from .member import Member
-from .view import View, damped, damping
+from .view import View, damping
 
 # Gains are smooth over about this share of the axis.
 GAIN_SMOOTHNESS = 1 / 30
@@ -34,7 +34,7 @@ class Pairs:
         return Pairs(self.calibration.take(rows), self.master[standards], self.slave.take(standards))
 
 
-class Bridge(BaseEstimator):
+class Bridge:
     """Kernel ridge for the slave's spectra, on the mapped calibration and on the standards themselves.
 
     The mapping from master to slave is an "offset" for each band, a smooth "gain" as well, or direct standardisation
@@ -57,9 +57,9 @@ class Bridge(BaseEstimator):
         master, slave = master_view.transform(pairs.master), self.view_.transform(pairs.slave.X)
         mapped = self._map(np.vstack([master_view.transform(pairs.calibration.X), master]), master, slave)
         rows = len(pairs.calibration)
-        self.axes_, self.shrinkage_ = damping(slave - mapped[rows:], min(len(slave) // 2, DEEPEST_DAMPING))
+        self.damping_ = damping(slave - mapped[rows:], min(len(slave) // 2, DEEPEST_DAMPING))
 
-        features = damped(np.vstack([mapped[:rows], slave]), self.axes_, self.shrinkage_)
+        features = self.damping_(np.vstack([mapped[:rows], slave]))
         group = group_of_row(np.r_[pairs.calibration.group, rows + pairs.slave.group], len(features))
         Y = np.vstack([pairs.calibration.Y, pairs.slave.Y])
         joint = replace(pairs.slave, X=features, Y=Y, group=group)
@@ -67,8 +67,9 @@ class Bridge(BaseEstimator):
         self.member_ = Member(View().fit(joint), self.kernel).fit(joint, anchors)
         return self
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.member_.predict(damped(self.view_.transform(X), self.axes_, self.shrinkage_))
+    @property
+    def operations_(self) -> list[op.Operation]:
+        return [*self.view_.operations_, self.damping_, *self.member_.operations_]
 
     def describe(self) -> dict[str, Any]:
         return {**self.view_.describe(), "mapping": self.mapping, "model": self.kernel}

@@ -1,9 +1,8 @@
 """The average of the bridges that do best on standards left out in turn."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from analysis.chemometrics.fitted import operations as op
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.trust.subspace import spread_sample
 from lims import progress
@@ -43,7 +42,7 @@ class Bridges(Average):
             pairs, held_out = pairs_for(bridge), np.empty_like(judged.Y)
             for kept_rows, kept, held in folds:
                 blind = Bridge(bridge.view, bridge.mapping, bridge.kernel).fit(pairs.take(kept_rows, kept))
-                held_out[held] = blind.predict(pairs.slave.X[standards[held]])
+                held_out[held] = op.through(blind.operations_, pairs.slave.X[standards[held]])
             return bridge, held_out
 
         candidates = _candidates(whole, common)
@@ -57,10 +56,10 @@ class Bridges(Average):
         self.judged_ = standards
         return held_out.mean
 
-    def predict(self, whole: np.ndarray, to_common: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        common = to_common(whole) if any(bridge.needs_common_axis for bridge in self.members_) else whole
-        predictions = [bridge.predict(common if bridge.needs_common_axis else whole) for bridge in self.members_]
-        return self._combine(predictions).mean
+    def operations(self, to_common: op.Operation) -> list[op.Operation]:
+        """From the slave's binned spectra to one column of values."""
+        chains = [[to_common] * bridge.needs_common_axis + bridge.operations_ for bridge in self.members_]
+        return [*self._blend(chains), op.columns(slice(1), 2)]
 
 
 def _without_twins(pairs: Pairs, rows: np.ndarray, twins: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_wavelengths, is_constant
 from lims.errors import InputError
@@ -69,13 +71,14 @@ def bin_width(columns: int) -> int:
     return -(-columns // MOST_BANDS)
 
 
+def binning(columns: int) -> Program:
+    """Averages runs of neighbouring points."""
+    return Program([op.bin_means(np.arange(0, columns, bin_width(columns)), columns)] if columns > MOST_BANDS else [])
+
+
 def binned(X: np.ndarray) -> np.ndarray:
-    """Spectra, or their axis, with runs of neighbouring points averaged."""
-    columns = X.shape[-1]
-    if columns <= MOST_BANDS:
-        return X
-    starts = np.arange(0, columns, bin_width(columns))
-    return np.add.reduceat(X, starts, axis=-1) / np.diff(starts, append=columns)
+    """Spectra, or their axis."""
+    return binning(X.shape[-1])(np.atleast_2d(X)).reshape(*X.shape[:-1], -1)
 
 
 def _row_bytes(rows: np.ndarray) -> np.ndarray:

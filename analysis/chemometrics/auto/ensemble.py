@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
+from analysis.chemometrics.fitted import operations as op
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.trust.subspace import spread_sample
 from lims import progress
@@ -32,8 +32,12 @@ class Estimate(NamedTuple):
     mean: np.ndarray
     disagreement: np.ndarray
 
+    @classmethod
+    def of(cls, blended: np.ndarray) -> "Estimate":
+        return cls(*np.hsplit(blended, 2))
 
-class Average(BaseEstimator):
+
+class Average:
     """Members and their weights, heaviest first, with the error that each had on held-out groups."""
 
     n_candidates_: int
@@ -58,11 +62,10 @@ class Average(BaseEstimator):
         self.members_ = [tried[index][0] for index in best]
         self.weights_ = weights[best] / weights[best].sum()
         self.errors_ = np.array([error_of(Y + errors[index], Y) for index in best])
-        return Estimate(Y + stack_errors, self._combine(errors[best]).disagreement)
+        return Estimate(Y + stack_errors, Estimate.of(op.Blend(self.weights_)(np.hstack(errors[best]))).disagreement)
 
-    def _combine(self, predictions: Sequence[np.ndarray] | np.ndarray) -> Estimate:
-        mean = np.einsum("m,mrt->rt", self.weights_, predictions)
-        return Estimate(mean, np.einsum("m,mrt->rt", self.weights_, (predictions - mean) ** 2))
+    def _blend(self, chains: Sequence[op.Chain]) -> list[op.Operation]:
+        return [op.Branches(chains), op.Blend(self.weights_)]
 
 
 class Ensemble(Average):
@@ -81,9 +84,10 @@ class Ensemble(Average):
             best = [Candidate(member.view, (member.kernel,)) for member in self.members_]
             return self._search(best, data, data.X[spread_sample(data.group, MOST_ANCHORS, rng)], MOST_REFITTED)
 
-    def estimate(self, X: np.ndarray) -> Estimate:
-        """For binned spectra."""
-        return self._combine([member.predict(X) for member in self.members_])
+    @property
+    def operations_(self) -> list[op.Operation]:
+        """From binned spectra to the columns of an `Estimate`."""
+        return self._blend([member.operations_ for member in self.members_])
 
     def _search(self, candidates: list[Candidate], data: Calibration, anchors: np.ndarray, most: int) -> Estimate:
         with side_by_side() as in_parallel:

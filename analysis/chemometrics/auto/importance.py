@@ -18,7 +18,7 @@ def examples(X: np.ndarray) -> np.ndarray:
 def wavelength_importance(predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, columns: int) -> np.ndarray:
     """How far predictions move when a short stretch of a spectrum takes on the shape that another spectrum has there.
 
-    `X` holds binned spectra; the result has a value for each of the `columns` before binning, the largest being 1.
+    `X` is binned, while `predict` takes all `columns`, and the result has a value for each, the largest being 1.
     A plain swap would add steps, to which derivatives react more than to any band. So the stretch keeps its own level
     and slope, and the change fades towards its ends.
     """
@@ -33,8 +33,8 @@ def wavelength_importance(predict: Callable[[np.ndarray], np.ndarray], X: np.nda
         line = np.vander(offsets, 2 if reach > 1 else 0)
         trend = differences @ (np.linalg.pinv(line * taper[:, None]) * taper).T @ line.T
         changed.append(X + taper**2 * (differences - trend))
-    predictions = predict(np.vstack(changed)).reshape(len(changed), -1)
-    moves = np.sqrt(np.mean((predictions[1:] - predictions[0]) ** 2, axis=1))
     width = bin_width(columns)
+    predictions = predict(np.vstack(changed).repeat(width, axis=1)[:, :columns]).reshape(len(changed), -1)
+    moves = np.sqrt(np.mean((predictions[1:] - predictions[0]) ** 2, axis=1))
     importance = np.interp(np.arange(columns), centres * width + (width - 1) / 2, moves)
     return importance / (importance.max() or 1.0)

@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from analysis.chemometrics.trust.subspace import batches, leading_eigenpairs, squared_distances
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.trust.subspace import batches, leading_eigenpairs
 
 from .calibration import Calibration
 from .ridge import Basis, errors_of_rows
@@ -17,7 +17,7 @@ LENGTHS = {"matern": 3.0, "rbf": 4.0, "local": 1.0, "near": 0.5}
 SCORING_ANCHOR_STEP = 3
 
 
-class Member(BaseEstimator):
+class Member:
     """Kernel ridge on a fitted `view`. The kernel is "linear", "rbf", or Matérn 3/2 at one of the other `LENGTHS`.
 
     Predictions are weighted sums of the kernel at the anchors. Where those are only some of the rows, all rows
@@ -73,26 +73,28 @@ class Member(BaseEstimator):
         twin.spread_ = _spread(features)
         return data.Y[rows] - errors_of_rows(twin._kernel(features, features), data.Y, data.group, rows, self.penalty_)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """A row for each binned spectrum, and a column for each target."""
+    @property
+    def operations_(self) -> list[op.Operation]:
+        """From binned spectra to a column for each target."""
+        weights = op.Linear(self.coefficients_, self.intercept_)
         if self.anchors_ is None:
-            return self.view.transform(X) @ self.coefficients_ + self.intercept_
-        anchored = self.view.transform(self.anchors_)
-        parts = [self._kernel(self.view.transform(X[batch]), anchored) @ self.coefficients_ for batch in batches(X)]
-        return self.intercept_ + np.vstack(parts)
+            return [*self.view.operations_, weights]
+        return [self._expansion(self.view.operations_, self.anchors_), weights]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return op.through(self.operations_, X)
 
     def describe(self) -> dict[str, Any]:
         return {**self.view.describe(), "model": self.kernel}
 
+    def _expansion(self, features: op.Chain, anchors: np.ndarray) -> op.Kernel:
+        shape, factor = ("gaussian", 0.5) if self.kernel == "rbf" else ("matern", 3.0)
+        return op.Kernel(features, anchors, shape, factor / (self.spread_ * LENGTHS[self.kernel] ** 2))
+
     def _kernel(self, features: np.ndarray, anchored: np.ndarray) -> np.ndarray:
-        similarity = np.empty((len(features), len(anchored)))
+        expansion, similarity = self._expansion((), anchored), np.empty((len(features), len(anchored)))
         for batch in batches(features):
-            squares = squared_distances(features[batch], anchored) / (self.spread_ * LENGTHS[self.kernel] ** 2)
-            if self.kernel == "rbf":
-                similarity[batch] = np.exp(-squares / 2)
-            else:
-                reach = np.sqrt(3 * squares)
-                similarity[batch] = (1 + reach) * np.exp(-reach)
+            similarity[batch] = expansion(features[batch])
         return similarity
 
 

@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from threadpoolctl import threadpool_info
-
 from analysis.chemometrics.blas import one_blas_thread
 from lims import progress
 
@@ -19,12 +17,10 @@ MOST_THREADS = 2
 @contextmanager
 def side_by_side() -> Iterator[Mapper]:
     """Take the threads that BLAS may use, and give a `map` that runs on them and reports its progress."""
-    allowed = [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
-    threads = min([*allowed, MOST_THREADS])
-    with one_blas_thread():
+    with one_blas_thread() as threads:
 
         def in_parallel(work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
-            pool = ThreadPoolExecutor(threads)
+            pool = ThreadPoolExecutor(min(threads, MOST_THREADS))
             try:
                 results = pool.map(work, tasks)
                 return [next(results) for _task in progress.track(tasks)]

@@ -2,13 +2,15 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
+
+from analysis.chemometrics.fitted import operations as op
 
 # Holds the terms that mix classes near zero, unless the data insist.
 MIXING_PENALTY = 0.3
 
 
-def fit_logits(scores: np.ndarray, Y: np.ndarray, specimens: int) -> np.ndarray:
+def fit_logits(scores: np.ndarray, Y: np.ndarray, specimens: int) -> op.Linear:
     """A multinomial logistic map for held-out scores: one sharpness for all, plus penalised terms between classes.
 
     Scans of one specimen are not independent, so all rows together count as `specimens`. As in Platt's scaling the
@@ -29,8 +31,5 @@ def fit_logits(scores: np.ndarray, Y: np.ndarray, specimens: int) -> np.ndarray:
     bounds = [(0, None)] + [(None, None)] * identity.size
     start = np.r_[4.0, np.zeros(identity.size)]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-7}).x
-    return best[0] * identity + best[1:].reshape(identity.shape)
-
-
-def probabilities(scores: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    return softmax(scores @ logits[:-1] + logits[-1], axis=1)
+    logits = best[0] * identity + best[1:].reshape(identity.shape)
+    return op.Linear(logits[:-1], logits[-1])

@@ -2,16 +2,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.inputs import as_target, fit_spectra, is_constant
 from analysis.chemometrics.trust import PredictionIntervals
 from lims import progress
 
-from .base import AutoEstimator
-from .calibration import FEWEST_ROWS, Calibration
+from .base import AutoRegression
+from .calibration import FEWEST_ROWS, Calibration, binning
 from .candidates import for_property
-from .ensemble import Estimate, error_of
+from .ensemble import Ensemble, Estimate, error_of
 
 # The standard deviation of a normal law, in medians of its absolute values.
 SD_PER_MEDIAN = 1.4826
@@ -24,12 +25,13 @@ MOST_BLUNDERS = 0.05
 LEAST_HARM = 0.25
 
 
-class AutoRegressor(RegressorMixin, AutoEstimator):
+class AutoRegressor(AutoRegression):
     """Predicts a property from untreated spectra, by a weighted average of linear and kernel models on many views.
 
     Every member is scored on groups that it has not seen, and the weights come from those scores. Where the members
     agree on a value far from the reference, as after a typing error, they are fitted again without that row. Such
-    rows are listed in `set_aside_`, and their errors still count in `inner_error_` and in the intervals.
+    rows are listed in `set_aside_`, and their errors still count in `inner_error_` and in the intervals, which widen
+    where the members disagree.
     """
 
     def fit(
@@ -37,34 +39,28 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
     ) -> Self:
         X = fit_spectra(self, X, min_rows=FEWEST_ROWS)
         data, rows = Calibration.prepare(X, as_target(y, len(X))[:, None], groups, wavelengths)
+        ensemble, sound = Ensemble(self.random_state), data
         with progress.stage(0, 0.8):
-            held_out = self._fit_ensemble(data, for_property(data))
+            held_out = ensemble.fit_held_out(data, for_property(data))
         is_blunder = self._blunders(data, held_out)
         self.set_aside_ = rows[is_blunder]
         if is_blunder.any():
             sound = data.take(np.flatnonzero(~is_blunder))
             with progress.stage(0.8, 1):
-                again = self._fit_ensemble(sound, for_property(sound))
-            for whole, kept, aside in zip(held_out, again, self.ensemble_.estimate(data.X[is_blunder]), strict=True):
+                again = ensemble.fit_held_out(sound, for_property(sound))
+            of_blunders = Estimate.of(Program(ensemble.operations_)(data.X[is_blunder]))
+            for whole, kept, aside in zip(held_out, again, of_blunders, strict=True):
                 whole[~is_blunder], whole[is_blunder] = kept, aside
 
         self.inner_error_ = error_of(held_out.mean, data.Y)
         scales = _scales(held_out, self.inner_error_)
         self.intervals_ = PredictionIntervals().fit(data.Y[:, 0], held_out.mean[:, 0], data.group, scales)
+        self.program_ = Program.of(binning(X.shape[1]), *ensemble.operations_, _with_variance(self.inner_error_))
+        self._remember(ensemble, sound.X)
         return self
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self._estimate(X).mean[:, 0]
-
-    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
-        """Bounds that hold the reference value with probability `level`. They widen where the members disagree."""
-        return self.predict_with_interval(X, level)[1:]
-
-    def predict_with_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Predictions, lower and upper bounds, from one pass through the members."""
-        estimate = self._estimate(X)
-        lower, upper = self.intervals_.bounds(estimate.mean[:, 0], level, _scales(estimate, self.inner_error_))
-        return estimate.mean[:, 0], lower, upper
+    def half_width(self, level: float = 0.95) -> float:
+        return self.intervals_.half_width(level)
 
     def explain(self) -> dict[str, Any]:
         return {**super().explain(), "set_aside": self.set_aside_.tolist()}
@@ -82,5 +78,10 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
         )
 
 
+def _with_variance(usual_error: float) -> op.Linear:
+    """From a mean and the members' disagreement to that mean and the variance of its error."""
+    return op.Linear(np.diag([1.0, DISAGREEMENT_WEIGHT]), np.array([0, usual_error**2 + np.finfo(float).tiny]))
+
+
 def _scales(estimate: Estimate, usual_error: float) -> np.ndarray:
-    return np.sqrt(usual_error**2 + DISAGREEMENT_WEIGHT * estimate.disagreement[:, 0] + np.finfo(float).tiny)
+    return np.sqrt(_with_variance(usual_error)(np.hstack(estimate))[:, 1])

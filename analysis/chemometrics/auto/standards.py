@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from analysis.chemometrics.fitted.operations import squared_distances
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_spectra, as_wavelengths, whole_setting
-from analysis.chemometrics.trust.subspace import spread_sample, squared_distances
+from analysis.chemometrics.trust.subspace import spread_sample
 from lims.errors import InputError
 from lims.i18n import gettext as _
 

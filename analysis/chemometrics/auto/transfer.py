@@ -4,23 +4,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.answers import inside
+from analysis.chemometrics.fitted.operations import squared_distances
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_spectra, as_target, as_wavelengths, fit_spectra, is_constant, new_spectra
 from analysis.chemometrics.preprocessing import Resample
 from analysis.chemometrics.trust import Domain, PredictionIntervals
-from analysis.chemometrics.trust.subspace import squared_distances
 from lims import progress
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
+from .base import AutoRegression
 from .bridge import Pairs
 from .bridges import Bridges
-from .calibration import FEWEST_ROWS, Calibration, binned
+from .calibration import FEWEST_ROWS, Calibration, binned, binning
 from .ensemble import error_of
-from .importance import examples, wavelength_importance
 from .regressor import AutoRegressor
 from .standards import suggest_standards
 
@@ -29,7 +30,7 @@ FEWEST_STANDARDS = 3
 FEWEST_COMMON = 3
 
 
-class AutoTransfer(RegressorMixin, BaseEstimator):
+class AutoTransfer(AutoRegression):
     """Moves a calibration from a master instrument to a slave, on any axis, given a few specimens scanned on both.
 
     It learns from the master's calibration, and predicts from the slave's untreated spectra. The standards need no
@@ -37,9 +38,6 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
     """
 
     suggest_standards = staticmethod(suggest_standards)
-
-    def __init__(self, random_state: int | None = 0) -> None:
-        self.random_state = random_state
 
     def fit(
         self,
@@ -64,54 +62,38 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
         calibration, _rows = Calibration.prepare(X, y[:, None], groups, axis)
         twins, standards = self._label_standards(calibration, binned(master))
         whole = Pairs(calibration, standards.X, replace(standards, X=binned(slave), wavelengths=binned(slave_axis)))
-        common = self._on_common_axis(whole) if is_comparable else None
+        lowest, highest = calibration.wavelengths[[0, -1]]
+        to_common = op.Columns((lowest <= whole.slave.wavelengths) & (whole.slave.wavelengths <= highest))
+        common = _on_common_axis(whole, to_common) if is_comparable else None
 
-        self.bridges_ = Bridges(self.random_state)
+        bridges = Bridges(self.random_state)
         with progress.stage(0.3 if self.master_error_ else 0, 1):
-            held_out = self.bridges_.fit_held_out(whole, common, twins)
-        judged = whole.slave.take(self.bridges_.judged_)
+            held_out = bridges.fit_held_out(whole, common, twins)
+        judged = whole.slave.take(bridges.judged_)
         self.inner_error_ = float(np.hypot(error_of(held_out, judged.Y), self.master_error_))
         self.intervals_ = PredictionIntervals().fit(judged.Y[:, 0], held_out[:, 0], judged.group)
-        self.examples_ = examples(whole.slave.X)
-        self.domain_ = Domain().fit(whole.slave.X, groups=whole.slave.group)
-        self.master_domain_ = None
+        self._remember(bridges, whole.slave.X)
+        bins = binning(slave.shape[1])
+        self.program_ = Program.of(bins, *bridges.operations(to_common))
+        self.regions_ = [Domain().fit(whole.slave.X, groups=whole.slave.group).region_.after(bins)]
         if common:
             shifted = common.calibration.X + (common.slave.X - common.master).mean(axis=0)
-            self.master_domain_ = Domain().fit(shifted, groups=calibration.group)
+            region = Domain().fit(shifted, groups=calibration.group).region_
+            self.regions_.append(region.after(Program.of(bins, to_common)))
         return self
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self._predict_binned(binned(new_spectra(self, X)))[:, 0]
-
-    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
-        """Bounds from the errors on left-out standards, and from the master's own where it supplied their values."""
-        return self.predict_with_interval(X, level)[1:]
-
-    def predict_with_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        predictions = self.predict(X)
-        width = np.hypot(self.intervals_.half_width(level), norm.ppf((1 + level) / 2) * self.master_error_)
-        return predictions, predictions - width, predictions + width
+    def half_width(self, level: float = 0.95) -> float:
+        """From the errors on left-out standards, and from the master's own where it supplied their values."""
+        return float(np.hypot(self.intervals_.half_width(level), norm.ppf((1 + level) / 2) * self.master_error_))
 
     def in_domain(self, X: ArrayLike) -> np.ndarray:
         """True for a slave spectrum that resembles the standards, or the calibration after the mean difference."""
-        spectra = binned(new_spectra(self, X))
-        inside = self.domain_.predict(spectra)
-        return inside | self.master_domain_.predict(self._to_common(spectra)) if self.master_domain_ else inside
-
-    @property
-    def importance_(self) -> np.ndarray:
-        """How much each of the slave's wavelengths moves the predictions, from 0 to 1. Worked out on each access."""
-        return wavelength_importance(self._predict_binned, self.examples_, self.n_features_in_)
+        X = new_spectra(self, X)
+        return inside(self.regions_, X)
 
     def explain(self) -> dict[str, Any]:
         """As for `AutoRegressor`. Each member also names its mapping, and errors are those of left-out standards."""
-        check_is_fitted(self)
-        return {
-            "members": self.bridges_.describe(),
-            "candidates": self.bridges_.n_candidates_,
-            "inner_error": self.inner_error_,
-            "standards": self.n_standards_,
-        }
+        return {**super().explain(), "standards": self.n_standards_}
 
     def _label_standards(self, calibration: Calibration, master: np.ndarray) -> tuple[np.ndarray, Calibration]:
         """Each standard's nearest calibration row, and the standards with their targets and groups."""
@@ -132,25 +114,18 @@ class AutoTransfer(RegressorMixin, BaseEstimator):
             raise _too_few_standards()
         return twins, Calibration(master, Y, group_of_row(specimens, len(master)), calibration.wavelengths)
 
-    def _on_common_axis(self, whole: Pairs) -> Pairs | None:
-        """The pairs at those of the slave's wavelengths that the master covers."""
-        axis, slave_axis = whole.calibration.wavelengths, whole.slave.wavelengths
-        self.common_ = np.flatnonzero((axis[0] <= slave_axis) & (slave_axis <= axis[-1]))
-        if len(self.common_) < FEWEST_COMMON:
-            return None
-        shared = slave_axis[self.common_]
-        resample = Resample(to_nm=shared).fit(whole.master, wavelengths=axis)
-        return Pairs(
-            replace(whole.calibration, X=resample.transform(whole.calibration.X), wavelengths=shared),
-            resample.transform(whole.master),
-            replace(whole.slave, X=self._to_common(whole.slave.X), wavelengths=shared),
-        )
 
-    def _to_common(self, X: np.ndarray) -> np.ndarray:
-        return X[:, self.common_]
-
-    def _predict_binned(self, X: np.ndarray) -> np.ndarray:
-        return self.bridges_.predict(X, self._to_common)
+def _on_common_axis(whole: Pairs, to_common: op.Columns) -> Pairs | None:
+    """The pairs at those of the slave's wavelengths that the master covers."""
+    shared = whole.slave.wavelengths[to_common.kept]
+    if len(shared) < FEWEST_COMMON:
+        return None
+    resample = Resample(to_nm=shared).fit(whole.master, wavelengths=whole.calibration.wavelengths)
+    return Pairs(
+        replace(whole.calibration, X=resample.transform(whole.calibration.X), wavelengths=shared),
+        resample.transform(whole.master),
+        replace(whole.slave, X=to_common(whole.slave.X), wavelengths=shared),
+    )
 
 
 def _check_standards(X: np.ndarray, master: np.ndarray, slave: np.ndarray) -> None:

@@ -1,21 +1,19 @@
-from functools import partial
+from itertools import chain
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
-from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.base import Regressor
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.inputs import (
     as_target,
     choice_setting,
     fit_spectra,
-    new_spectra,
     real_setting,
     whole_setting,
 )
-from analysis.chemometrics.kernel.threads import in_threads
 from analysis.chemometrics.preprocessing.scaling import column_scaling
 from analysis.chemometrics.splitting import StratifiedSplit
 
@@ -27,13 +25,12 @@ FEWEST_POINTS, FEWEST_POINTS_UNPADDED = 8, 28
 LEARNING_RATES = (0.01, 0.001)
 # The calibration range of y fills this much of the output's (-1, 1).
 _OUTPUT_REACH = 0.8
-_POINTS_PREDICTED_AT_ONCE = 20_000
 
 # The weights, as (outputs, inputs[, width]), and the biases of each layer.
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
 
-class ATSpecNet(RegressorMixin, BaseEstimator):
+class ATSpecNet(Regressor):
     """A 1-D convolutional network for one property: three convolutions with pooling, then six dense layers, all tanh.
 
     It autoscales the columns and trains by RMSprop, keeping the epoch with the least error on an inner
@@ -94,13 +91,12 @@ class ATSpecNet(RegressorMixin, BaseEstimator):
         training, validation = np.sqrt(best.losses).T * self.y_scale_
         self.epoch_, self.search_error_ = int(validation.argmin()) + 1, float(validation.min())
         self.trace_ = {"training_error": training, "validation_error": validation}
+        self.program_ = Program.of(
+            op.Scale(self.x_mean_, 1 / self.x_scale_),
+            *network(self.layers_, X.shape[1]),
+            op.linear(np.array([self.y_scale_]), self.y_middle_),
+        )
         return self
-
-    @one_blas_thread()
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        Z = (new_spectra(self, X) - self.x_mean_) / self.x_scale_
-        blocks = np.array_split(Z, min(len(Z), Z.size // _POINTS_PREDICTED_AT_ONCE + 1))
-        return np.concatenate(in_threads(partial(_forward, self.layers_), blocks)) * self.y_scale_ + self.y_middle_
 
 
 def is_padded(points: int) -> bool:
@@ -121,16 +117,6 @@ def initial_layers(points: int, random: np.random.Generator) -> Layers:
     ]
 
 
-def _forward(layers: Layers, Z: np.ndarray) -> np.ndarray:
-    signal = Z[:, :, None]
-    for weights, biases in layers[: len(CONVOLUTIONS)]:
-        width = weights.shape[2]
-        if is_padded(Z.shape[1]):
-            signal = np.pad(signal, ((0, 0), (width // 2, width // 2), (0, 0)))
-        sums = np.tensordot(sliding_window_view(signal, width, axis=1), weights, ((2, 3), (1, 2)))
-        # tanh rises, so pooling may come first and halve the work.
-        signal = np.tanh(np.maximum(sums[:, :-1:2], sums[:, 1::2]) + biases)
-    signal = signal.reshape(len(Z), -1)
-    for weights, biases in layers[len(CONVOLUTIONS) :]:
-        signal = np.tanh(signal @ weights.T + biases)
-    return signal[:, 0]
+def network(layers: Layers, points: int) -> list[op.Operation]:
+    dense = [(op.linear(weights.T, biases), op.Tanh()) for weights, biases in layers[len(CONVOLUTIONS) :]]
+    return [op.Convolutions(layers[: len(CONVOLUTIONS)], is_padded(points)), *chain.from_iterable(dense)]

@@ -5,16 +5,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
+from analysis.chemometrics.base import Regressor
 from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.inputs import (
     as_classes,
     as_target,
     fit_spectra,
     is_constant,
-    new_spectra,
     real_setting,
     whole_setting,
 )
@@ -85,12 +86,16 @@ def _middle_and_reach(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (lowest + highest) / 2, np.where(is_constant(np.array([lowest, highest])), 0.0, (highest - lowest) / 2)
 
 
+def network(layers: Layers) -> list[op.Operation]:
+    first, second = (op.linear(layer[:, :-1].T, layer[:, -1]) for layer in layers)
+    return [first, op.Tanh(), second]
+
+
 def outputs(layers: Layers, X: np.ndarray) -> np.ndarray:
-    first, second = layers
-    return np.tanh(X @ first[:, :-1].T + first[:, -1]) @ second[:, :-1].T + second[:, -1]
+    return op.through(network(layers), X)
 
 
-class BPRegressor(RegressorMixin, BaseEstimator):
+class BPRegressor(Regressor):
     """A BP network for one property, trained by L-BFGS on the squared error with an L2 `penalty` on the weights.
 
     Attributes: `layers_`, which take unscaled spectra and give y in its own unit, and `n_iter_`.
@@ -112,12 +117,8 @@ class BPRegressor(RegressorMixin, BaseEstimator):
         trainer = Trainer.seeded(X.shape[1], 1, self.hidden_units, self.penalty, self.max_iter, random)
         with progress.stage(0, 1):
             self.layers_, self.n_iter_ = trainer.fit(TrainingSet(X, targets))
+        self.program_ = Program(network(self.layers_))
         return self
-
-    @one_blas_thread()
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        X = new_spectra(self, X)
-        return outputs(self.layers_, X)[:, 0]
 
 
 class BPClassifier(ScoringClassifier):
@@ -157,7 +158,5 @@ class BPClassifier(ScoringClassifier):
         for (_training, held_out), (layers, _iterations) in zip(folds, others, strict=True):
             scores[held_out] = outputs(layers, X[held_out])
         self.sharpness_ = fitted_sharpness(scores, codes, groups)
+        self._score_by(*network(self.layers_))
         return self
-
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        return outputs(self.layers_, X)

@@ -4,18 +4,20 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
+from ..base import Regressor
 from ..blas import one_blas_thread
+from ..fitted.operations import linear
+from ..fitted.program import Program
 from ..folds import fold_of_row, splits
 from ..inputs import as_target, fit_spectra, is_constant, new_spectra, whole_setting
 from ..kernel import BatchedPLS
 
 
-class PLS(RegressorMixin, BaseEstimator):
+class PLS(Regressor):
     """PLS with `n_components`, or else with the count up to `max_components` that cross-validates best.
 
     Columns are centred, and with `scale` divided by their SD, inside each of the `cv` folds. A count beyond the rank
@@ -64,12 +66,9 @@ class PLS(RegressorMixin, BaseEstimator):
         steps = pls.coefficient_steps(count)
         self.coef_ = steps.sum(axis=0) / self.x_scale_
         self.intercept_ = float(y.mean() - np.sum(self.x_mean_ * self.coef_))
+        self.program_ = Program.of(linear(self.coef_, self.intercept_))
         self._describe_components(self._standardise(X), y - y.mean(), steps[steps.any(axis=1)])
         return self
-
-    @one_blas_thread()
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return new_spectra(self, X) @ self.coef_ + self.intercept_
 
     @one_blas_thread()
     def scores(self, X: ArrayLike) -> np.ndarray:

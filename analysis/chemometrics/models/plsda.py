@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.fitted import operations as op
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.inputs import as_classes, fit_spectra, whole_setting
 from analysis.chemometrics.kernel import BatchedPLS
@@ -49,10 +50,8 @@ class PLSDA(ScoringClassifier):
 
         paths, intercepts = _paths(X, indicators, self.n_components_)
         self.coef_, self.intercept_ = paths[-1].copy(), intercepts[-1]
+        self._score_by(op.linear(self.coef_.T, self.intercept_))
         return self
-
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        return X @ self.coef_.T + self.intercept_
 
 
 def _paths(X: np.ndarray, indicators: np.ndarray, n_components: int) -> tuple[np.ndarray, np.ndarray]:

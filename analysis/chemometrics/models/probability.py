@@ -1,37 +1,25 @@
 """Class probabilities from the scores of a classifier, made as sure as cross-validation showed them to be."""
 
-from abc import ABC, abstractmethod
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy.special import log_softmax
 
-from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.base import Classifier
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.answers import Classification
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import group_of_row
-from analysis.chemometrics.inputs import new_spectra
 
 
-class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):
+class ScoringClassifier(Classifier):
     """Answers with the class of the highest score. The probabilities are the softmax of `sharpness_` × the scores."""
 
-    classes_: np.ndarray
     sharpness_: float
 
-    @one_blas_thread()
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        winners = self._scores(new_spectra(self, X)).argmax(axis=1)
-        return self.classes_[winners]
-
-    @one_blas_thread()
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        scores = self._scores(new_spectra(self, X))
-        return softmax(self.sharpness_ * scores, axis=1)
-
-    @abstractmethod
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        """(row, class)."""
+    def _score_by(self, *operations: op.Operation) -> None:
+        logits = op.linear(self.sharpness_ * np.eye(len(self.classes_)))
+        self.classification_ = Classification(Program(operations), logits)
 
 
 def fitted_sharpness(held_out_scores: np.ndarray, codes: np.ndarray, groups: ArrayLike | None) -> float:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from analysis.chemometrics.fitted.operations import Kernel, decay, squared_distances
 from analysis.chemometrics.folds import fold_of_row, group_of_row, splits
 from analysis.chemometrics.inputs import real_setting, whole_setting
 from analysis.chemometrics.kernel.threads import in_threads
-from analysis.chemometrics.trust.subspace import squared_distances
 from lims import progress
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -19,7 +19,6 @@ C_GRID = 2.0 ** np.arange(-5, 16, 2)
 GAMMA_GRID = 2.0 ** np.arange(-15, 4, 2)
 # The kernel matrix of this many rows takes 800 MB.
 MAX_ROWS = 10_000
-_ROWS_PREDICTED_AT_ONCE = 500
 
 # (training rows, held-out rows) -> the features of each, with everything learned from the training rows alone.
 Features = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -66,23 +65,8 @@ def check_row_limit(rows: int) -> None:
         )
 
 
-def rbf(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
-    kernel = squared_distances(A, B)
-    kernel *= -gamma
-    return _exp(kernel)
-
-
-def _exp(exponents: np.ndarray) -> np.ndarray:
-    # Smaller values change nothing, and their products would be subnormal numbers, which are slow.
-    return np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)
-
-
-def through_kernel(
-    Z: np.ndarray, support: np.ndarray, gamma: float, outputs: Callable[[np.ndarray], Any]
-) -> np.ndarray:
-    """`outputs` of the kernel between Z and the support vectors, a block of rows at a time."""
-    blocks = np.split(Z, range(_ROWS_PREDICTED_AT_ONCE, len(Z), _ROWS_PREDICTED_AT_ONCE))
-    return np.concatenate(in_threads(lambda block: outputs(rbf(block, support, gamma)), blocks))
+def rbf(anchors: np.ndarray, gamma: float) -> Kernel:
+    return Kernel((), anchors, "gaussian", gamma)
 
 
 def search_folds(
@@ -116,7 +100,7 @@ def held_out_outputs(
     """The cross-validated outputs of `rows`, as (row, C, γ, ...)."""
 
     def on_fold(training: np.ndarray, within: np.ndarray, across: np.ndarray, gamma: float) -> np.ndarray:
-        return machine(training, _exp(-gamma * within), _exp(-gamma * across))[:, -len(grid.C) :]
+        return machine(training, decay(-gamma * within), decay(-gamma * across))[:, -len(grid.C) :]
 
     positions, outputs = [], []
     for training, held_out in progress.track(list(splits(folds))):

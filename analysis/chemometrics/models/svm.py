@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.fitted import operations as op
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_classes, fit_spectra
 from analysis.chemometrics.preprocessing.scaling import column_scaling, scaled_by_training_rows
@@ -13,10 +14,7 @@ from lims import progress
 
 from .active_set import solve_ladder
 from .probability import ScoringClassifier, fitted_sharpness
-from .rbf import Grid, check_row_limit, held_out_outputs, rbf, search_folds, through_kernel
-
-# The score of a class that a fold has no training rows of: it loses by a full margin.
-_UNSEEN = -1.0
+from .rbf import Grid, check_row_limit, held_out_outputs, rbf, search_folds
 
 
 class SVM(ScoringClassifier):
@@ -43,7 +41,7 @@ class SVM(ScoringClassifier):
         grid, n_classes = Grid.of(self.C, self.gamma), len(self.classes_)
 
         def machine(training: np.ndarray, within: np.ndarray, across: np.ndarray) -> np.ndarray:
-            return _worst_duels(across, codes[training], *_solve(within, codes[training], n_classes, grid.ladder))
+            return op.worst_duels(across, codes[training], *_solve(within, codes[training], n_classes, grid.ladder))
 
         rows, folds = search_folds(codes, self.cv, groups, self.search_rows)
         with progress.stage(0, 0.9):
@@ -62,17 +60,16 @@ class SVM(ScoringClassifier):
 
         self.x_mean_, self.x_scale_ = column_scaling(X)
         Z = (X - self.x_mean_) / self.x_scale_
-        weights, intercepts = _solve(rbf(Z, Z, self.gamma_), codes, n_classes, Grid.of(self.C_, self.gamma_).ladder)
+        weights, intercepts = _solve(rbf(Z, self.gamma_)(Z), codes, n_classes, Grid.of(self.C_, self.gamma_).ladder)
         support = np.flatnonzero(weights[:, -1].any(axis=1))
         self.support_vectors_, self.support_classes_ = Z[support], codes[support]
         self.dual_coef_, self.intercept_ = weights[support, -1], intercepts[-1]
+        self._score_by(
+            op.Scale(self.x_mean_, 1 / self.x_scale_),
+            rbf(self.support_vectors_, self.gamma_),
+            op.Duels(self.support_classes_, self.dual_coef_, self.intercept_),
+        )
         return self
-
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        def scores(K: np.ndarray) -> np.ndarray:
-            return _worst_duels(K, self.support_classes_, self.dual_coef_[:, None], self.intercept_[None])[:, 0]
-
-        return through_kernel((X - self.x_mean_) / self.x_scale_, self.support_vectors_, self.gamma_, scores)
 
 
 def _solve(K: np.ndarray, codes: np.ndarray, n_classes: int, ladder: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,15 +84,3 @@ def _solve(K: np.ndarray, codes: np.ndarray, n_classes: int, ladder: np.ndarray)
         weights[ours, :, second], weights[theirs, :, first] = found.T[: len(ours)], -found.T[len(ours) :]
         intercepts[:, first, second], intercepts[:, second, first] = offsets, -offsets
     return weights, intercepts
-
-
-def _worst_duels(K: np.ndarray, codes: np.ndarray, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-    """(new row, C, class), from the new rows' kernel with training rows of the classes `codes`."""
-    present = np.unique(codes)
-    scores = np.full((len(K), *weights.shape[1:]), _UNSEEN)
-    pulls = np.stack(
-        [np.tensordot(K[:, codes == code], weights[codes == code][..., present], 1) for code in present], 2
-    )
-    duels = pulls - pulls.swapaxes(2, 3) + intercepts[:, present[:, None], present]
-    scores[..., present] = duels.min(axis=3, where=~np.eye(len(present), dtype=bool), initial=np.inf)
-    return np.nan_to_num(scores, posinf=-_UNSEEN)

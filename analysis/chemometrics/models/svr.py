@@ -3,18 +3,20 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
+from analysis.chemometrics.base import Regressor
 from analysis.chemometrics.blas import one_blas_thread
-from analysis.chemometrics.inputs import as_target, fit_spectra, new_spectra, real_setting
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
+from analysis.chemometrics.inputs import as_target, fit_spectra, real_setting
 from analysis.chemometrics.preprocessing.scaling import column_scaling, scaled_by_training_rows
 from lims import progress
 
 from .active_set import solve_ladder
-from .rbf import Features, Grid, check_row_limit, held_out_outputs, rbf, search_folds, through_kernel
+from .rbf import Features, Grid, check_row_limit, held_out_outputs, rbf, search_folds
 
 
-class SVR(RegressorMixin, BaseEstimator):
+class SVR(Regressor):
     """ε-insensitive support vector regression with the kernel exp(-γ|x - z|²), on autoscaled columns and y.
 
     `C` and `gamma` are each a value, a list to search, or None for 2⁻⁵..2¹⁵ and 2⁻¹⁵..2³ in factors of 4. The search
@@ -61,16 +63,16 @@ class SVR(RegressorMixin, BaseEstimator):
 
         self.x_mean_, self.x_scale_ = column_scaling(X, self.scale)
         Z = (X - self.x_mean_) / self.x_scale_
-        coefficients, intercepts = _solve(rbf(Z, Z, self.gamma_), y, epsilon, Grid.of(self.C_, self.gamma_).ladder)
+        coefficients, intercepts = _solve(rbf(Z, self.gamma_)(Z), y, epsilon, Grid.of(self.C_, self.gamma_).ladder)
         support = np.flatnonzero(coefficients[-1])
         self.support_vectors_, self.dual_coef_ = Z[support], coefficients[-1, support]
         self.intercept_ = float(intercepts[-1])
+        self.program_ = Program.of(
+            op.Scale(self.x_mean_, 1 / self.x_scale_),
+            rbf(self.support_vectors_, self.gamma_),
+            op.linear(self.dual_coef_, self.intercept_),
+        )
         return self
-
-    @one_blas_thread()
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        Z = (new_spectra(self, X) - self.x_mean_) / self.x_scale_
-        return through_kernel(Z, self.support_vectors_, self.gamma_, lambda K: K @ self.dual_coef_ + self.intercept_)
 
 
 def error_surface(

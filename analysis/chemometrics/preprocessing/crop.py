@@ -2,14 +2,16 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 
-from analysis.chemometrics.inputs import AXIS_TOLERANCE_NM, as_wavelengths, fit_spectra, new_spectra
+from analysis.chemometrics.base import Transformer
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
+from analysis.chemometrics.inputs import AXIS_TOLERANCE_NM, as_wavelengths, fit_spectra
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
 
-class Crop(TransformerMixin, BaseEstimator):
+class Crop(Transformer):
     """Keep the wavelengths from `start_nm` to `stop_nm`, both included. None leaves that end as it is."""
 
     def __init__(self, start_nm: float | None = None, stop_nm: float | None = None) -> None:
@@ -26,9 +28,6 @@ class Crop(TransformerMixin, BaseEstimator):
                 _("No wavelength lies from %(start)g to %(stop)g nm: the spectra cover %(first)g to %(last)g nm.")
                 % {"start": start, "stop": stop, "first": axis[0], "last": axis[-1]}
             )
-        self.span_ = (int(kept[0]), int(kept[-1]) + 1)
+        self.program_ = Program.of(op.columns(kept, len(axis)))
         self.wavelengths_ = axis[kept]
         return self
-
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        return new_spectra(self, X)[:, slice(*self.span_)].copy()

@@ -3,23 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 
-from analysis.chemometrics.banded import apply_band
-from analysis.chemometrics.inputs import new_spectra, whole_setting
+from analysis.chemometrics.inputs import whole_setting
 from lims.errors import InputError
 from lims.i18n import gettext as _
-
-
-class Filter(TransformerMixin, BaseEstimator):
-    """A weighted sum of neighbouring points. `fit` works out the weights of each output point."""
-
-    starts_: np.ndarray
-    weights_: np.ndarray
-
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        return apply_band(new_spectra(self, X), self.starts_, self.weights_)
 
 
 def odd_window(window: Any) -> int:

@@ -3,18 +3,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from analysis.chemometrics.base import Transformer
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.inputs import AXIS_TOLERANCE_NM, as_wavelengths, fit_spectra, real_setting
 from lims.errors import InputError
 from lims.i18n import gettext as _
-
-from .filter import Filter
 
 MAX_POINTS = 100_000
 # A finer grid holds nothing new, and only multiplies time and memory.
 MAX_REFINEMENT = 20
 
 
-class Resample(Filter):
+class Resample(Transformer):
     """Interpolate linearly onto the axis `to_nm`, or else onto an even grid of `step_nm` (default: the median step).
 
     Never extrapolates.
@@ -34,9 +35,9 @@ class Resample(Filter):
                 % {"first": axis[0], "last": axis[-1], "start": wanted[0], "stop": wanted[-1]}
             )
         self.wavelengths_ = wanted
-        self.starts_ = np.clip(np.searchsorted(axis, wanted, side="right") - 1, 0, columns - 2)
-        share = np.clip((wanted - axis[self.starts_]) / np.diff(axis)[self.starts_], 0, 1)
-        self.weights_ = np.column_stack([1 - share, share])
+        starts = np.clip(np.searchsorted(axis, wanted, side="right") - 1, 0, columns - 2)
+        share = np.clip((wanted - axis[starts]) / np.diff(axis)[starts], 0, 1)
+        self.program_ = Program.of(op.Band(columns, starts, np.column_stack([1 - share, share])))
         return self
 
     def _even_grid(self, axis: np.ndarray) -> np.ndarray:

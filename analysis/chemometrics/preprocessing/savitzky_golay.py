@@ -4,15 +4,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.chemometrics.banded import window_starts
+from analysis.chemometrics.base import Transformer
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.inputs import as_wavelengths, fit_spectra, whole_setting
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
-from .filter import Filter, in_median_steps, odd_window
+from .filter import in_median_steps, odd_window
 
 
-class SavitzkyGolay(Filter):
+class SavitzkyGolay(Transformer):
     """Smooth or differentiate by a least-squares polynomial over a moving window (Savitzky and Golay, 1964).
 
     Each window is fitted against its true wavelengths, so uneven grids come out right. Derivatives are per median
@@ -35,14 +37,15 @@ class SavitzkyGolay(Filter):
         columns = fit_spectra(self, X, min_columns=width).shape[1]
         axis = in_median_steps(as_wavelengths(wavelengths, columns))
         points = np.arange(columns)
-        self.starts_ = window_starts(points, width, columns)
+        starts = op.window_starts(points, width, columns)
         if np.abs(axis - points).max() < 1e-9:
             # An even grid has only `width` different windows.
             offsets = np.arange(width) - np.arange(width)[:, None]
-            self.weights_ = _weights(offsets, degree, derivative)[points - self.starts_]
+            weights = _weights(offsets, degree, derivative)[points - starts]
         else:
-            offsets = axis[self.starts_[:, None] + np.arange(width)] - axis[:, None]
-            self.weights_ = _weights(offsets, degree, derivative)
+            offsets = axis[starts[:, None] + np.arange(width)] - axis[:, None]
+            weights = _weights(offsets, degree, derivative)
+        self.program_ = Program.of(op.Band(columns, starts, weights))
         return self
 
 

@@ -2,33 +2,29 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 
-from analysis.chemometrics.inputs import ROUND_OFF, fit_spectra, new_spectra
+from analysis.chemometrics.base import Transformer
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
+from analysis.chemometrics.inputs import ROUND_OFF, fit_spectra
 
 
-class Centre(TransformerMixin, BaseEstimator):
+class Centre(Transformer):
     """Subtract the calibration mean of each column."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.mean_ = fit_spectra(self, X).mean(axis=0)
+        self.program_ = Program.of(op.Scale(self.mean_))
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        return new_spectra(self, X) - self.mean_
 
-
-class Autoscale(TransformerMixin, BaseEstimator):
+class Autoscale(Transformer):
     """Subtract the calibration mean of each column and divide by its SD (with n - 1), or by 1 where that is 0."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.mean_, self.scale_ = column_scaling(fit_spectra(self, X, min_rows=2))
+        self.program_ = Program.of(op.Scale(self.mean_, 1 / self.scale_))
         return self
-
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        scaled = new_spectra(self, X) - self.mean_
-        scaled *= 1 / self.scale_
-        return scaled
 
 
 def column_scaling(X: np.ndarray, scale: bool = True) -> tuple[np.ndarray, np.ndarray]:

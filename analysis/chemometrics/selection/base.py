@@ -1,8 +1,6 @@
 """What all wavelength selectors share."""
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -10,10 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
-from ..inputs import is_constant, new_spectra
+from ..base import Transformer
+from ..fitted.operations import Columns
+from ..fitted.program import Program
+from ..inputs import is_constant
 
 
-class BandSelector(SelectorMixin, BaseEstimator):
+class BandSelector(Transformer, SelectorMixin):
     """A transformer that keeps some of the columns, in their original order.
 
     Attributes:
@@ -26,13 +27,11 @@ class BandSelector(SelectorMixin, BaseEstimator):
     search_error_: float | None
     trace_: dict[str, np.ndarray]
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        return new_spectra(self, X).compress(self.support_, axis=1)
-
     def _keep(self, columns: np.ndarray, axis: np.ndarray) -> None:
         self.support_ = np.zeros(len(axis), bool)
         self.support_[columns] = True
         self.wavelengths_ = axis[self.support_]
+        self.program_ = Program.of(Columns(self.support_))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

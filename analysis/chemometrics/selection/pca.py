@@ -4,14 +4,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
+from ..base import Transformer
 from ..blas import one_blas_thread
-from ..inputs import ROUND_OFF, fit_spectra, new_spectra, real_setting
+from ..fitted import operations as op
+from ..fitted.program import Program
+from ..inputs import ROUND_OFF, fit_spectra, real_setting
 from .base import varying_columns
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PCA(ClassNamePrefixFeaturesOutMixin, Transformer):
     """Scores on the fewest principal components that hold `variance_share` of the variance.
 
     Attributes: `mean_`, `components_` (component, column; the largest element of each is positive), `n_components_`,
@@ -42,11 +45,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.components_ = signs * axes / np.linalg.norm(axes, axis=1, keepdims=True)
         self.wavelengths_ = np.arange(1.0, self.n_components_ + 1)
         self.trace_ = {"variance_share": shares}
+        self.program_ = Program.of(op.Scale(self.mean_), op.linear(self.components_.T))
         return self
-
-    @one_blas_thread()
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        return (new_spectra(self, X) - self.mean_) @ self.components_.T
 
     @property
     def _n_features_out(self) -> int:

@@ -3,9 +3,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import clone
 
+from analysis.chemometrics.base import Regressor, Transformer, in_a_row
 from analysis.chemometrics.blas import one_blas_thread
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import fold_of_row, splits
 from analysis.chemometrics.inputs import (
     AXIS_TOLERANCE_NM,
@@ -33,7 +36,7 @@ from .swcss import SWCSS
 _BAND_COUNTS_TRIED = 10
 
 
-class TransferChain(RegressorMixin, BaseEstimator):
+class TransferChain(Regressor):
     """A model for the slave instrument, from the master's calibration and standards measured on both.
 
     In order, each optional: crop to the common range; `treatments`, fitted on each instrument separately
@@ -89,6 +92,9 @@ class TransferChain(RegressorMixin, BaseEstimator):
         `standards_y` is NaN where unknown, `standards_groups` uses the names of `groups`, and `master_repeats` are
         repeated scans of one sample, for SWCSS by precision.
         """
+        steps = (*self.treatments, *(self.slave_treatments or ()))
+        if not all(isinstance(step, Transformer) for step in steps) or not isinstance(self.model, Regressor | None):
+            raise InputError(_("A transfer chain takes only treatments and models of this package."))
         X, slave = as_spectra(X), fit_spectra(self, slave_standards, min_columns=2)
         y, master = as_target(y, len(X)), master_of_pairs(master_standards, slave)
         kinship = Kinship.find(X, y, groups, master, standards_y, standards_groups)
@@ -133,13 +139,11 @@ class TransferChain(RegressorMixin, BaseEstimator):
                 fit_with(self.model_, X, y, groups=groups, wavelengths=self.model_wavelengths_)
         if self.adjustment is not None:
             self.adjustment_ = clone(self.adjustment).fit(self.model_.predict(slave)[:, None], targets)
+        modelled = in_a_row(*self.slave_steps_, self.correction_, self.selection_, self.model_)
+        # A model's own measure of its error knows nothing of the second instrument.
+        value = op.columns(slice(1), self.model_.program_(X[:1]).shape[1])
+        self.program_ = Program.of(modelled, value, in_a_row(self.adjustment_))
         return self
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """From raw slave spectra."""
-        features = self.from_slave(X)
-        predictions = self.model_.predict(features)
-        return predictions if self.adjustment_ is None else self.adjustment_.predict(predictions[:, None])
 
     def from_slave(self, X: ArrayLike) -> np.ndarray:
         """Raw slave spectra as the model sees them."""

@@ -2,15 +2,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 
+from analysis.chemometrics.base import Transformer
 from analysis.chemometrics.blas import one_blas_thread
-from analysis.chemometrics.inputs import ROUND_OFF, as_wavelengths, fit_spectra, new_spectra, real_setting
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
+from analysis.chemometrics.inputs import ROUND_OFF, as_wavelengths, fit_spectra, real_setting
 
 from .standards import master_of_pairs
 
 
-class DS(TransformerMixin, BaseEstimator):
+class DS(Transformer):
     """Direct standardisation: one least-squares map from a whole slave spectrum to the master's (Wang et al., 1991).
 
     `fit` takes the standards' slave spectra as X and their master spectra as y; the grids may differ. Singular values
@@ -35,10 +37,6 @@ class DS(TransformerMixin, BaseEstimator):
         rank = np.count_nonzero(values > smallest)
         self.directions_ = right[:, :rank] / values[:rank]
         self.images_ = left[:rank] @ (master - self.master_mean_)
+        maps = op.linear(self.directions_), op.linear(self.images_, self.master_mean_)
+        self.program_ = Program.of(op.Scale(self.slave_mean_), *maps)
         return self
-
-    @one_blas_thread()
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        corrected = (new_spectra(self, X) @ self.directions_ - self.slave_mean_ @ self.directions_) @ self.images_
-        corrected += self.master_mean_
-        return corrected

@@ -2,16 +2,18 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 
+from analysis.chemometrics.base import Transformer
 from analysis.chemometrics.blas import one_blas_thread
-from analysis.chemometrics.inputs import fit_spectra, is_constant, new_spectra, whole_setting
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
+from analysis.chemometrics.inputs import fit_spectra, is_constant, whole_setting
 from analysis.chemometrics.trust.subspace import principal_axes
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
 
-class GFK(TransformerMixin, BaseEstimator):
+class GFK(Transformer):
     """The geodesic flow kernel (Gong et al., 2012): an average over all subspaces between two instruments' own.
 
     `fit` takes both instruments' spectra on one grid, with `is_source` true for the slave's rows; without it, all rows
@@ -28,11 +30,8 @@ class GFK(TransformerMixin, BaseEstimator):
         axes = domain_axes(X, *domains(is_source, len(X)), whole_setting("n_dimensions", self.n_dimensions))
         self.n_dimensions_ = axes[0].shape[1]
         self.factor_, self.angles_ = geodesic_flow(*axes)
+        self.program_ = Program.of(op.linear(self.factor_))
         return self
-
-    @one_blas_thread()
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        return new_spectra(self, X) @ self.factor_
 
 
 def domains(is_source: ArrayLike | None, rows: int) -> tuple[np.ndarray, np.ndarray]:

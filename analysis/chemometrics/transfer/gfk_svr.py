@@ -3,10 +3,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
+from analysis.chemometrics.base import Regressor, in_a_row
 from analysis.chemometrics.blas import one_blas_thread
-from analysis.chemometrics.inputs import as_target, fit_spectra, new_spectra, real_setting, whole_setting
+from analysis.chemometrics.inputs import as_target, fit_spectra, real_setting, whole_setting
 from analysis.chemometrics.models.rbf import Grid, check_row_limit, search_folds
 from analysis.chemometrics.models.svr import SVR, error_surface
 from analysis.chemometrics.preprocessing.scaling import Autoscale, scaled_by_training_rows
@@ -17,7 +17,7 @@ from .gfk import GFK, domain_axes, domains, geodesic_flow
 DIMENSIONS = (2, 4, 7, 12, 20)
 
 
-class GFKSVR(RegressorMixin, BaseEstimator):
+class GFKSVR(Regressor):
     """SVR with the kernel exp(-γ(x - z)'G(x - z)) for the geodesic flow kernel G; γ is 1 / 2σ².
 
     `fit` takes the pooled rows of both instruments, `is_source` as for `GFK`, and `groups` that join each specimen's
@@ -66,11 +66,8 @@ class GFKSVR(RegressorMixin, BaseEstimator):
         self.gfk_ = GFK(count).fit(scaled, is_source=is_source)
         self.n_dimensions_ = self.gfk_.n_dimensions_
         self.svr_ = SVR(self.C_, self.gamma_, self.epsilon, scale=False).fit(self.gfk_.transform(scaled), y)
+        self.program_ = in_a_row(self.scaler_, self.gfk_, self.svr_)
         return self
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        X = new_spectra(self, X)
-        return self.svr_.predict(self.gfk_.transform(self.scaler_.transform(X)))
 
     def _search(
         self,

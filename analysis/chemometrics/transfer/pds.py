@@ -2,12 +2,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import gen_batches
 
-from analysis.chemometrics.banded import apply_band, window_starts
+from analysis.chemometrics.base import Transformer
 from analysis.chemometrics.blas import one_blas_thread
-from analysis.chemometrics.inputs import AXIS_TOLERANCE_NM, as_wavelengths, fit_spectra, new_spectra, whole_setting
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
+from analysis.chemometrics.inputs import AXIS_TOLERANCE_NM, as_wavelengths, fit_spectra, whole_setting
 from lims import progress
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -18,7 +19,7 @@ from .standards import master_of_pairs
 _VALUES_AT_ONCE = 1 << 16
 
 
-class PDS(TransformerMixin, BaseEstimator):
+class PDS(Transformer):
     """Piecewise direct standardisation (Wang et al., 1991): each master point from a window of the slave, by PLS.
 
     `fit` takes the standards' slave spectra as X and their master spectra as y. A window is the nearest slave point and
@@ -51,7 +52,7 @@ class PDS(TransformerMixin, BaseEstimator):
 
         centres = np.searchsorted((axis[:-1] + axis[1:]) / 2, self.wavelengths_)
         width = min(2 * half + 1, len(axis))
-        self.starts_ = window_starts(centres, width, len(axis))
+        self.starts_ = op.window_starts(centres, width, len(axis))
         self.weights_ = np.empty((len(centres), width))
         columns, targets = (np.ascontiguousarray((spectra - spectra.mean(axis=0)).T) for spectra in (slave, master))
         round_off = (1e-10 * np.abs(slave).max()) ** 2
@@ -60,13 +61,10 @@ class PDS(TransformerMixin, BaseEstimator):
             members = self.starts_[batch, None] + np.arange(width)
             windows = columns[members] * (np.abs(members - centres[batch, None]) <= half)[:, :, None]
             self.weights_[batch] = _pls_of_each(windows, targets[batch], min(most, width), round_off)
-        self.offsets_ = master.mean(axis=0) - apply_band(slave.mean(axis=0)[None], self.starts_, self.weights_)[0]
+        band = op.Band(len(axis), self.starts_, self.weights_)
+        self.offsets_ = master.mean(axis=0) - band(slave.mean(axis=0)[None])[0]
+        self.program_ = Program.of(band, op.Scale(-self.offsets_))
         return self
-
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        corrected = apply_band(new_spectra(self, X), self.starts_, self.weights_)
-        corrected += self.offsets_
-        return corrected
 
 
 def _reachable(master_axis: np.ndarray, axis: np.ndarray) -> np.ndarray:

@@ -2,15 +2,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
-from analysis.chemometrics.inputs import as_target, fit_spectra, new_spectra
+from analysis.chemometrics.base import Regressor
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.program import Program
+from analysis.chemometrics.inputs import as_target, fit_spectra
 from analysis.chemometrics.validation import regression_statistics
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
 
-class SlopeBias(RegressorMixin, BaseEstimator):
+class SlopeBias(Regressor):
     """Correct predictions along a line (Bouveresse et al., 1996), or without `fit_slope` by an offset alone.
 
     X is one column: what the master's model predicts from slave spectra. y is the standards' reference values, or what
@@ -31,7 +33,5 @@ class SlopeBias(RegressorMixin, BaseEstimator):
             raise InputError(_("All standards have the same prediction, so only the bias can be corrected."))
         else:
             self.slope_, self.intercept_ = line.slope, line.intercept
+        self.program_ = Program.of(op.linear(np.array([self.slope_]), self.intercept_))
         return self
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return new_spectra(self, X)[:, 0] * self.slope_ + self.intercept_

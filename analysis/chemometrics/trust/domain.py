@@ -5,13 +5,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.preprocessing import normalize
 
+from analysis.chemometrics.fitted import operations as op
+from analysis.chemometrics.fitted.answers import Region
+from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import fold_of_row, group_of_row, splits
 from analysis.chemometrics.inputs import fit_spectra, new_spectra, real_setting
 
 from .limits import conformal_limit, effective_count, log_normal_limit
-from .subspace import batches, principal_axes, spread_sample, squared_distances
+from .subspace import principal_axes, spread_sample
 
 DISTANCES = ("score_distance", "spectral_residual", "nearest_neighbour")
 MOST_COMPONENTS = 15
@@ -47,85 +49,79 @@ class Domain(BaseEstimator):
         group = group_of_row(groups, len(X))
         rows = spread_sample(group, MOST_ROWS, np.random.default_rng(self.random_state))
         group = group_of_row(group[rows] if group.any() else None, len(rows))
-        self.spectra_ = Subspace(each).fit(X, rows, group)
-        self.shapes_ = Subspace(each).fit(_shapes(X[rows]), slice(None), group) if X.shape[1] > SHAPE_POINTS else None
+        chains = _within_limits(X, rows, group, each)
+        if X.shape[1] > SHAPE_POINTS:
+            shapes = _shapes(X.shape[1])
+            chains.append([*shapes, *_within_limits(op.through(shapes, X[rows]), slice(None), group, each)[1]])
+        self.program_ = Program.of(op.Branches(chains))
         return self
+
+    @property
+    def region_(self) -> Region:
+        return Region(self.program_)
 
     def distances(self, X: ArrayLike) -> dict[str, np.ndarray]:
         """Each distance as a share of its limit: above 1 is outside."""
         X = new_spectra(self, X)
-        score, residual, nearest = self.spectra_.shares_of_limits(X)
-        if self.shapes_:
-            residual = np.maximum(residual, self.shapes_.shares_of_limits(_shapes(X))[1])
-        return dict(zip(DISTANCES, (score, residual, nearest), strict=True))
+        score, residual, nearest, *of_shape = self.program_(X).T
+        return dict(zip(DISTANCES, (score, np.max([residual, *of_shape], axis=0), nearest), strict=True))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """True for each spectrum that is in the domain."""
         return np.max(list(self.distances(X).values()), axis=0) <= 1
 
 
-class Subspace(BaseEstimator):
-    """Principal components, and a limit at `level` for each of the three distances."""
+def _within_limits(X: np.ndarray, rows: np.ndarray | slice, group: np.ndarray, level: float) -> list[op.Chain]:
+    """The three distances as shares of their limits at `level`.
 
-    def __init__(self, level: float = 0.99) -> None:
-        self.level = level
+    Axes and limits are learnt from `rows`, whose groups are given. All rows serve as neighbours.
+    """
+    # Few large groups, such as trees, still hold many specimens.
+    units = max(group.max() + 1, np.sqrt(len(group)))
+    components = int(np.clip(units // GROUPS_PER_COMPONENT, 1, MOST_COMPONENTS))
+    mean = X[rows].mean(axis=0)
+    centred = X[rows] - mean
+    variances, axes = principal_axes(centred)
+    chains = _distances(X, mean, axes[:, :components], variances[:components])
 
-    def fit(self, X: np.ndarray, rows: np.ndarray | slice, group: np.ndarray) -> Self:
-        """Learn axes and limits from `rows`, whose groups are given. All rows serve as neighbours."""
-        # Few large groups, such as trees, still hold many specimens.
-        units = max(group.max() + 1, np.sqrt(len(group)))
-        components = int(np.clip(units // GROUPS_PER_COMPONENT, 1, MOST_COMPONENTS))
-        self.mean_ = X[rows].mean(axis=0)
-        centred = X[rows] - self.mean_
-        variances, axes = principal_axes(centred)
-        self.axes_, self.deviations_ = axes[:, :components].copy(), np.sqrt(variances[:components])
-        self.neighbours_ = (X @ self.axes_ - self.mean_ @ self.axes_) / self.deviations_
-
-        # A rotation onto the sample's own axes keeps every distance, and makes the folds cheap for wide spectra.
-        held_out = _held_out_distances(centred @ axes, group, components)
-        smallest = RESOLUTION * np.array([1, np.linalg.norm(self.mean_) + np.sqrt(variances.sum()) or 1, 1])
-        self.limits_ = np.maximum([_limit(values, group, self.level) for values in held_out], smallest)
-        # Scores work the other way round: in a small set, the rows that shaped the axes lie furthest along them.
-        own_scores = np.linalg.norm(self.neighbours_[rows], axis=1)
-        self.limits_[0] = max(self.limits_[0], _limit(own_scores, group, self.level))
-        return self
-
-    def shares_of_limits(self, X: np.ndarray) -> np.ndarray:
-        found = [
-            _distances(X[rows] - self.mean_, self.axes_, self.deviations_, self.neighbours_) for rows in batches(X)
-        ]
-        return np.hstack(found) / self.limits_[:, None]
+    # A rotation onto the sample's own axes keeps every distance, and makes the folds cheap for wide spectra.
+    held_out = _held_out_distances(centred @ axes, group, components)
+    smallest = RESOLUTION * np.array([1, np.linalg.norm(mean) + np.sqrt(variances.sum()) or 1, 1])
+    limits = np.maximum([_limit(values, group, level) for values in held_out], smallest)
+    # Scores work the other way round: in a small set, the rows that shaped the axes lie furthest along them.
+    limits[0] = max(limits[0], _limit(op.through(chains[0], X[rows])[:, 0], group, level))
+    return [[*chain, op.linear(np.array([1 / limit]))] for chain, limit in zip(chains, limits, strict=True)]
 
 
-def _shapes(X: np.ndarray) -> np.ndarray:
+def _shapes(columns: int) -> op.Chain:
     """Coarse slopes, scaled to unit length.
 
     The wide scatter of a small calibration can cover a weak spectrum of another material, but its bands lie elsewhere.
     """
-    starts = np.linspace(0, X.shape[1], SHAPE_POINTS, endpoint=False).astype(int)
-    slopes = np.diff(np.add.reduceat(X, starts, axis=1) / np.diff(starts, append=X.shape[1]))
-    return normalize(slopes - slopes.mean(axis=1, keepdims=True))
+    means = op.bin_means(np.linspace(0, columns, SHAPE_POINTS, endpoint=False).astype(int), columns)
+    slopes = op.Band(SHAPE_POINTS, np.arange(SHAPE_POINTS - 1), np.tile([-1.0, 1.0], (SHAPE_POINTS - 1, 1)))
+    return [means, slopes, op.Normalise(float(np.finfo(float).tiny))]
 
 
-def _distances(centred: np.ndarray, axes: np.ndarray, deviations: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    scores = centred @ axes
-    residual = np.linalg.norm(centred - scores @ axes.T, axis=1)
-    scores /= deviations
-    nearest = np.sqrt(squared_distances(scores, neighbours).min(axis=1))
-    return np.array([np.linalg.norm(scores, axis=1), residual, nearest])
+def _distances(known: np.ndarray, mean: np.ndarray, axes: np.ndarray, variances: np.ndarray) -> list[op.Chain]:
+    centre, scores = op.Scale(mean), op.linear(axes / np.sqrt(variances))
+    return [
+        [centre, scores, op.Length()],
+        [centre, op.Remove(axes, np.ones(len(variances))), op.Length()],
+        [centre, scores, op.Nearest(centre.followed_by(scores)(known))],
+    ]
 
 
 def _held_out_distances(X: np.ndarray, group: np.ndarray, components: int) -> np.ndarray:
-    found = np.zeros((len(DISTANCES), len(X)))
+    found = np.zeros((len(X), len(DISTANCES)))
     if X.shape[1] == 0:
-        return found
+        return found.T
     for kept, held in splits(fold_of_row(X[:, 0], N_FOLDS, group)):
-        centred = X - X[kept].mean(axis=0)
-        variances, axes = principal_axes(centred[kept, :FOLD_AXES], components)
+        mean = X[kept].mean(axis=0)
+        variances, axes = principal_axes(X[kept, :FOLD_AXES] - mean[:FOLD_AXES], components)
         axes = np.pad(axes, ((0, X.shape[1] - len(axes)), (0, 0)))
-        deviations = np.sqrt(variances)
-        found[:, held] = _distances(centred[held], axes, deviations, centred[kept] @ axes / deviations)
-    return found
+        found[held] = op.Branches(_distances(X[kept], mean, axes, variances))(X[held])
+    return found.T
 
 
 def _limit(values: np.ndarray, group: np.ndarray, level: float) -> float:

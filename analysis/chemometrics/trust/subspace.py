@@ -12,14 +12,6 @@ def batches(X: np.ndarray) -> list[slice]:
     return [slice(start, start + BATCH_ROWS) for start in range(0, len(X), BATCH_ROWS)]
 
 
-def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """Between each row of A and each of B, by one matrix product. Centre both first, or precision is lost."""
-    squares = A @ (-2 * B.T)
-    squares += np.einsum("ij,ij->i", A, A)[:, None]
-    squares += np.einsum("ij,ij->i", B, B)
-    return np.maximum(squares, 0, out=squares)
-
-
 def leading_eigenpairs(symmetric: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues above round-off, largest first, and their eigenvectors as columns."""
     values, vectors = np.linalg.eigh(symmetric)

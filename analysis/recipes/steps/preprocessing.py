@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import field_validator, model_validator
 
+from analysis.recipes.conforming import LOWEST_REFLECTANCE
 from analysis.recipes.samples import Samples
 from analysis.recipes.steps.base import Step, setting
 from instruments.readers.signals import PER_CENT, Signal
@@ -15,7 +16,6 @@ from lims.i18n import gettext_noop
 # Narrower than the bands of wood, which are 40 nm wide or more.
 WINDOW_NM = 30
 LEAST_WINDOW = 7
-LOWEST_REFLECTANCE = 0.001
 # Noise takes a few values below zero at the ends of a detector's range, but never this share of them.
 MOST_FLOORED_SHARE = 0.25
 

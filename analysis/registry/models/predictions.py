@@ -1,23 +1,18 @@
 import hashlib
-import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from django.db import models
 from django.urls import reverse
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from analysis.recipes import prediction as fitted
 from instruments.models import Spectrum
-from lims.core.display import number
 from lims.core.models import Project, ProjectRecord, Role, StoredFile, User
 from lims.core.models.events import canonical_json
 from lims.records.models import Specimen, State
 
 from .versions import ModelVersion
-
-if TYPE_CHECKING:
-    from analysis.recipes import model as fitted
 
 
 class PredictionBatch(ProjectRecord):
@@ -93,43 +88,30 @@ class Prediction(models.Model):
         return reverse("registry:prediction-detail", args=[self.pk])
 
     @classmethod
-    def of(cls, name: str, found: "fitted.Prediction", specimen: int | None = None, state: int | None = None) -> Self:
+    def of(cls, name: str, found: fitted.Prediction, specimen: int | None = None, state: int | None = None) -> Self:
         answer = {"species" if isinstance(found.value, str) else "value": found.value}
         qualifiers = {field: getattr(found, field) for field in cls.QUALIFIERS}
         return cls(name=name[:255], specimen_id=specimen, state_id=state, **answer, **qualifiers)
 
+    @property
+    def found(self) -> fitted.Prediction:
+        qualifiers = {field: getattr(self, field) for field in self.QUALIFIERS}
+        return fitted.Prediction(self.species if self.value is None else self.value, **qualifiers)
+
     def as_json(self) -> dict[str, Any]:
-        qualifiers = {field: held for field in self.QUALIFIERS if (held := getattr(self, field)) is not None}
-        return {"id": self.name, "value": self.species or self.value, **qualifiers}
+        return self.found.as_row(self.name)
 
     @property
     def answer(self) -> str:
-        return self.answer_in(self.batch.version.unit)
-
-    def answer_in(self, unit: str) -> str:
-        return self.species or f"{self._rounded(self.value)} {unit}".strip()
+        return self.found.answer_in(self.batch.version.unit)
 
     @property
     def cautions(self) -> list[str]:
-        raised = (
-            (not self.in_domain, gettext("Outside the domain")),
-            (self.known is False, gettext("None of the known species")),
-            (self.few_scans, gettext("Fewer scans than the model averaged")),
-        )
-        return [caution for applies, caution in raised if applies]
+        return self.found.cautions
 
     @property
     def certainty(self) -> str:
-        if self.probability is not None:
-            return f"{100 * self.probability:.0f} %"
-        return f"{self._rounded(self.lower)} – {self._rounded(self.upper)}"
-
-    def _rounded(self, value: float | None) -> str:
-        """To the second digit of the interval's half-width; more would claim a precision that is not there."""
-        half_width = ((self.upper or 0) - (self.lower or 0)) / 2
-        if value is None or not 0 < half_width < math.inf:
-            return number(value)
-        return f"{value:.{min(max(1 - math.floor(math.log10(half_width)), 0), 8)}f}"
+        return self.found.certainty
 
     @classmethod
     def digest_of(cls, predictions: Iterable["Prediction"]) -> str:

@@ -1,0 +1,85 @@
+"""One answer of a model, and how it reads."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from lims.i18n import gettext, gettext_noop
+
+
+class Reason(StrEnum):
+    """Why a prediction should not be relied on. Programs get the code, and people the label."""
+
+    UNLIKE_SPECTRUM = "unlike_spectrum"
+    BELOW_RANGE = "below_range"
+    ABOVE_RANGE = "above_range"
+    UNKNOWN_SPECIES = "unknown_species"
+
+    @property
+    def label(self) -> str:
+        return gettext(_LABELS[self])
+
+
+_LABELS = {
+    Reason.UNLIKE_SPECTRUM: gettext_noop("The spectrum is unlike the calibration's"),
+    Reason.BELOW_RANGE: gettext_noop("Below the calibration's range"),
+    Reason.ABOVE_RANGE: gettext_noop("Above the calibration's range"),
+    Reason.UNKNOWN_SPECIES: gettext_noop("None of the known species"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """A property has `lower` and `upper`, its 95 % interval; a species has `probability`, `known` and `possible`."""
+
+    value: float | str
+    in_domain: bool
+    scans: int
+    # Fewer scans than the calibration usually had of a specimen.
+    few_scans: bool
+    # Why `in_domain` or `known` is false.
+    reasons: tuple[Reason, ...] = ()
+    specimen: Any = None
+    lower: float | None = None
+    upper: float | None = None
+    probability: float | None = None
+    # False where the specimen seems to be of none of the known species.
+    known: bool | None = None
+    # The species among which the true one is 95 % of the time, likeliest first. A version 1 model gives none.
+    possible: tuple[str, ...] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        held = ((name, getattr(self, name)) for name in self.__slots__)
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in held if value is not None}
+
+    def as_row(self, name: str) -> dict[str, Any]:
+        """As commands print it."""
+        row = {"id": name, **self.as_json()}
+        row.pop("specimen", None)
+        return row
+
+    def answer_in(self, unit: str) -> str:
+        return self.value if isinstance(self.value, str) else f"{self._rounded(self.value)} {unit}".strip()
+
+    @property
+    def certainty(self) -> str:
+        if self.lower is None or self.upper is None:
+            return f"{100 * (self.probability or 0):.0f} %"
+        return f"{self._rounded(self.lower)} – {self._rounded(self.upper)}"
+
+    @property
+    def cautions(self) -> list[str]:
+        raised = (
+            (not self.in_domain, gettext("Outside the domain")),
+            (self.known is False, gettext("None of the known species")),
+            (self.few_scans, gettext("Fewer scans than the model averaged")),
+        )
+        return [caution for applies, caution in raised if applies]
+
+    def _rounded(self, value: float) -> str:
+        """To the second digit of the interval's half-width; more would claim a precision that is not there."""
+        half_width = ((self.upper or 0) - (self.lower or 0)) / 2
+        if not 0 < half_width < math.inf:
+            return f"{value:.4g}"
+        return f"{value:.{min(max(1 - math.floor(math.log10(half_width)), 0), 8)}f}"

@@ -1,0 +1,101 @@
+"""The `predict` command as far as it needs no lab. With an exported model it loads no Django, and little but NumPy."""
+
+import json
+import sys
+from argparse import ArgumentError, ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from analysis.recipes.model import FittedModel
+from analysis.recipes.prediction import Prediction
+from instruments.readers import Signal
+from instruments.readers.formats import load
+from lims.errors import InputError
+from lims.i18n import gettext as _
+
+from . import inputs
+
+if TYPE_CHECKING:
+    from _typeshed import SupportsWrite
+
+SUFFIX = ".xylolab"
+
+
+@dataclass(frozen=True)
+class Output:
+    answers: Sequence[tuple[str, Prediction]]
+    unit: str
+    is_simulated: bool
+    remarks: Sequence[str] = ()
+
+    def write(self, as_json: bool, stdout: "SupportsWrite[str]", stderr: "SupportsWrite[str]") -> None:
+        for remark in (*self.remarks, *[_("This model was made from simulated data.")] * self.is_simulated):
+            stderr.write(f"{remark}\n")
+        stdout.write(f"{self._json() if as_json else self._table()}\n")
+
+    def _json(self) -> str:
+        """A line for each prediction. Python indents JSON several times more slowly than it writes it."""
+        encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+        return "[\n  " + ",\n  ".join(encode(found.as_row(name)) for name, found in self.answers) + "\n]"
+
+    def _table(self) -> str:
+        from lims.core.management.tables import aligned
+
+        return aligned(
+            (name, found.answer_in(self.unit), found.certainty, "; ".join(found.cautions))
+            for name, found in self.answers
+        )
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="a name, name@version, or the path of a .xylolab file")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="spectra in any supported format, or a zip")
+    parser.add_argument(
+        "--id", default="", metavar="COL", help="the column that names the specimen: one prediction for each"
+    )
+    parser.add_argument(
+        "--signal", default="", choices=[s.value for s in Signal], help="where the files do not state it"
+    )
+    parser.add_argument("--instrument", metavar="NAME", help="if not the model's own; its registered transfer is used")
+    parser.add_argument("--json", action="store_true")
+
+
+class _QuietParser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ArgumentError(None, message)
+
+
+def predict_if_exported(arguments: Sequence[str]) -> bool:
+    """False leaves the command to Django: for a model of the registry, for help, or to name a wrong option."""
+    add_arguments(parser := _QuietParser(add_help=False))
+    try:
+        options = parser.parse_args(arguments)
+    except ArgumentError:
+        return False
+    if is_file := is_exported(options.model):
+        with_file(options).write(options.json, sys.stdout, sys.stderr)
+    return is_file
+
+
+def is_exported(model: str) -> bool:
+    return model.endswith(SUFFIX) or Path(model).is_file()
+
+
+def read_files(options: Namespace) -> list[inputs.File]:
+    return [(path.name, load(path)) for path in options.files]
+
+
+def with_file(options: Namespace) -> Output:
+    content = load(options.model)
+    try:
+        model = FittedModel.from_bytes(content)
+    except InputError as error:
+        raise InputError(f"{options.model}: {error}") from error
+    instrument, serial_number, unit = (str(model.about.get(key, "")) for key in ("instrument", "serial_number", "unit"))
+    if options.instrument not in (None, instrument):
+        raise InputError(_("This file is for the instrument %(name)s.") % {"name": instrument})
+    given = inputs.read_inputs(read_files(options), options.id, options.signal)
+    answers = inputs.answer(model, given, bool(options.id), serial_number)
+    return Output(answers, unit, bool(model.about.get("simulated")))

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from lims.records.models import Tree
 from lims.sheets import stream_csv
 
 from .models import Dataset, Target
@@ -11,10 +10,9 @@ from .models import Dataset, Target
 def dataset_csv(dataset: Dataset) -> Iterator[bytes]:
     """One line for each row, which the table import and `xylolab calibrate` read back."""
     samples, rows = dataset.samples(), dataset.content.rows
-    trees = dict(Tree.objects.filter(specimen__datasets=dataset).values_list("pk", "code"))
     columns: dict[str, list] = {
         "specimen": [row.code for row in rows],
-        "tree": [trees.get(row.tree or 0, "") for row in rows],
+        "tree": dataset.codes()["tree"],
         "species": [row.species for row in rows],
         "face": [row.face for row in rows],
     }

@@ -10,7 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from analysis.recipes.samples import Level, Samples, Task
 from instruments.models import Axis, Instrument, Spectrum
 from lims.core.models import ImportBatch, Project, ProjectRecord, RecordQuerySet, Role, StoredFile, User
-from lims.records.models import Face, Property, Result, Species, Specimen
+from lims.records.lookup import in_chunks
+from lims.records.models import Face, Log, Property, Result, Site, Species, Specimen, State, Tree
 
 if TYPE_CHECKING:
     from .manifest import Manifest
@@ -38,8 +39,10 @@ class DatasetQuerySet(RecordQuerySet["Dataset"]):
         return self.annotate(is_outdated=is_outdated("pk"))
 
 
-def is_outdated(dataset_field: str) -> Exists:
-    return Exists(DatasetSpecimen.objects.filter(dataset=OuterRef(dataset_field), is_changed=True))
+def is_outdated(*dataset_fields: str) -> Q:
+    """Whether any of the datasets that these fields name is."""
+    changed = DatasetSpecimen.objects.filter(is_changed=True)
+    return Q(*(Exists(changed.filter(dataset=OuterRef(field))) for field in dataset_fields), _connector=Q.OR)
 
 
 class Dataset(ProjectRecord):
@@ -119,6 +122,11 @@ class Dataset(ProjectRecord):
         return self.name if self.number == 1 else f"{self.name} v{self.number}"
 
     @property
+    def marked_name(self) -> str:
+        """For a list to choose from."""
+        return gettext("%(dataset)s (outdated)") % {"dataset": self} if self.is_outdated else str(self)
+
+    @property
     def digest(self) -> str:
         return self.manifest_id
 
@@ -156,11 +164,6 @@ class Dataset(ProjectRecord):
     def is_outdated(self) -> bool:
         return Dataset.objects.filter(pk=self.pk).outdated().exists()
 
-    def outdated_counts(self) -> list[tuple[str, int]]:
-        from .outdating import causes
-
-        return causes(self)
-
     def editions(self) -> list["Dataset"]:
         """The dataset as it was first frozen and all its rebuilds, oldest first."""
         first = self
@@ -184,6 +187,16 @@ class Dataset(ProjectRecord):
     def samples(self, at_most: int | None = None) -> Samples:
         """The rows for a recipe; `at_most` takes an even spread of them, for a preview."""
         return self.content.thinned(at_most).samples()
+
+    def codes(self) -> dict[str, list[str]]:
+        """For each row, the present codes of the site, tree, log and state that it was frozen with."""
+        found = {}
+        for name, model in (("site", Site), ("tree", Tree), ("log", Log), ("state", State)):
+            keys = [getattr(row, name) for row in self.content.rows]
+            chunks = (model.objects.filter(pk__in=some) for some in in_chunks(set(keys) - {None}))
+            code_of = {pk: code for chunk in chunks for pk, code in chunk.values_list("pk", "code")}
+            found[name] = [code_of.get(key, "") for key in keys]
+        return found
 
     def specimen_codes(self) -> dict[int, str]:
         return {row.specimen: row.code for row in self.content.rows}

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponseBase
@@ -12,10 +13,22 @@ from rest_framework.routers import SimpleRouter
 
 from instruments.readers import Signal
 from lims.core.api.generic import ReadOnlyRecordViewSet
+from lims.core.models import Role
 from lims.core.views import download
 from lims.jobs.api import JobSerializer
 
-from . import bundles, exchange, filtersets, lineage, predicting, printing, reproducing, validating, versions
+from . import (
+    bundles,
+    exchange,
+    filtersets,
+    lineage,
+    predicting,
+    printing,
+    rebuilding,
+    reproducing,
+    validating,
+    versions,
+)
 from . import serializers as shapes
 from .forms import DependantsForm
 from .inputs import Input
@@ -76,11 +89,11 @@ class ModelViewSet(ReadOnlyRecordViewSet):
         batch = predicting.predict_stored(self.user, version, predicting.stored_scans(**given), instrument)
         return Response(shapes.PredictedSerializer(batch).data, status.HTTP_201_CREATED)
 
-    @extend_schema(request=shapes.ApprovalRequest)
+    @extend_schema(request=shapes.ApprovalRequest, responses=shapes.ApprovedSerializer)
     @action(detail=True, methods=["post"])
     def approve(self, request: Request, pk: str) -> Response:
-        versions.approve(self.user, version := self.get_object(), **self._given(shapes.ApprovalRequest))
-        return Response(self.get_serializer(version).data)
+        replaced = versions.approve(self.user, version := self.get_object(), **self._given(shapes.ApprovalRequest))
+        return Response({**self.get_serializer(version).data, "replaced": replaced and str(replaced)})
 
     @extend_schema(request=shapes.RetirementRequest)
     @action(detail=True, methods=["post"])
@@ -93,7 +106,19 @@ class ModelViewSet(ReadOnlyRecordViewSet):
     def rebuild(self, request: Request, pk: str) -> Response:
         """Queue the same recipe and seed on the present records, for a new version."""
         return Response(
-            JobSerializer(versions.rebuild(self.user, self.get_object()).job).data, status.HTTP_202_ACCEPTED
+            JobSerializer(rebuilding.rebuild(self.user, self.get_object()).job).data, status.HTTP_202_ACCEPTED
+        )
+
+    @extend_schema(request=shapes.RebuildRequest, responses={202: shapes.RebuiltSerializer})
+    @action(detail=False, methods=["post"], url_path="rebuild")
+    def rebuild_all(self, request: Request) -> Response:
+        """Rebuild every outdated dataset, model and validation that you may, in the order of the chain."""
+        self.user.require_role(Role.EDITOR, None)
+        work = rebuilding.outdated_work(self.user)
+        if not self._given(shapes.RebuildRequest)["studies"]:
+            work = replace(work, studies=[])
+        return Response(
+            shapes.RebuiltSerializer(rebuilding.rebuild_all(self.user, work)).data, status.HTTP_202_ACCEPTED
         )
 
     @extend_schema(request=None, responses={202: JobSerializer})

@@ -1,67 +1,86 @@
 """A reviewer's bundle: a model with its data, recipe and report in open formats, enough to rerun it anywhere."""
 
+import hashlib
 import io
 import json
 import zipfile
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from django.utils.translation import gettext as _
 
+from analysis.datasets.manifest import Manifest
 from analysis.recipes.recipe import stored_recipe
-from analysis.recipes.samples import Level, Roles, Samples
+from analysis.recipes.samples import Roles
 from instruments.readers.archives import member_bytes, opened
+from instruments.readers.errors import FormatError
 from lims.core.models import StoredFile, User
 from lims.errors import InputError
-from lims.sheets import read_table, write_csv
 
-from .exchange import export_model
+from . import bundle_data
+from .exchange import export_model, open_model
 from .models import ModelVersion
 from .printing import card_pdf
-from .reproducing import Comparison, rerun
+from .reproducing import Comparison, Original, rerun
 from .versions import run_of
 
-FORMAT = "xylolab-bundle-1"
-RECORD = "record.json"
+FIRST_FORMAT, FORMAT = "xylolab-bundle-1", "xylolab-bundle-2"
+RECORD, MODEL, SUMS = "record.json", "model.xylolab", "SHA256SUMS"
+MOST_UNPACKED_BYTES = 2**30
 README = """\
 {name}, as exported from Xylolab.{simulated}
 
-To rerun it from these files and compare, on any installation:
+To check the digests on the model card, unpack this zip and run, in its folder:
+
+    sha256sum model.xylolab data/*.manifest.json
+    sha256sum --check SHA256SUMS
+
+The first command prints the card's model digest, and the digest of each of its datasets. The second says whether every
+file is as it was exported. On Windows, `certutil -hashfile FILE SHA256` gives the same digests.
+
+To rerun the model from these files and compare, on any installation:
 
     xylolab reproduce THIS_FILE.zip
 
-record.json     seed, software versions, figures, and the signal and digest of each dataset
-recipe.json     every step with every setting
-data/*.csv      one file for each role; a line is a spectrum or an average of scans, with its reference value,
-                the numbers of its state, specimen, log, tree and site, and then one column for each wavelength in nm
-report.json     every figure and prediction of the report
-model.xylolab   the model: a zip of JSON and NumPy arrays
-card.pdf        the model card
+That also checks each scan against its digest in the manifest: the SHA-256 of its values as little-endian doubles.
+
+card.pdf               the model card
+model.xylolab          the model with its card: a zip of JSON and NumPy arrays
+record.json            seed, software versions, figures and digests
+recipe.json            every step with every setting
+report.json            every figure and prediction of the report, with specimens and trees by the manifests' numbers
+data/*.manifest.json   the dataset in each role, as it was frozen: each row's specimen, reference value and scans
+data/*.csv             a line for each of its scans: the scan's number and row in the manifest, the codes of its
+                       specimen, state, log, tree and site, its reference value, and then a column for each
+                       wavelength in nm. The model learnt from the mean of each row's scans.
 """
 
 
 def make_bundle(user: User, version: ModelVersion) -> tuple[bytes, str]:
     """Content and file name."""
     run = run_of(version)
-    files: dict[str, str | bytes] = {"model.xylolab": export_model(user, version)[0]}
-    described = {}
+    files = {MODEL: export_model(user, version)[0]}
     for role, dataset in run.datasets.items():
-        samples = dataset.samples()
-        files[f"data/{role}.csv"] = _as_csv(samples, [row.code for row in dataset.content.rows])
-        described[role] = {
-            "digest": dataset.digest,
-            "task": samples.task,
-            "signal": samples.signal,
-            "splices_nm": samples.splices_nm,
-        }
-    record = {"format": FORMAT, "model": str(version), "simulated": version.simulated, "seed": run.seed}
+        files[f"data/{role}.manifest.json"] = StoredFile.read(dataset.digest)
+        files[f"data/{role}.csv"] = bundle_data.scans_csv(dataset)
+    record = {
+        "format": FORMAT,
+        "model": str(version),
+        "digest": version.file_id,
+        "simulated": version.simulated,
+        "seed": run.seed,
+        "software": run.software,
+        "figures": version.figures,
+        "datasets": {role: {"digest": each.digest, "task": each.task} for role, each in run.datasets.items()},
+    }
     files |= {
-        "README.txt": README.format(name=version, simulated=" Its data are SIMULATED." * version.simulated),
-        RECORD: _pretty(record | {"software": run.software, "figures": version.figures, "datasets": described}),
-        "recipe.json": _pretty(run.recipe),
+        "README.txt": README.format(name=version, simulated=" Its data are SIMULATED." * version.simulated).encode(),
+        RECORD: _pretty(record),
+        "recipe.json": _pretty(run.parsed_recipe.model_dump(mode="json")),
         "report.json": StoredFile.read(str(run.report_file_id)),
         "card.pdf": card_pdf(user, version)[0],
     }
+    files[SUMS] = "".join(f"{_digest(content)}  {name}\n" for name, content in files.items()).encode()
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():
@@ -69,70 +88,50 @@ def make_bundle(user: User, version: ModelVersion) -> tuple[bytes, str]:
     return packed.getvalue(), f"{version}-bundle.zip"
 
 
-def _pretty(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+def _pretty(value: Any) -> bytes:
+    return json.dumps(value, indent=2, ensure_ascii=False).encode()
 
 
-def _as_csv(samples: Samples, codes: list[str]) -> bytes:
-    numbers = {"state": samples.states, **{f"{level}_number": units for level, units in samples.units.items()}}
-    optional = {"reference": samples.y, "is_test": samples.marked_as_test}
-    columns = {
-        "scans": samples.scans,
-        **numbers,
-        **{name: cells for name, cells in optional.items() if cells is not None},
-    }
-    lines = zip(samples.X, codes, *(cells.tolist() for cells in columns.values()), strict=True)
-    headers = ["specimen", *columns, *map(repr, samples.wavelengths_nm.tolist())]
-    return write_csv(headers, ([*cells, *x.tolist()] for x, *cells in lines))
-
-
-def _from_csv(content: bytes, name: str, described: dict[str, Any]) -> Samples:
-    table = read_table(content, name, is_header=lambda cell: cell in ("specimen", "scans", "state"))
-    column = {header: index for index, header in enumerate(table.headers)}
-    bands = [index for header, index in column.items() if header[0].isdigit()]
-
-    def numbers(header: str) -> np.ndarray:
-        return table.matrix([column[header]])[:, 0]
-
-    y = None
-    if described["task"]:
-        y = np.array(table.texts(column["reference"])) if described["task"] == "species" else numbers("reference")
-    return Samples(
-        X=np.ascontiguousarray(table.matrix(bands)),
-        wavelengths_nm=np.array([float(table.headers[index]) for index in bands]),
-        signal=described["signal"],
-        y=y,
-        states=numbers("state").astype(int),
-        units={level: numbers(f"{level}_number").astype(int) for level in Level if f"{level}_number" in column},
-        scans=numbers("scans").astype(int),
-        marked_as_test=np.array([table.flag(row, column["is_test"]) for row in range(len(table))])
-        if "is_test" in column
-        else None,
-        splices_nm=tuple(described["splices_nm"]),
-    )
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def reproduce_bundle(content: bytes, name: str) -> Comparison:
     """Needs nothing of the lab that made it."""
     try:
         with opened(content) as archive:
-            files = {member.filename: member_bytes(archive, member) for member in archive.infolist()[:20]}
-        record = json.loads(files[RECORD])
-        if record["format"] != FORMAT:
-            raise KeyError(record["format"])
-        samples = {
-            role: _from_csv(files[f"data/{role}.csv"], f"{role}.csv", facts)
-            for role, facts in record["datasets"].items()
-        }
-        parts = (
-            stored_recipe(files["recipe.json"]),
-            Roles(**samples),
-            int(record["seed"]),
-            files["model.xylolab"],
-            dict(record["figures"]),
-        )
+            members = archive.infolist()
+            if sum(member.file_size for member in members) > MOST_UNPACKED_BYTES:
+                message = _("The bundle unpacks to more than the limit of %(limit)d MB.")
+                raise FormatError(message % {"limit": MOST_UNPACKED_BYTES >> 20})
+            files = {member.filename: member_bytes(archive, member, MOST_UNPACKED_BYTES) for member in members}
+        original, remarks = _read(files)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    except (LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(_("%(file)s is not a reviewer's bundle, or it is incomplete.") % {"file": name}) from error
-    return rerun(*parts)
+    found = rerun(original)
+    return replace(found, differences=[*found.differences, *remarks])
+
+
+def _read(files: dict[str, bytes]) -> tuple[Original, list[str]]:
+    record = json.loads(files[RECORD])
+    if record["format"] not in (FIRST_FORMAT, FORMAT):
+        if record["format"].startswith("xylolab-bundle-"):
+            raise InputError(_("This bundle comes from a newer Xylolab. Upgrade this one first."))
+        raise KeyError(record["format"])
+    model, card = open_model(files[MODEL], MODEL)
+    samples, remarks = {}, []
+    for role, facts in record["datasets"].items():
+        table, frozen = f"data/{role}.csv", f"data/{role}.manifest.json"
+        if record["format"] == FIRST_FORMAT:
+            samples[role] = bundle_data.from_rows(files[table], table, facts)
+            continue
+        if _digest(manifest := files[frozen]) != card.dataset_digests[role]:
+            raise InputError(_("%(file)s is not the dataset that the model's card names.") % {"file": frozen})
+        samples[role], found = bundle_data.from_scans(
+            files[table], table, Manifest.model_validate_json(manifest), facts["task"]
+        )
+        remarks += found
+    recipe, seed = stored_recipe(files["recipe.json"]), int(record["seed"])
+    return Original(recipe, Roles(**samples), seed, model, dict(record["figures"]), dict(record["software"])), remarks

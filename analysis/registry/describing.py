@@ -68,9 +68,24 @@ def provenance(version: ModelVersion) -> Facts:
         (_("Recipe"), version.run.parsed_recipe.summary() if version.run else card.method),
         (_("Random seed"), card.seed),
         (_("Software"), ", ".join(f"{name} {number}" for name, number in sorted(card.software.items()))),
-        (_("Dataset digest"), card.dataset_digests.get("calibration", "")),
+        *((_digest_label(role), digest) for role, digest in card.dataset_digests.items()),
         (_("Model digest"), version.file_id),
     ]
+
+
+def _digest_label(role: str) -> str:
+    others = {
+        "validation": _("Digest of the validation dataset"),
+        "master_standards": _("Digest of the first instrument's standards"),
+        "slave_standards": _("Digest of the second instrument's standards"),
+    }
+    return others.get(role, _("Dataset digest"))
+
+
+def former_digest(version: ModelVersion) -> Facts:
+    """Release 0.1.0 showed that of the model without its card, and printed cards still bear it."""
+    former = version.run.model_file_id if version.run else version.file_id
+    return [(_("Model digest on cards of Xylolab 0.1.0"), former)] if former != version.file_id else []
 
 
 def limits(version: ModelVersion) -> list[str]:

@@ -1,6 +1,5 @@
 """A model as one file, out of this lab and into another."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
@@ -23,9 +22,9 @@ SUFFIX = ".xylolab"
 
 
 def export_model(user: User, version: ModelVersion) -> tuple[bytes, str]:
-    """Content and file name."""
+    """Content and file name. It is the stored file itself, so that its SHA-256 is the model's digest."""
     version.require_open_to(user)
-    return replace(version.fitted(), about=version.card.model_dump(mode="json")).to_bytes(), f"{version}{SUFFIX}"
+    return StoredFile.read(version.file_id), f"{version}{SUFFIX}"
 
 
 def open_model(content: bytes, name: str) -> tuple["FittedModel", Card]:

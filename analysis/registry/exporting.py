@@ -29,6 +29,6 @@ def predictions_xlsx(user: User, batch: PredictionBatch) -> bytes:
         "target": version.target_name,
         "model": model,
     }
-    preamble = [[title], [_("Simulated data")]] if batch.is_simulated else [[title]]
+    preamble = [[text] for text in (title, *version.cautions, _("Simulated data") * batch.is_simulated) if text]
     rows = batch.predictions.values_list(*columns)
     return write_xlsx(Worksheet(_("Predictions"), list(columns.values()), list(rows), preamble=preamble))

@@ -12,7 +12,8 @@ from lims.core.models import ImportBatch, Project, Record
 from lims.core.uploads import FilesField
 from lims.records.models import Result, Specimen, Tree
 
-from .models import ApprovalPolicy
+from . import rebuilding
+from .models import ApprovalPolicy, Validation
 
 
 class ApprovalForm(ScopedForm):
@@ -71,13 +72,42 @@ class PredictStoredForm(ScopedForm):
 
 
 class ValidationForm(ScopedForm):
-    dataset = forms.ModelChoiceField(Dataset.objects.all(), label=_("Dataset"))
+    dataset = forms.ModelChoiceField(Dataset.objects.with_outdated(), label=_("Dataset"))
 
     def __init__(self, *args: Any, measured_id: int | None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         field: Any = self.fields["dataset"]
         field.queryset = field.queryset.filter(measured=measured_id).exclude(target="none").select_related("project")
-        field.label_from_instance = lambda dataset: f"{dataset} · {dataset.project} · n = {dataset.n_rows}"
+        field.label_from_instance = lambda dataset: f"{dataset.marked_name} · {dataset.project} · n = {dataset.n_rows}"
+
+
+class TickedField(forms.ModelMultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def label_from_instance(self, record: Any) -> str:
+        name = f"{record.version} · {record.dataset}" if isinstance(record, Validation) else record
+        return f"{name} · {record.project}"
+
+
+class RebuildAllForm(ScopedForm):
+    """Offers what is outdated. Studies take long, so they wait to be asked for."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        labels = {
+            "datasets": _("Datasets"),
+            "versions": _("Models"),
+            "validations": _("Validations"),
+            "studies": _("Studies"),
+        }
+        for name, records in vars(rebuilding.outdated_work(self.user)).items():
+            if records:
+                offered = type(records[0]).objects.filter(pk__in=[record.pk for record in records])
+                ticked = [] if name == "studies" else records
+                self.fields[name] = TickedField(offered, label=labels[name], initial=ticked, required=False)
+
+    def work(self) -> rebuilding.Work:
+        return rebuilding.Work(**{name: list(records) for name, records in self.cleaned_data.items()})
 
 
 class ImportForm(ScopedForm):

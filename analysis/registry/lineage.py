@@ -1,6 +1,7 @@
 """The chain from tree to prediction, walked backwards from a model or a prediction, and forwards from any record."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
@@ -20,6 +21,8 @@ from .models import ModelVersion, Prediction, PredictionBatch, Validation
 from .models.versions import in_any_role
 
 MOST_LINKED = 1000
+# The kind of link whose record is a set of predictions, standing for the file that was sent for it.
+INPUT = "input"
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,22 @@ class Link:
     readable: int
     # Those in projects that the user cannot read are only counted.
     hidden: int
-    list_url: str = ""
+    # Lists that hold the rest, each with the name of its dataset.
+    lists: Sequence[tuple[str, str]] = ()
+    # Whether the results were taken at 12 % moisture.
+    at_12: bool = False
+
+    def _label(self, record: Any) -> str:
+        if self.kind == INPUT:
+            return record.input_name
+        if self.at_12:
+            facts = {"property": record.property, "value": record.decimal_at_12, "unit": record.property.unit}
+            return _("%(property)s %(value)s %(unit)s at 12 %% moisture") % facts
+        return str(record)
+
+    @property
+    def entries(self) -> list[tuple[Any, str]]:
+        return [(record, self._label(record)) for record in self.records]
 
     @property
     def more(self) -> int:
@@ -64,10 +82,10 @@ class Chain:
     shown: int
     links: list[Link] = field(default_factory=list)
 
-    def add(self, title: str, found: QuerySet, list_url: str = "") -> None:
-        self.add_tally(title, _Tally.of(found), list_url)
+    def add(self, title: str, found: QuerySet, lists: Sequence[tuple[str, str]] = ()) -> None:
+        self.add_tally(title, _Tally.of(found), lists)
 
-    def add_tally(self, title: str, tally: _Tally, list_url: str = "") -> None:
+    def add_tally(self, title: str, tally: _Tally, lists: Sequence[tuple[str, str]] = (), at_12: bool = False) -> None:
         if not (total := tally.counts.total()):
             return
         projects = {project for project in tally.counts if self.user.has_role(Role.VIEWER, project)}
@@ -79,12 +97,8 @@ class Chain:
         if tally.model is Result:
             records = records.select_related("property", "state__specimen")
         self.links.append(
-            Link(tally.model._meta.model_name, title, list(records), readable, total - readable, list_url)
+            Link(tally.model._meta.model_name, title, list(records), readable, total - readable, lists, at_12)
         )
-
-
-def _listed(url_name: str, datasets: list[int]) -> str:
-    return reverse(url_name, query={"dataset": datasets[0]}) if datasets else ""
 
 
 @lru_cache(maxsize=64)
@@ -106,26 +120,35 @@ def origins(user: User, version: ModelVersion, shown: int = 5) -> list[Link]:
     frozen = tuple((dataset.pk, dataset.created_at) for dataset in version.datasets.values())
     chain, datasets = Chain(user, shown), [pk for pk, _frozen_at in frozen]
     trees, specimens, results, files, spectra = _holdings(frozen)
-    chain.add_tally(_("Trees"), trees, _listed("records:tree-list", datasets))
-    chain.add_tally(_("Specimens"), specimens, _listed("records:specimen-list", datasets))
-    chain.add_tally(_("Results"), results, _listed("records:result-list", datasets))
-    chain.add_tally(_("Original files"), files)
-    chain.add_tally(_("Spectra"), spectra, _listed("instruments:spectrum-list", datasets))
+
+    def listed(url_name: str) -> list[tuple[str, str]]:
+        readable = (each for each in version.datasets.values() if user.has_role(Role.VIEWER, each.project_id))
+        return [(str(each), reverse(url_name, query={"dataset": each.pk})) for each in readable]
+
+    at_12 = version.run is not None and version.run.calibration.at_12
+    title = _("Results at 12 % moisture") if at_12 else _("Results")
+    chain.add_tally(_("Trees"), trees, listed("records:tree-list"))
+    chain.add_tally(_("Specimens"), specimens, listed("records:specimen-list"))
+    chain.add_tally(title, results, listed("records:result-list"), at_12)
+    chain.add_tally(_("Original files"), files, listed("instruments:sourcefile-list"))
+    chain.add_tally(_("Spectra"), spectra, listed("instruments:spectrum-list"))
     chain.add(_("Datasets"), Dataset.objects.filter(pk__in=datasets))
     chain.add(_("Run"), Run.objects.filter(pk=version.run_id or 0))
     chain.add(_("Model"), ModelVersion.objects.filter(pk=version.pk))
     predictions = reverse("registry:predictionbatch-list", query={"version": version.pk})
-    chain.add(_("Predictions"), version.batches.all(), predictions)
+    chain.add(_("Predictions"), version.batches.all(), [("", predictions)])
     return chain.links
 
 
-def inputs_of(user: User, prediction: Prediction, shown: int = 12) -> list[Link]:
+def inputs_of(user: User, prediction: Prediction, shown: int = MOST_LINKED) -> list[Link]:
     """The material that one prediction is about, and the model that made it."""
     chain, batch = Chain(user, shown), prediction.batch
     spectra = batch.spectra.filter(state=prediction.state_id or 0)
     chain.add(_("Tree"), Tree.objects.filter(specimen=prediction.specimen_id or 0))
     chain.add(_("Specimen"), Specimen.objects.filter(pk=prediction.specimen_id or 0))
     chain.add(_("Original files"), SourceFile.objects.filter(spectra__in=spectra))
+    if batch.input_file_id:
+        chain.links.append(Link(INPUT, _("Spectra as sent"), [batch], readable=1, hidden=0))
     chain.add(_("Spectra"), spectra)
     chain.add(_("Model"), ModelVersion.objects.filter(pk=batch.version_id))
     chain.add(_("Predictions"), PredictionBatch.objects.filter(pk=batch.pk))

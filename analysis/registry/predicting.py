@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -28,9 +28,20 @@ CODES_PER_QUERY = 5000
 
 
 def usable_transfers(version: ModelVersion) -> QuerySet[ModelVersion]:
-    """An approved model is served only by approved transfers."""
+    """Those of its name on its data or on a rebuild of them, so that the two can be rebuilt in either order.
+
+    An approved model is served only by approved transfers.
+    """
+    if version.run is None or version.run.is_transfer:
+        return ModelVersion.objects.none()
     statuses = [Status.APPROVED] if version.status == Status.APPROVED else [Status.APPROVED, Status.CANDIDATE]
-    return version.transfers.filter(status__in=statuses).order_by("status", "-number")
+    data = version.run.calibration
+    found = ModelVersion.objects.transfers().filter(name=version.name, run__calibration__in=data.editions())
+    return (
+        found.filter(status__in=statuses)
+        .alias(is_own=Q(run__calibration=data))
+        .order_by("-is_own", "status", "-number")
+    )
 
 
 def version_for(version: ModelVersion, instrument: Instrument) -> ModelVersion:

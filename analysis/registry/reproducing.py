@@ -1,6 +1,7 @@
 """Rerunning a model from its record, and judging whether the same came out."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,10 @@ from django.utils.translation import gettext as _
 
 from analysis.recipes.samples import Roles
 from analysis.studies.runs import roles_of, software_versions
+from lims import __version__
 from lims.core.history import acting
-from lims.core.models import Role, StoredFile, User
+from lims.core.models import Role, User
+from lims.i18n import listed
 from lims.jobs.models import Job
 from lims.jobs.queue import enqueue
 
@@ -18,6 +21,7 @@ from .models import ModelVersion, Reproduction, Verdict
 from .versions import run_of
 
 if TYPE_CHECKING:
+    from analysis.recipes.model import FittedModel
     from analysis.recipes.recipe import Recipe
 
 # Relative. Another processor or BLAS sums in another order, and an ill-conditioned fit magnifies that.
@@ -26,38 +30,78 @@ JOB = f"{__name__}.reproduce"
 
 
 @dataclass(frozen=True)
+class Original:
+    """What a run was given, and what it gave."""
+
+    recipe: "Recipe"
+    roles: Roles
+    seed: int
+    model: "FittedModel"
+    headline: dict[str, Any]
+    software: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Comparison:
     verdict: Verdict
     differences: list[str]
 
 
-def rerun(recipe: "Recipe", roles: Roles, seed: int, model_file: bytes, headline: dict[str, Any]) -> Comparison:
+def rerun(old: Original) -> Comparison:
     from analysis.recipes.engine import run_recipe
-    from analysis.recipes.model import FittedModel
 
-    outcome, old = run_recipe(recipe, roles, seed), FittedModel.from_bytes(model_file)
+    outcome = run_recipe(old.recipe, old.roles, old.seed)
     assert outcome.model is not None
-    new_headline = outcome.report.headline()
-    if outcome.model.to_bytes() == replace(old, about={}).to_bytes() and new_headline == headline:
+    headline = outcome.report.headline()
+    if outcome.model.to_bytes() == replace(old.model, about={}).to_bytes() and headline == old.headline:
         return Comparison(Verdict.IDENTICAL, [])
 
-    differences = [
-        _("%(figure)s was %(before)s and is now %(after)s.")
-        % {"figure": name, "before": before, "after": new_headline.get(name)}
-        for name, before in headline.items()
-        if not _is_close(before, new_headline.get(name), headline.get("rmsecv") or 0)
-    ]
-    native = roles.slave_standards or roles.calibration
-    before, after = (model.predict(native.X, native.wavelengths_nm, native.signal) for model in (old, outcome.model))
-    spread = float(np.ptp(old.value_range)) if old.value_range else 1.0
+    releases = {"then": old.software.get("xylolab", "?"), "now": __version__}
+    is_same_release = releases["then"] == releases["now"]
+    differences = [*_other_figures(old.headline, headline), *_other_answers(old, outcome.model, is_same_release)]
+    if differences:
+        return Comparison(Verdict.DIFFERENT, [*differences, *_reasons(old.software)])
+    remark = _(
+        "The model was made by Xylolab %(then)s and rerun by %(now)s. Predicted values and figures were compared, but "
+        "not intervals, probabilities and flags, which releases may fit differently."
+    )
+    return Comparison(Verdict.EQUIVALENT, [] if is_same_release else [remark % releases])
+
+
+def _other_figures(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    for name, before in old.items():
+        if not _is_close(before, new.get(name), old.get("rmsecv") or 0):
+            facts = {"figure": name, "before": before, "after": new.get(name)}
+            yield _("%(figure)s was %(before)s and is now %(after)s.") % facts
+
+
+def _other_answers(old: Original, model: "FittedModel", in_full: bool) -> Iterator[str]:
+    native = old.roles.slave_standards or old.roles.calibration
+    spectra = native.X, native.wavelengths_nm, native.signal
+    before, after = (
+        [row.as_json() for row in each.predict(*spectra, scans=native.scans)] for each in (old.model, model)
+    )
+    spread = float(np.ptp(old.model.value_range)) if old.model.value_range else 1.0
     changed = sum(
-        not all(_is_close(value, other.as_json().get(name), spread) for name, value in one.as_json().items())
+        not all(_is_close(one[name], other.get(name), spread) for name in (one if in_full else ["value"]))
         for one, other in zip(before, after, strict=True)
     )
     if changed:
         counts = {"changed": changed, "total": len(before)}
-        differences.append(_("%(changed)d of %(total)d predictions of the calibration spectra differ.") % counts)
-    return Comparison(Verdict.DIFFERENT if differences else Verdict.EQUIVALENT, differences)
+        yield _("%(changed)d of %(total)d predictions of the calibration spectra differ.") % counts
+
+
+def _reasons(then: dict[str, str]) -> Iterator[str]:
+    now = software_versions()
+    changed = {name: (then[name], now[name]) for name in sorted(then.keys() & now.keys()) if then[name] != now[name]}
+    if releases := changed.pop("xylolab", None):
+        yield _(
+            "The model was made by Xylolab %(then)s and rerun by %(now)s, and a method may have changed between the "
+            "two; the changelog says which. Xylolab %(then)s reruns it as it was made."
+        ) % dict(zip(("then", "now"), releases, strict=True))
+    if changed:
+        versions = listed(f"{name} {before} → {after}" for name, (before, after) in changed.items())
+        yield _("Other software has changed since: %(versions)s.") % {"versions": versions}
 
 
 def _is_close(before: object, after: object, scale: float) -> bool:
@@ -79,7 +123,7 @@ def queue_reproduction(user: User, version: ModelVersion) -> Job:
 def reproduce(job: Job, version_id: int) -> None:
     version = ModelVersion.objects.get(pk=version_id)
     run = run_of(version)
-    found = rerun(run.parsed_recipe, roles_of(run), run.seed, StoredFile.read(version.file_id), version.figures)
+    found = rerun(Original(run.parsed_recipe, roles_of(run), run.seed, version.fitted(), version.figures, run.software))
     job.result = {"verdict": found.verdict.value, "differences": found.differences}
     with job.finishing():
         Reproduction.objects.create(

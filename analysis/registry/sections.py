@@ -58,7 +58,7 @@ def card_sections(user: User, version: ModelVersion) -> list[Section]:
 def _validations(user: User, version: ModelVersion) -> list[Table]:
     def row(validation: Validation) -> list[Cell]:
         figures, dataset = validation.figures, validation.dataset
-        name = dataset.name if user.has_role(Role.VIEWER, dataset.project_id) else _("In another project")
+        name = str(dataset) if user.has_role(Role.VIEWER, dataset.project_id) else _("In another project")
         return [
             Link(str(timezone.localdate(validation.created_at)), validation.get_absolute_url()),
             name,

@@ -11,6 +11,7 @@ from instruments.readers import Signal
 from lims.core.api.generic import ScopedRelatedField
 from lims.core.models import ImportBatch, Project
 
+from .lineage import Link
 from .models import ModelVersion, Prediction, PredictionBatch, Reproduction, Validation
 
 
@@ -125,6 +126,7 @@ class PredictStoredRequest(PredictRequest):
 
 
 class ValidationSerializer(serializers.ModelSerializer):
+    is_outdated = serializers.BooleanField(read_only=True, help_text="Records of its dataset have changed since.")
     version = ScopedRelatedField(queryset=ModelVersion.objects.all())
     dataset = ScopedRelatedField(queryset=Dataset.objects.all())
     specimens_needed = serializers.IntegerField(read_only=True)
@@ -152,17 +154,37 @@ class ApprovalRequest(serializers.Serializer):
     comment = serializers.CharField(max_length=2000)
 
 
+class ApprovedSerializer(ModelVersionSerializer):
+    replaced = serializers.CharField(allow_null=True, read_only=True, help_text="The version that this one retired.")
+
+
+class RebuildRequest(serializers.Serializer):
+    studies = serializers.BooleanField(default=False, help_text="Also run the outdated studies again.")
+
+
+class RebuiltSerializer(serializers.Serializer):
+    datasets = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
+    runs = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
+    validations = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
+    studies = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
+    problems = serializers.ListField(child=serializers.CharField(), help_text="What could not be rebuilt, and why.")
+
+
 class RetirementRequest(serializers.Serializer):
     reason = serializers.CharField(max_length=500)
 
 
 class LinkedRecordSerializer(serializers.Serializer):
     id = serializers.IntegerField()
-    label = serializers.CharField(source="__str__")  # type: ignore[assignment]
+    label = serializers.CharField()  # type: ignore[assignment]
 
 
 class LinkSerializer(serializers.Serializer):
     kind = serializers.CharField()
-    records = LinkedRecordSerializer(many=True)
+    records = serializers.SerializerMethodField()
     readable = serializers.IntegerField(help_text="How many you may read; `records` may list only the first.")
     hidden = serializers.IntegerField(help_text="How many more lie in projects that you cannot read.")
+
+    @extend_schema_field(LinkedRecordSerializer(many=True))
+    def get_records(self, link: Link) -> list[dict[str, Any]]:
+        return [{"id": record.pk, "label": label} for record, label in link.entries]

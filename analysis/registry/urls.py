@@ -25,6 +25,7 @@ urlpatterns = [
     *(path(f"models/<int:pk>/{name}/", view, name=f"modelversion-{name}") for name, view in ABOUT_A_MODEL.items()),
     path("models/compare/", versions.Compare.as_view(), name="modelversion-compare"),
     path("models/import/", versions.Import.as_view(), name="modelversion-import"),
+    path("models/rebuild/", versions.RebuildAll.as_view(), name="rebuild-all"),
     path("models/policy/", versions.Policy.as_view(), name="policy"),
     *record_urls("predictions", predictions.PredictionBatchList, predictions.PredictionBatchDetail),
     path("predictions/<int:pk>/export/", predictions.PredictionExport.as_view(), name="predictionbatch-export"),

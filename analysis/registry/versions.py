@@ -1,27 +1,33 @@
-"""The life of a model version: registered, approved, retired, rebuilt."""
+"""The life of a model version: registered, approved, retired."""
 
 import hashlib
+from dataclasses import replace
 from itertools import count
+from typing import TYPE_CHECKING
 
+from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from analysis.datasets import freezing
 from analysis.datasets.models import Dataset
 from analysis.studies.models import Run
-from analysis.studies.runs import queue_run, title_of
+from analysis.studies.runs import title_of
 from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Role, StoredFile, User
 from lims.errors import InputError
+from lims.jobs.queue import enqueue
 from lims.records.models import MOISTURE_CONTENT, Result, State
 
 from .card import Card, without_specimens
 from .models import ApprovalPolicy, ModelVersion, Status
 
+if TYPE_CHECKING:
+    from analysis.recipes.model import FittedModel
 
-def register_run(run: Run) -> ModelVersion:
+
+def register_run(run: Run, model: "FittedModel") -> ModelVersion:
     """Called inside the transaction that finishes the run."""
     dataset = run.calibration
     species = sorted(dataset.species.values_list("pk", flat=True))
@@ -32,31 +38,43 @@ def register_run(run: Run) -> ModelVersion:
         instrument=(run.slave_standards or dataset).instrument,
         measured=dataset.measured,
         figures=run.headline,
-        file_id=run.model_file_id,
         created_by=run.created_by,
     )
+    on_its_data = ModelVersion.objects.filter(project=run.project, run__calibration=dataset)
     if run.is_transfer:
-        masters = ModelVersion.objects.filter(project=run.project, run__calibration=dataset, run__slave_standards=None)
+        masters = on_its_data.filter(run__slave_standards=None)
         version.transferred_from = masters.filter(status=Status.APPROVED).first() or masters.first()
     what = dataset.measured.key if dataset.measured else "species"
     # An exported card may be read anywhere, so it is in English; the pages translate it.
     with translation.override("en"):
-        card = _card(run, version)
-    return register(version, card, f"{run.project.name[:40]} {what} {dataset.face}")
+        card = _card(run, model, version)
+    register(version, card, f"{run.project.name[:40]} {what} {dataset.face}", model)
+    if not run.is_transfer:
+        on_its_data.transfers().filter(transferred_from=None).update(transferred_from=version)
+    if (earlier := rebuilt_from(version)) and earlier.validations.exists():
+        title, function = _("Validate %(model)s") % {"model": version}, f"{__package__}.rebuilding.repeat_validations"
+        arguments = {"version_id": version.pk, "earlier_id": earlier.pk}
+        enqueue(run.created_by, run.project, title, function, arguments, result_url=version.get_absolute_url())
+    return version
 
 
 def purpose_of(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def register(version: ModelVersion, card: Card, title: str) -> ModelVersion:
-    """Save it as the next version for its purpose, or as the first under a name made from `title`."""
+def register(version: ModelVersion, card: Card, title: str, model: "FittedModel | None" = None) -> ModelVersion:
+    """Save it as the next version for its purpose, or as the first under a name made from `title`.
+
+    A new `model` is stored with its card inside. An imported version brings its file, which stays as it came.
+    """
     latest = ModelVersion.objects.filter(project=version.project, purpose=version.purpose).order_by("number").last()
     version.name, version.number = (latest.name, latest.number + 1) if latest else (_free_name(title), 1)
     version.target, version.unit, version.method = card.target, card.unit, card.method[:200]
     version.simulated = card.simulated or version.project.simulated
     named = card.model_copy(update={"name": str(version), "simulated": version.simulated})
     version.card_file_id = StoredFile.put(named.model_dump_json().encode())
+    if model:
+        version.file_id = StoredFile.put(replace(model, about=named.model_dump(mode="json")).to_bytes())
     version.save()
     return version
 
@@ -67,8 +85,8 @@ def _free_name(title: str) -> str:
     return next(name for number in count(1) if (name := stem if number == 1 else f"{stem}-{number}") not in taken)
 
 
-def _card(run: Run, version: ModelVersion) -> Card:
-    dataset, report, model = run.calibration, run.report, run.fitted_model()
+def _card(run: Run, model: "FittedModel", version: ModelVersion) -> Card:
+    dataset, report = run.calibration, run.report
     assert report is not None
     rows, nm = dataset.content.rows, model.wavelengths_nm
     faces = dataset.spectra.exclude(scan_point=None).order_by().values_list("scan_point__face", flat=True).distinct()
@@ -113,9 +131,8 @@ def find_version(user: User, reference: str) -> ModelVersion:
         found = versions.filter(number=number).first() if number.isdecimal() and len(number) < 9 else None
     else:
         # "approved" sorts before "candidate" and "retired"; a transfer is reached through the model that it came from.
-        found = min(
-            versions, key=lambda each: (each.status, bool(each.transferred_from_id), -each.number), default=None
-        )
+        ranked = versions.annotate(is_transfer=Q(run__slave_standards__isnull=False))
+        found = ranked.order_by("status", "is_transfer", "-number").first()
     if found is None:
         raise InputError(
             _("There is no model or file “%(name)s”. “xylolab models” lists the registry.") % {"name": reference}
@@ -123,25 +140,31 @@ def find_version(user: User, reference: str) -> ModelVersion:
     return found
 
 
-def approve(user: User, version: ModelVersion, comment: str) -> None:
-    """It takes over from the version of the same name that was in use on its instrument."""
+def in_use_instead(version: ModelVersion) -> ModelVersion | None:
+    """The version that approving this one would retire."""
+    in_use = ModelVersion.objects.filter(name=version.name, instrument=version.instrument, status=Status.APPROVED)
+    return in_use.exclude(pk=version.pk).first()
+
+
+def approve(user: User, version: ModelVersion, comment: str) -> ModelVersion | None:
+    """It takes over from the version of the same name that was in use on its instrument, which it gives."""
     user.require_role(Role.APPROVER, version.project_id)
     with acting(user, comment):
         version.refresh_from_db()
         if problem := approval_problem(user, version):
             raise ConflictError(problem)
-        in_use = ModelVersion.objects.filter(name=version.name, instrument=version.instrument, status=Status.APPROVED)
-        for replaced in in_use:
+        if replaced := in_use_instead(version):
             retire(user, replaced, _("Replaced by %(model)s.") % {"model": version})
         version.status, version.approved_by, version.approved_at = Status.APPROVED, user, timezone.now()
         version.approval_comment = comment
         version.save()
+    return replaced
 
 
 def approval_problem(user: User, version: ModelVersion) -> str:
     if version.status != Status.CANDIDATE:
         return _("Only a candidate can be approved.")
-    if version.is_outdated:
+    if ModelVersion.objects.with_outdated().filter(pk=version.pk, is_outdated=True).exists():
         return _("Records that this model rests on have changed. Rebuild it, and approve the new version.")
     if version.created_by_id == user.pk and not ApprovalPolicy.current().allows_self_approval:
         return _("You made this model, so another approver has to approve it. An administrator can lift this rule.")
@@ -158,27 +181,17 @@ def retire(user: User, version: ModelVersion, reason: str) -> None:
         version.save()
 
 
-def rebuild(user: User, version: ModelVersion) -> Run:
-    """Queue its recipe and seed on the present records. The result is the next version; this one stays as it was."""
-    user.require_role(Role.EDITOR, version.project_id)
-    run = run_of(version)
-    run.require_open_to(user)
-    datasets = {role: freezing.rebuild(user, dataset) for role, dataset in run.datasets.items()}
-    if datasets == run.datasets:
-        raise ConflictError(_("Nothing has changed since this model's data were frozen."))
-    return queue_run(
-        user, recipe=run.recipe_for_reuse, project=version.project, name=run.name, seed=run.seed, **datasets
-    )
-
-
 def rebuilt_from(version: ModelVersion) -> ModelVersion | None:
-    """The earlier version with the same recipe and seed, on a dataset that one of this version's replaced."""
-    replaced = [dataset.previous_id for dataset in version.datasets.values() if dataset.previous_id]
-    if not (version.run and replaced):
+    """The latest earlier version with the same recipe and seed, on other editions of the same datasets."""
+    if (run := version.run) is None:
         return None
-    earlier = ModelVersion.objects.filter(name=version.name, number__lt=version.number, run__seed=version.run.seed)
-    recipe = version.run.recipe_for_reuse
-    return next((each for each in earlier.resting_on(replaced) if run_of(each).recipe_for_reuse == recipe), None)
+    editions = {f"run__{role}__in": dataset.editions() for role, dataset in run.datasets.items()}
+    earlier = ModelVersion.objects.filter(name=version.name, number__lt=version.number, run__seed=run.seed, **editions)
+    for each in earlier.select_related("run"):
+        is_alike = each.datasets.keys() == run.datasets.keys() and run_of(each).recipe_for_reuse == run.recipe_for_reuse
+        if is_alike and each.datasets != run.datasets:
+            return each
+    return None
 
 
 def run_of(version: ModelVersion) -> Run:

@@ -30,7 +30,7 @@ from .plans.design import parse_design
 from .runs import queue_run
 from .views.downloads import FILE_NAME, report_file, sections_of
 
-SHARED_FIELDS = ("id", "name", "project", *ROLES, "seed", "created_by", "created_at")
+SHARED_FIELDS = ("id", "name", "project", *ROLES, "seed", "is_outdated", "created_by", "created_at")
 
 
 class ParsedField(serializers.JSONField):
@@ -58,6 +58,7 @@ class DesignField(ParsedField):
 
 class ExperimentSerializer(ScopedSerializer):
     project = ScopedRelatedField(queryset=Project.objects.all(), required=False, help_text="By default the dataset's.")
+    is_outdated = serializers.BooleanField(read_only=True, help_text="Records of its datasets have changed since.")
 
 
 class RunSerializer(ExperimentSerializer):
@@ -124,7 +125,7 @@ class ExperimentViewSet(mixins.CreateModelMixin, DeletesRecords, ReadOnlyRecordV
 class RunViewSet(ExperimentViewSet):
     """POST a `calibration` dataset and a `recipe`, then poll the run until its `status` is done."""
 
-    queryset = Run.objects.select_related("job")
+    queryset = Run.objects.with_outdated().select_related("job")
     serializer_class = RunSerializer
     filterset_class = RunFilterSet
 
@@ -153,7 +154,7 @@ class RunViewSet(ExperimentViewSet):
 class StudyViewSet(ExperimentViewSet):
     """POST a `calibration` dataset and `settings`. To clone, send changed settings with `previous`."""
 
-    queryset = Study.objects.all()
+    queryset = Study.objects.with_outdated().all()
     serializer_class = StudySerializer
     filterset_class = StudyFilterSet
 

@@ -23,7 +23,7 @@ RUNS_OFFERED = 100
 
 class DatasetField(forms.ModelChoiceField):
     def label_from_instance(self, dataset: Dataset) -> str:
-        facts = {"name": dataset.name, "project": dataset.project, "count": dataset.n_specimens}
+        facts = {"name": dataset.marked_name, "project": dataset.project, "count": dataset.n_specimens}
         return gettext("%(name)s (%(project)s; specimens: %(count)d)") % facts
 
 
@@ -33,7 +33,7 @@ class ExperimentForm(ScopedForm):
     expert_fields: tuple[str, ...] = ("validation", "slave_standards", "master_standards", "project", "seed")  # type: ignore[misc]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        datasets = {"queryset": Dataset.objects.select_related("project"), "form_class": DatasetField}
+        datasets = {"queryset": Dataset.objects.with_outdated().select_related("project"), "form_class": DatasetField}
         own = {
             "required": False,
             "empty_label": _("That of the dataset"),

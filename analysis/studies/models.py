@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from django.core.exceptions import PermissionDenied
 from django.core.validators import MaxValueValidator
@@ -8,13 +8,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from analysis.datasets.models import Dataset
+from analysis.datasets.models import Dataset, is_outdated
 from lims.core.editing import ConflictError
-from lims.core.models import ProjectRecord, StoredFile, User
+from lims.core.models import ProjectRecord, RecordQuerySet, StoredFile, User
 from lims.jobs.models import Job, JobQuerySet
 
 if TYPE_CHECKING:
-    from analysis.recipes.model import FittedModel
     from analysis.recipes.recipe import Recipe
     from analysis.recipes.report import Report
 
@@ -35,6 +34,14 @@ def _role(name: str, label: StrOrPromise, help_text: StrOrPromise = "", *, optio
         verbose_name=label,
         help_text=help_text,
     )
+
+
+E = TypeVar("E", bound="Experiment")
+
+
+class ExperimentQuerySet(RecordQuerySet[E]):
+    def with_outdated(self) -> Self:
+        return self.annotate(is_outdated=is_outdated(*ROLES))
 
 
 class Experiment(ProjectRecord):
@@ -69,6 +76,8 @@ class Experiment(ProjectRecord):
     created_by = models.ForeignKey(User, models.PROTECT, editable=False, related_name="+", verbose_name=_("started by"))
     created_at = models.DateTimeField(_("started"), auto_now_add=True)
 
+    objects = ExperimentQuerySet.as_manager()  # type: ignore[misc]
+
     class Meta:
         abstract = True
 
@@ -88,6 +97,19 @@ class Experiment(ProjectRecord):
     def datasets(self) -> dict[str, Dataset]:
         """By role, those that are filled."""
         return {role: getattr(self, role) for role in ROLES if getattr(self, f"{role}_id")}
+
+    def current_datasets(self) -> dict[str, Dataset]:
+        """With the rebuild in place of each that is outdated and has one."""
+        return {role: dataset.current_edition() for role, dataset in self.datasets.items()}
+
+    @cached_property
+    def is_outdated(self) -> bool:
+        return any(dataset.is_outdated for dataset in self.datasets.values())
+
+    @property
+    def cautions(self) -> list[str]:
+        """What every file of its figures has to say."""
+        return [gettext("Outdated: records have changed since the data were frozen.")] * self.is_outdated
 
     @property
     def is_transfer(self) -> bool:
@@ -203,11 +225,6 @@ class Run(Experiment):
         from analysis.recipes.report import Report
 
         return Report.model_validate_json(StoredFile.read(self.report_file_id)) if self.report_file_id else None
-
-    def fitted_model(self) -> "FittedModel":
-        from analysis.recipes.model import FittedModel
-
-        return FittedModel.from_bytes(StoredFile.read(str(self.model_file_id)))
 
 
 class CachedStage(models.Model):

@@ -15,6 +15,7 @@ from analysis.recipes.builtin import BUILT_IN, name_of
 from analysis.recipes.checks import check_recipe
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Roles
+from lims import __version__
 from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
@@ -27,7 +28,7 @@ from .models import Experiment, Run
 if TYPE_CHECKING:
     from analysis.recipes.engine import Outcome
 
-PACKAGES = ("xylolab", "numpy", "scipy", "scikit-learn", "numba", "torch")
+PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "torch")
 
 
 def queue_run(
@@ -136,26 +137,25 @@ def compute(run: Run) -> "Outcome":
 def execute_run(job: Job) -> None:
     run = Run.objects.get(job=job)
     outcome = compute(run)
-    model, treatment = outcome.model and outcome.model.to_bytes(), outcome.treatment.to_bytes()
-    report = outcome.report.model_dump_json().encode()
+    treatment, report = outcome.treatment.to_bytes(), outcome.report.model_dump_json().encode()
     with job.finishing():
         # Read afresh, to keep a name that was changed meanwhile.
         run = run.stored()
-        run.model_file_id = StoredFile.put(model) if model else None
         run.treatment_file_id = StoredFile.put(treatment)
         finish(run, report, outcome)
         job.result = {"run": run.pk, **run.headline}
-        if model:
-            import_string(settings.RUN_FINISHED)(run)
 
 
 def finish(run: Run, report: bytes, outcome: "Outcome") -> None:
     run.report_file_id, run.headline = StoredFile.put(report), outcome.report.headline()
     run.software, run.fit_seconds, run.finished_at = software_versions(), outcome.fit_seconds, timezone.now()
+    if outcome.model:
+        # The file holds the model's name and card, so the registry writes it.
+        run.model_file_id = import_string(settings.RUN_FINISHED)(run, outcome.model).file_id
     run.save()
 
 
 @cache
 def software_versions() -> dict[str, str]:
     installed = {name: found.version for name in PACKAGES for found in metadata.distributions(name=name)}
-    return {"python": platform.python_version(), **installed}
+    return {"python": platform.python_version(), "xylolab": __version__, **installed}

@@ -12,10 +12,11 @@ from .models import Run, Study
 from .plans import TEMPLATES
 
 NUMBER = {"cell": {"class": "number"}}
+MARKED_NAME = '{{ record|shown }} {% include "datasets/outdated_badge.html" %}'
 
 
 class RunTable(RecordTable):
-    name = tables.Column(linkify=True)
+    name = tables.TemplateColumn(MARKED_NAME)
     status = tables.TemplateColumn(template_name="studies/run_status.html", verbose_name=_("Status"), orderable=False)
     calibration = RecordColumn(order_by="calibration__name")
     folds = tables.Column(_("RMSECV or accuracy"), "headline", orderable=False, attrs=NUMBER, empty_values=())
@@ -47,7 +48,7 @@ def _error(run: Run, rmse: str, accuracy: str) -> str:
 
 
 class StudyTable(RecordTable):
-    name = tables.Column(linkify=True)
+    name = tables.TemplateColumn(MARKED_NAME)
     template = tables.Column(_("Template"), "settings__template", orderable=False)
     status = tables.Column(_("Status"), "n_done", orderable=False)
     calibration = RecordColumn(order_by="calibration__name")

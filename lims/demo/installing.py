@@ -49,4 +49,6 @@ def fill_project(job: Job, key: str) -> None:
     with job.finishing():
         roles: dict[str, Any] = demo.fill(user, job.project)
         start_study(user, design=Design(template=key), name=_(demo.question), **roles)
+        if "slave_standards" in roles:
+            queue_run(user, roles["calibration"], built_in(demo.recipe))
         queue_run(user, recipe=built_in(demo.recipe), name=_(demo.name), **roles)

@@ -55,25 +55,20 @@ def _by_project(records: QuerySet) -> list[tuple[Project, int]]:
     return [(project, counts[project.pk]) for project in Project.objects.filter(pk__in=counts)[:MOST_OF_A_KIND]]
 
 
-def _latest_versions(user: User, role: Role) -> QuerySet:
-    later = ModelVersion.objects.filter(
-        name=OuterRef("name"), instrument=OuterRef("instrument"), number__gt=OuterRef("number")
-    ).exclude(status=Status.RETIRED)
-    versions = ModelVersion.objects.readable_by(user, role).with_outdated().exclude(status=Status.RETIRED)
-    return versions.annotate(is_latest=~Exists(later)).select_related("project")
+def _versions_at_work(user: User, role: Role) -> QuerySet:
+    return ModelVersion.objects.readable_by(user, role).at_work().with_outdated().select_related("project")
 
 
 def _outdated_models(user: User) -> Iterator[Task]:
     """One in use stays on the list until it is replaced; a candidate, until it is rebuilt."""
-    outdated = _latest_versions(user, Role.VIEWER).filter(is_outdated=True)
-    for version in outdated.exclude(status=Status.CANDIDATE, is_latest=False).order_by("status")[:MOST_OF_A_KIND]:
+    for version in _versions_at_work(user, Role.VIEWER).filter(is_outdated=True).order_by("status")[:MOST_OF_A_KIND]:
         in_use = version.status == Status.APPROVED
         text = _("%(model)s is in use, and outdated.") if in_use else _("%(model)s is outdated.")
         yield Task("refresh", text % {"model": version}, version.get_absolute_url(), version.project, in_use)
 
 
 def _candidate_models(user: User) -> Iterator[Task]:
-    waiting = _latest_versions(user, Role.APPROVER).filter(status=Status.CANDIDATE, is_latest=True, is_outdated=False)
+    waiting = _versions_at_work(user, Role.APPROVER).filter(status=Status.CANDIDATE, is_outdated=False)
     if not ApprovalPolicy.current().allows_self_approval:
         waiting = waiting.exclude(created_by=user)
     for version in waiting[:MOST_OF_A_KIND]:

@@ -1,6 +1,3 @@
-import io
-import json
-import zipfile
 from datetime import timedelta
 
 import numpy as np
@@ -12,7 +9,7 @@ from django.utils import timezone
 from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
 from analysis.recipes.builtin import built_in
-from analysis.registry import bundles, predicting, reproducing, validating
+from analysis.registry import predicting, reproducing, validating
 from analysis.registry.models import Verdict
 from instruments.models import Spectrum
 from lims.core.history import acting
@@ -115,52 +112,6 @@ def test_what_used_an_instrument_depends_on_the_days(client_of, editor, version)
 def test_a_rerun_is_identical(editor, version):
     run_here(reproducing.queue_reproduction(editor, version))
     assert version.reproductions.get().verdict == Verdict.IDENTICAL
-
-
-def rebundled(content, name, change):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(packed, "w") as new:
-        for member in old.namelist():
-            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
-    return packed.getvalue()
-
-
-def test_a_bundle_reproduces_on_an_empty_installation(editor, version, new_lab, tmp_path):
-    path = tmp_path / "bundle.zip"
-    path.write_bytes(bundles.make_bundle(editor, version)[0])
-    assert "identical" in new_lab().command("reproduce", path).stdout
-
-
-def test_a_bundle_of_species_reproduces(editor, project, specimens):
-    model = build(editor, freeze(editor, Dataset(project=project, target="species")), "plsda")
-    assert bundles.reproduce_bundle(*bundles.make_bundle(editor, model)).verdict == Verdict.IDENTICAL
-
-
-def test_round_off_is_told_from_a_real_difference(editor, version, tmp_path):
-    content = bundles.make_bundle(editor, version)[0]
-
-    def scaled(factor):
-        def change(table):
-            head, *lines = (line.split(b",") for line in table.splitlines())
-            return b"\n".join(
-                b",".join(cells)
-                for cells in [head, *([*c[:-9], repr(float(c[-9]) * factor).encode(), *c[-8:]] for c in lines)]
-            )
-
-        return rebundled(content, "data/calibration.csv", change)
-
-    assert bundles.reproduce_bundle(scaled(1 + 1e-14), "b.zip").verdict == Verdict.EQUIVALENT
-    path = tmp_path / "bundle.zip"
-    path.write_bytes(rebundled(content, "record.json", lambda text: json.dumps(json.loads(text) | {"seed": 7})))
-    with pytest.raises(CommandError, match=r"(?s)different.*rmsecv was"):
-        call_command("reproduce", path)
-
-
-def test_a_foreign_zip_is_no_bundle(editor, version):
-    with pytest.raises(InputError, match=r"b\.zip is not a reviewer's bundle"):
-        bundles.reproduce_bundle(
-            rebundled(bundles.make_bundle(editor, version)[0], "record.json", lambda text: b"[]"), "b.zip"
-        )
 
 
 @pytest.fixture

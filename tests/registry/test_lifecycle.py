@@ -4,7 +4,7 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
-from analysis.registry import versions
+from analysis.registry import rebuilding, versions
 from analysis.registry.models import ModelVersion, Status
 from lims.core.editing import ConflictError, delete_record
 from lims.core.history import acting
@@ -73,18 +73,18 @@ def test_a_bare_name_means_the_approved_version(editor, approver, version):
 
 def test_an_outdated_model_is_rebuilt_and_not_approved(client_of, editor, approver, version, specimens):
     with pytest.raises(ConflictError, match="Nothing has changed"):
-        versions.rebuild(editor, version)
+        rebuilding.rebuild(editor, version)
     with acting(editor):
         Result.objects.filter(state__specimen=specimens[7]).update(invalid_reason="Broke in the grip")
 
     version = version.stored()
     with pytest.raises(ConflictError, match="Rebuild it"):
         versions.approve(approver, version, "Checked")
-    rebuilt = finished(versions.rebuild(editor, version))
+    rebuilt = finished(rebuilding.rebuild(editor, version))
 
     page = client_of(editor).get(rebuilt.get_absolute_url())
     assert (rebuilt.number, page.context["earlier"]) == (2, version)
-    assert [change.code for change in page.context["changes"]] == ["S007"]
+    assert [change.code for change in page.context["changed"][0][1]] == ["S007"]
     assert list(ModelVersion.objects.with_outdated().filter(is_outdated=True)) == [version]
     assert version.stored().file_id == version.file_id
 

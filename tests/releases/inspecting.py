@@ -1,5 +1,6 @@
 """Runs inside a live lab that was filled from a released backup."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from django.urls import NoReverseMatch
 from django.utils.html import strip_tags
 
 from analysis.datasets.models import Dataset
+from analysis.registry.exchange import export_model
 from analysis.registry.models import ModelVersion, Prediction
 from analysis.studies.models import Run, Study
 from analysis.studies.treated import treated_csv
@@ -70,7 +72,7 @@ def _pages():
 def _broken_pages(user):
     settings.ALLOWED_HOSTS = ["testserver"]
     (client := Client(raise_request_exception=False)).force_login(user)
-    urls = {"/", "/history/"}
+    urls = {"/", "/history/", "/models/rebuild/"}
     for record in _pages():
         try:
             urls.add(record.get_absolute_url())
@@ -96,6 +98,9 @@ def print_facts(path, expected_path):
         answers = version.fitted().predict(samples.X, samples.wavelengths_nm, samples.signal)
         return {
             "status": version.status,
+            "digest": version.file_id,
+            "digest_of_download": hashlib.sha256(export_model(user, version)[0]).hexdigest(),
+            "former_digest": version.run and version.run.model_file_id,
             "answers": [answer.as_json() for answer in answers],
             "first_treated_row": version.run and treated_csv(version.run, user).decode().splitlines()[1],
         }

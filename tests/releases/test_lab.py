@@ -1,8 +1,10 @@
 """A lab of release 0.1.0, on the suite's database."""
 
+import hashlib
 import json
 import lzma
 import re
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -15,6 +17,8 @@ EXPECTED = read_json("lab.json")
 MIGRATED = {
     # A copy of what the manifest holds.
     "datasets_datasetspecimen.frozen_species",
+    # The file gains its card, with an event.
+    "registry_modelversion.file_id",
 }
 
 
@@ -85,3 +89,17 @@ def test_a_registered_model_answers_and_treats_spectra_as_it_did(found, name):
         was, now = (row.split(",") for row in (old["first_treated_row"], new["first_treated_row"]))
         assert now[:3] == was[:3]
         assert list(map(float, now[3:])) == pytest.approx(list(map(float, was[3:])), rel=1e-6, abs=1e-12)
+
+
+@pytest.mark.parametrize("bundle", ["pls", "transfer", "species", "auto"])
+def test_a_models_digest_becomes_that_of_the_file_which_its_release_gave_out(found, bundle):
+    with zipfile.ZipFile(RELEASE / f"{bundle}-bundle.zip") as archive:
+        name, downloaded = json.loads(archive.read("record.json"))["model"], archive.read("model.xylolab")
+    facts = found["models"][name]
+    assert facts["digest"] == facts["digest_of_download"] == hashlib.sha256(downloaded).hexdigest()
+    assert facts["former_digest"] == EXPECTED["models"][name]["digest"]
+
+
+def test_a_new_bundle_of_an_old_model_reproduces(lab, tmp_path):
+    lab.command("export", "larch-bending-strength@4", path := tmp_path / "bundle.zip")
+    assert "equivalent" in lab.command("reproduce", path).stdout

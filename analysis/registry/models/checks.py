@@ -56,17 +56,25 @@ class Validation(ProjectRecord):
         return samples_needed(round(components or 1)).validation
 
     @property
+    def is_outdated(self) -> bool:
+        return self.dataset.is_outdated
+
+    @property
     def is_too_small(self) -> bool:
         return self.dataset.n_specimens < self.specimens_needed
 
     @property
     def passed(self) -> bool | None:
-        """None for species, which have no tests. A few specimens can fail a model, but cannot pass it."""
+        """None for species, which have no tests, and once outdated. A few specimens can fail a model, not pass it."""
+        if self.is_outdated:
+            return None
         return None if self.figures.get("passed") and self.is_too_small else self.figures.get("passed")
 
     @property
     def verdicts(self) -> list[tuple[str, bool]]:
         """Each with whether it is good news."""
+        if self.is_outdated:
+            return [(gettext("Outdated"), False)]
         counts = {"count": self.dataset.n_specimens, "needed": self.specimens_needed}
         too_few = gettext("Too few specimens: %(count)d of %(needed)d") % counts
         found = (

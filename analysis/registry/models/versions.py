@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from analysis.datasets.models import Dataset
+from analysis.datasets.models import Dataset, is_outdated
 from analysis.studies.models import ROLES, Run
 from instruments.models import Instrument
 from lims.core.models import ProjectRecord, Record, RecordQuerySet, Role, StoredFile, User
@@ -35,8 +35,17 @@ class ModelVersionQuerySet(RecordQuerySet["ModelVersion"]):
         return self.filter(in_any_role("run__", "__in", datasets))
 
     def with_outdated(self) -> Self:
-        used = Q(*(Q(pk=OuterRef(f"run__{role}")) for role in ROLES), _connector=Q.OR)
-        return self.annotate(is_outdated=Exists(Dataset.objects.filter(used).outdated()))
+        return self.annotate(is_outdated=is_outdated(*(f"run__{role}" for role in ROLES)))
+
+    def transfers(self) -> Self:
+        return self.filter(run__slave_standards__isnull=False)
+
+    def at_work(self) -> Self:
+        """Those in use, and each candidate that no later version for its instrument has overtaken."""
+        later = self.model.objects.filter(
+            name=OuterRef("name"), instrument=OuterRef("instrument"), number__gt=OuterRef("number")
+        ).exclude(status=Status.RETIRED)
+        return self.filter(Q(status=Status.APPROVED) | Q(~Exists(later), status=Status.CANDIDATE))
 
     def in_use_on(self, day: date) -> Self:
         """Approved for at least a part of that day."""
@@ -51,7 +60,7 @@ def _load(digest: str) -> "FittedModel":
 
 
 class ModelVersion(ProjectRecord):
-    """One fitted model under a name. Only its status ever changes."""
+    """One fitted model under a name. Only its status changes, and a transfer may learn of its master late."""
 
     search_fields = ("name", "target")
     frozen_fields = (
@@ -59,7 +68,6 @@ class ModelVersion(ProjectRecord):
         "name",
         "number",
         "run",
-        "transferred_from",
         "instrument",
         "file",
         "card_file",
@@ -137,7 +145,17 @@ class ModelVersion(ProjectRecord):
 
     @cached_property
     def is_outdated(self) -> bool:
-        return any(dataset.is_outdated for dataset in self.datasets.values())
+        return self.run is not None and self.run.is_outdated
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader of its predictions has to know of it."""
+        found = (
+            (self.is_outdated, gettext("The model is outdated: records that it rests on have changed.")),
+            (self.status == Status.CANDIDATE, gettext("The model is a candidate, which nobody has approved yet.")),
+            (self.status == Status.RETIRED, gettext("The model has been retired since.")),
+        )
+        return [text for applies, text in found if applies]
 
     @cached_property
     def card(self) -> "Card":

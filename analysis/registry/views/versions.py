@@ -1,5 +1,6 @@
 """The registry's list, a model's card, and what people do with a model."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -8,13 +9,15 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import urlencode
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import TemplateView
 
-from analysis.datasets import freezing
-from analysis.registry import describing, exchange, lineage, reproducing, versions
+from analysis.datasets import freezing, outdating
+from analysis.datasets.models import Dataset
+from analysis.registry import describing, exchange, lineage, rebuilding, reproducing, versions
 from analysis.registry.filtersets import ModelVersionFilterSet
-from analysis.registry.forms import ApprovalForm, ImportForm, PolicyForm
+from analysis.registry.forms import ApprovalForm, ImportForm, PolicyForm, RebuildAllForm
 from analysis.registry.models import ApprovalPolicy, ModelVersion, Status
 from analysis.registry.tables import ModelVersionTable, error_or_accuracy
 from lims.core import display
@@ -43,6 +46,12 @@ class ModelVersionList(RecordList):
     buttons = [Button(_("Import a model"), "registry:modelversion-import", "upload")]
     empty_text = _("Every run that ends in a model registers it here. Open a dataset and build one.")
 
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        outdated = Dataset.objects.readable_by(self.user, Role.EDITOR).outdated().filter(rebuilds=None)
+        mine = ModelVersion.objects.readable_by(self.user, Role.EDITOR).at_work().with_outdated()
+        has_outdated = outdated.exists() or mine.filter(is_outdated=True).exists()
+        return super().get_context_data(has_outdated=has_outdated, **kwargs)
+
 
 class ModelVersionDetail(RecordDetail):
     template_name = "registry/detail.html"
@@ -63,26 +72,34 @@ class ModelVersionDetail(RecordDetail):
         version = self.record
         is_open, is_editor = version.is_open_to(self.user), self.user.has_role(Role.EDITOR, version.project_id)
         reruns = Job.objects.filter(function=reproducing.JOB, arguments__version_id=version.pk, project=version.project)
-        earlier = versions.rebuilt_from(version)
+        earlier, causes = versions.rebuilt_from(version), Counter[str]()
+        for dataset in version.datasets.values():
+            causes.update(dict(outdating.causes(dataset)))
+        successor = rebuilding.successor_of(version) if causes else None
         return super().get_context_data(
             scope=_shown(describing.scope(version)),
             standing=_shown(describing.standing(version)),
-            provenance=_shown(describing.provenance(version)),
+            provenance=_shown([*describing.provenance(version), *describing.former_digest(version)]),
             limits=describing.limits(version),
             is_open=is_open,
             may_rebuild=is_open and is_editor and version.run_id,
-            causes=[
-                cause for each in version.datasets.values() if each.is_outdated for cause in each.outdated_counts()
-            ],
+            causes=causes.items(),
+            newer=successor and (ModelVersion.objects.filter(run=successor).first() or successor),
             earlier=earlier,
-            changes=earlier
-            and is_open
-            and freezing.changes(earlier.datasets["calibration"], version.datasets["calibration"]),
+            changed=self._changed(earlier) if earlier and is_open else [],
             job=(job := reruns.first()) and job.status not in (JobStatus.DONE, JobStatus.CANCELLED) and job,
             reproduction=version.reproductions.first(),
             versions_url=f"{reverse('registry:modelversion-list')}?{urlencode({'name': version.name})}",
             **kwargs,
         )
+
+    def _changed(self, earlier: ModelVersion) -> list[tuple[Dataset | None, list[outdating.RowChange]]]:
+        """For each dataset that differs. One of another project goes unnamed."""
+        return [
+            (new if self.user.has_role(Role.VIEWER, new.project_id) else None, freezing.changes(old, new))
+            for old, new in zip(earlier.datasets.values(), self.record.datasets.values(), strict=True)
+            if old != new
+        ]
 
 
 class ModelVersionFigures(SignedIn, TemplateView):
@@ -154,12 +171,19 @@ class Approve(VersionAction):
     submit_label = _("Approve")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        usual = _("It replaces the version of this name that is in use on its instrument, if there is one.")
-        self.explanation = versions.approval_problem(self.user, self.record) or usual
+        self.explanation = versions.approval_problem(self.user, self.record) or self._consequence()
         return super().get_context_data(**kwargs)
 
+    def _consequence(self) -> str:
+        if (in_use := versions.in_use_instead(self.record)) is None:
+            return gettext("No other version of this name is in use on its instrument.")
+        if in_use.number > self.record.number:
+            return gettext("This retires %(model)s, which is in use and is newer than this one.") % {"model": in_use}
+        return gettext("This retires %(model)s, which is in use.") % {"model": in_use}
+
     def perform(self, form: ApprovalForm) -> ModelVersion:
-        versions.approve(self.user, self.record, form.cleaned_data["comment"])
+        if replaced := versions.approve(self.user, self.record, form.cleaned_data["comment"]):
+            messages.info(self.request, _("%(model)s was retired.") % {"model": replaced})
         return self.record
 
 
@@ -183,7 +207,29 @@ class Rebuild(VersionAction):
     submit_label = _("Rebuild")
 
     def perform(self, form: Any) -> Any:
-        return versions.rebuild(self.user, self.record)
+        return rebuilding.rebuild(self.user, self.record)
+
+
+class RebuildAll(ScopedFormView):
+    template_name = "registry/rebuild_all.html"
+    form_class = RebuildAllForm
+    title = _("Update all that is outdated")
+    explanation = _(
+        "The ticked records are made again from the present data, in this order. The old ones stay as they are. A "
+        "rebuilt model is a candidate, and repeats the validations of the one before it."
+    )
+    submit_label = _("Rebuild")
+
+    def perform(self, form: RebuildAllForm) -> str:
+        made = rebuilding.rebuild_all(self.user, form.work())
+        for problem in made.problems:
+            messages.error(self.request, problem)
+        text = _(
+            "Datasets rebuilt: %(datasets)d. Models started: %(runs)d. Validations repeated: %(validations)d. "
+            "Studies started: %(studies)d."
+        )
+        messages.success(self.request, text % {name: len(records) for name, records in vars(made).items()})
+        return "studies:run-list" if made.runs else "registry:modelversion-list"
 
 
 class Reproduce(VersionAction):

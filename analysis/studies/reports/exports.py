@@ -30,14 +30,15 @@ def as_png(figure: Figure, *, is_simulated: bool = False) -> bytes:
     return printing.figure_png(as_svg(figure, is_simulated=is_simulated), DOTS_PER_INCH)
 
 
-def as_xlsx(tables: Iterable[Table], *, is_simulated: bool = False) -> bytes:
+def as_xlsx(tables: Iterable[Table], *, is_simulated: bool = False, cautions: Sequence[str] = ()) -> bytes:
+    notes = [*cautions, _("Simulated data") * is_simulated]
     return write_xlsx(
         *(
             Worksheet(
                 table.title,
                 table.headers,
                 [[_exact(cell) for cell in row] for row in table.rows],
-                [[text] for text in (table.title, table.caption, _("Simulated data") * is_simulated) if text],
+                [[text] for text in (table.title, table.caption, *notes) if text],
             )
             for table in tables
         )
@@ -70,7 +71,7 @@ def as_pdf(experiment: Experiment, sections: Sequence[Section]) -> bytes:
     dataset = experiment.calibration
     return printing.Document(
         experiment.name,
-        printed(sections),
+        [*map(printing.Notice, experiment.cautions), *printed(sections)],
         subtitle=f"{experiment.project} · {experiment.created_by} · {timezone.localdate(experiment.created_at)}",
         footer=_("Dataset %(name)s, digest %(digest).12s") % {"name": dataset, "digest": dataset.digest},
         stamp=_("Simulated data") if experiment.is_simulated else "",

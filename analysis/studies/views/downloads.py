@@ -1,5 +1,6 @@
 """The files of a run's or a study's report, for pages and the API alike."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from django.http import Http404, HttpRequest, HttpResponseBase
@@ -37,11 +38,11 @@ def report_file(record: Run | Study, user: User, name: str) -> HttpResponseBase:
     elif name == "report.pdf":
         content = exports.as_pdf(record, sections)
     else:
-        content = block_file(sections, name, is_simulated=record.is_simulated)
+        content = block_file(sections, name, is_simulated=record.is_simulated, cautions=record.cautions)
     return download(content, f"{slugify(record.name, allow_unicode=True)[:80]}-{name}")
 
 
-def block_file(sections: list["Section"], name: str, *, is_simulated: bool) -> bytes:
+def block_file(sections: list["Section"], name: str, *, is_simulated: bool, cautions: Sequence[str] = ()) -> bytes:
     """`tables.xlsx`, or the key of a table with .xlsx, or that of a figure with .svg or .png."""
     from analysis.studies.reports import exports
     from analysis.studies.reports.blocks import Figure, Table, blocks_of
@@ -49,7 +50,8 @@ def block_file(sections: list["Section"], name: str, *, is_simulated: bool) -> b
     key, _dot, extension = name.rpartition(".")
     tables, figures = blocks_of(sections, Table), blocks_of(sections, Figure)
     if extension == "xlsx" and (key == "tables" or key in tables):
-        return exports.as_xlsx([tables[key]] if key in tables else tables.values(), is_simulated=is_simulated)
+        wanted = [tables[key]] if key in tables else tables.values()
+        return exports.as_xlsx(wanted, is_simulated=is_simulated, cautions=cautions)
     if extension == "svg" and key in figures:
         return exports.as_svg(figures[key], is_simulated=is_simulated).encode()
     if extension == "png" and key in figures:

@@ -24,7 +24,11 @@ from .downloads import sections_of
 
 
 class RunList(RecordList):
-    queryset = Run.objects.select_related("project", "job", "calibration__measured").defer("recipe", "software")
+    queryset = (
+        Run.objects.with_outdated()
+        .select_related("project", "job", "calibration__measured")
+        .defer("recipe", "software")
+    )
     table_class = RunTable
     filterset_class = RunFilterSet
     empty_text = _("A run takes a dataset through one recipe, and ends in a report and a model.")
@@ -79,7 +83,7 @@ class RunCreate(ScopedFormView):
     def get_initial(self) -> dict[str, Any]:
         if self.like is None:
             return super().get_initial()
-        return {**self.like.datasets, "seed": self.like.seed}
+        return {**self.like.current_datasets(), "project": self.like.project_id, "seed": self.like.seed}
 
     def perform(self, form: ExperimentForm) -> Run:
         return queue_run(self.user, recipe=self.editor.recipe(), **form.arguments())

@@ -30,7 +30,8 @@ from .downloads import sections_of
 
 class StudyList(RecordList):
     queryset = (
-        Study.objects.select_related("project", "calibration", "created_by")
+        Study.objects.with_outdated()
+        .select_related("project", "calibration", "created_by")
         .annotate(
             n_runs=Count("runs"),
             n_done=Count("runs", Q(runs__job__status=Status.DONE)),
@@ -147,7 +148,7 @@ class StudyCreate(ScopedFormView):
             return super().get_initial()
         recipes = [recipe_key(named.recipe) for named in previous.design.recipes]
         own = {"seed": previous.seed, "project": previous.project_id, "previous": previous.pk, "recipes": recipes}
-        return {**chosen_settings(previous), **previous.datasets, **own}
+        return {**chosen_settings(previous), **previous.current_datasets(), **own}
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return {**super().get_form_kwargs(), "template": self.template}

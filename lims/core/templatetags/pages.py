@@ -42,10 +42,15 @@ def chain(record: Record) -> list[Record]:
 
 
 @register.simple_tag(takes_context=True)
+def may_write(context: RequestContext, record: Record) -> bool:
+    user = context.request.user
+    return isinstance(user, User) and user.has_role(record.write_role, record.owner_id)
+
+
+@register.simple_tag(takes_context=True)
 def write_url(context: RequestContext, record: Record, action: str) -> str:
     """Where to edit or delete the record, if there is such a page and the user may use it."""
-    user = context.request.user
-    if not (isinstance(user, User) and user.has_role(record.write_role, record.owner_id)):
+    if not may_write(context, record):
         return ""
     try:
         return reverse(record.url_name(action), args=[record.pk])

@@ -1,0 +1,173 @@
+"""Making again, on the present records, what a correction has outdated. The old records stay as they are."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from django.core.exceptions import PermissionDenied
+from django.utils.translation import gettext as _
+
+from analysis.datasets import freezing
+from analysis.datasets.models import Dataset
+from analysis.studies.models import ROLES, Experiment, Run, Study
+from analysis.studies.runs import queue_run, was_not_stopped
+from analysis.studies.studies import start_study
+from lims.core.history import acting
+from lims.core.models import Role, User
+from lims.errors import ConflictError, InputError
+from lims.jobs.models import Job
+
+from .models import ModelVersion, Status, Validation
+from .validating import validate
+from .versions import run_of
+
+E = TypeVar("E", Run, Study)
+
+
+@dataclass(frozen=True)
+class Work:
+    datasets: list[Dataset] = field(default_factory=list)
+    versions: list[ModelVersion] = field(default_factory=list)
+    validations: list[Validation] = field(default_factory=list)
+    studies: list[Study] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    datasets: list[Dataset] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    validations: list[Validation] = field(default_factory=list)
+    studies: list[Study] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def _repeats(old: E, datasets: dict[str, Dataset]) -> Iterable[E]:
+    """Its project's others with its seed on these datasets, but for those that failed or were cancelled."""
+    roles = {role: datasets.get(role) for role in ROLES}
+    return filter(
+        was_not_stopped, type(old).objects.filter(project=old.project, seed=old.seed, **roles).exclude(pk=old.pk)
+    )
+
+
+def _same_run(old: Run, datasets: dict[str, Dataset]) -> Run | None:
+    """One that will give, or has given, a version that is not retired."""
+    runs = (run for run in _repeats(old, datasets) if not run.study_id and run.recipe_for_reuse == old.recipe_for_reuse)
+    return next((run for run in runs if not ModelVersion.objects.filter(run=run, status=Status.RETIRED).exists()), None)
+
+
+def _same_study(old: Study, datasets: dict[str, Dataset]) -> Study | None:
+    return next((study for study in _repeats(old, datasets) if study.design == old.design), None)
+
+
+def _same_validation(version: ModelVersion, dataset: Dataset) -> Validation | None:
+    return version.validations.filter(dataset=dataset).first()
+
+
+def successor_of(version: ModelVersion) -> Run | None:
+    """The run that rebuilds an outdated version, if one was started."""
+    run = version.run
+    current = run.current_datasets() if run else {}
+    return _same_run(run, current) if run and not any(each.is_outdated for each in current.values()) else None
+
+
+def _refrozen(user: User, old: Experiment) -> dict[str, Dataset]:
+    user.require_role(Role.EDITOR, old.project_id)
+    old.require_open_to(user)
+    return {role: _present(user, dataset) for role, dataset in old.datasets.items()}
+
+
+def _present(user: User, dataset: Dataset) -> Dataset:
+    """Another project's dataset is that project's to rebuild, and may have been already."""
+    if not user.has_role(Role.EDITOR, dataset.project_id) and not (edition := dataset.current_edition()).is_outdated:
+        return edition
+    return freezing.rebuild(user, dataset)
+
+
+def rebuild(user: User, version: ModelVersion) -> Run:
+    """Queue its recipe and seed on the present records, for the next version. Asked again, it gives that run."""
+    user.require_role(Role.EDITOR, version.project_id)
+    run = run_of(version)
+    if (datasets := _refrozen(user, run)) == run.datasets:
+        raise ConflictError(_("Nothing has changed since this model's data were frozen."))
+    with acting(user):
+        own = {"project": run.project, "name": run.name, "seed": run.seed}
+        return _same_run(run, datasets) or queue_run(user, recipe=run.recipe_for_reuse, **own, **datasets)
+
+
+def _rebuild_study(user: User, study: Study) -> Study:
+    datasets = _refrozen(user, study)
+    with acting(user):
+        own = {"project": study.project, "name": study.name, "seed": study.seed, "previous": study}
+        return _same_study(study, datasets) or start_study(user, design=study.design, **own, **datasets)
+
+
+def _validate_again(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
+    dataset = _present(user, dataset) if dataset.is_outdated else dataset
+    return _same_validation(version, dataset) or validate(user, version, dataset)
+
+
+def outdated_work(user: User) -> Work:
+    """What is outdated, not yet made again, and this user's to rebuild."""
+    at_work = ModelVersion.objects.readable_by(user, Role.EDITOR).at_work().with_outdated()
+    datasets = Dataset.objects.readable_by(user, Role.EDITOR).outdated().filter(rebuilds=None)
+    # An outdated model hands its validations on to its rebuild.
+    validations = Validation.objects.filter(
+        version__in=at_work.filter(is_outdated=False).values("pk"),
+        dataset__in=Dataset.objects.readable_by(user).outdated(),
+    )
+    studies = Study.objects.readable_by(user, Role.EDITOR).with_outdated().filter(is_outdated=True, clones=None)
+
+    def is_repeated(validation: Validation) -> bool:
+        """Or overtaken by a later one, which is then the one to repeat."""
+        others = validation.version.validations.filter(dataset__in=validation.dataset.editions()).exclude(
+            pk=validation.pk
+        )
+        return any(other.pk > validation.pk or not other.is_outdated for other in others)
+
+    return Work(
+        [each for each in datasets if each.is_open_to(user) and each.current_edition() == each],
+        [each for each in at_work.filter(is_outdated=True) if each.is_open_to(user) and not successor_of(each)],
+        [each for each in validations if each.dataset.is_open_to(user) and not is_repeated(each)],
+        [each for each in studies if each.is_open_to(user)],
+    )
+
+
+@contextmanager
+def _going_on(record: object, problems: list[str]) -> Iterator[None]:
+    """One record that cannot be made again must not hold up the others."""
+    try:
+        yield
+    except (InputError, PermissionDenied) as error:
+        problems.append(_("%(place)s: %(problem)s") % {"place": record, "problem": error})
+
+
+def rebuild_all(user: User, work: Work) -> Rebuilt:
+    """In the order of the chain: datasets, models, their transfers, validations and studies."""
+    made = Rebuilt()
+    for dataset in work.datasets:
+        with _going_on(dataset, made.problems):
+            made.datasets.append(freezing.rebuild(user, dataset))
+    for version in sorted(work.versions, key=lambda version: (run_of(version).is_transfer, version.pk)):
+        with _going_on(version, made.problems):
+            if (run := rebuild(user, version)) not in made.runs:
+                made.runs.append(run)
+    for validation in work.validations:
+        with _going_on(validation.dataset, made.problems):
+            made.validations.append(_validate_again(user, validation.version, validation.dataset))
+    for study in work.studies:
+        with _going_on(study, made.problems):
+            made.studies.append(_rebuild_study(user, study))
+    return made
+
+
+def repeat_validations(job: Job, version_id: int, earlier_id: int) -> None:
+    """A rebuilt version meets the datasets that the one before it was validated on."""
+    version, problems = ModelVersion.objects.get(pk=version_id), list[str]()
+    for dataset in Dataset.objects.readable_by(job.created_by).filter(validations__version=earlier_id).distinct():
+        with _going_on(dataset, problems):
+            _validate_again(job.created_by, version, dataset)
+    if problems:
+        raise InputError("\n".join(problems))
+    with job.finishing():
+        job.result = {"validations": list(version.validations.values_list("pk", flat=True))}

@@ -50,8 +50,7 @@ def messages_in(path: Path) -> list[dict[str, str]]:
 
 
 def source_files() -> list[Path]:
-    found = (path for pattern in SOURCES for path in sorted(ROOT.glob(pattern), key=Path.as_posix))
-    return [path for path in found if "migrations" not in path.relative_to(ROOT).parts]
+    return [path for pattern in SOURCES for path in sorted(ROOT.glob(pattern), key=Path.as_posix)]
 
 
 def key(entry: polib.POEntry) -> tuple[str, str, str]:

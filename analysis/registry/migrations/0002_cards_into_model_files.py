@@ -51,6 +51,6 @@ def add_cards(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("registry", "0001_initial")]
+    dependencies = [("registry", "0001_initial"), ("core", "0002_event_entries")]
 
     operations = [migrations.RunPython(add_cards)]

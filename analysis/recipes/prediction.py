@@ -1,11 +1,12 @@
 """One answer of a model, and how it reads."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from lims.i18n import gettext, gettext_noop
+from lims.i18n import gettext, gettext_noop, listed
 
 
 class Reason(StrEnum):
@@ -15,6 +16,10 @@ class Reason(StrEnum):
     BELOW_RANGE = "below_range"
     ABOVE_RANGE = "above_range"
     UNKNOWN_SPECIES = "unknown_species"
+    # From what is recorded of the specimen, and not from its spectrum.
+    OTHER_SPECIES = "other_species"
+    OTHER_FACE = "other_face"
+    OTHER_MOISTURE = "other_moisture"
 
     @property
     def label(self) -> str:
@@ -26,6 +31,9 @@ _LABELS = {
     Reason.BELOW_RANGE: gettext_noop("Below the calibration's range"),
     Reason.ABOVE_RANGE: gettext_noop("Above the calibration's range"),
     Reason.UNKNOWN_SPECIES: gettext_noop("None of the known species"),
+    Reason.OTHER_SPECIES: gettext_noop("Recorded as a species that the calibration lacks"),
+    Reason.OTHER_FACE: gettext_noop("Scanned on a face that the calibration lacks"),
+    Reason.OTHER_MOISTURE: gettext_noop("Wetter or drier than the calibration"),
 }
 
 
@@ -49,6 +57,13 @@ class Prediction:
     # The species among which the true one is 95 % of the time, likeliest first. A version 1 model gives none.
     possible: tuple[str, ...] | None = None
 
+    def doubted(self, reasons: Sequence[Reason]) -> "Prediction":
+        """Outside the domain, if there are any."""
+        if not reasons:
+            return self
+        known = self.known and Reason.OTHER_SPECIES not in reasons
+        return replace(self, in_domain=False, known=known, reasons=(*self.reasons, *reasons))
+
     def as_json(self) -> dict[str, Any]:
         held = ((name, getattr(self, name)) for name in self.__slots__)
         return {name: list(value) if isinstance(value, tuple) else value for name, value in held if value is not None}
@@ -69,13 +84,14 @@ class Prediction:
         return f"{self._rounded(self.lower)} – {self._rounded(self.upper)}"
 
     @property
+    def alternatives(self) -> str:
+        others = [name for name in self.possible or () if name != self.value]
+        return gettext("or %(species)s") % {"species": listed(others)} if others else ""
+
+    @property
     def cautions(self) -> list[str]:
-        raised = (
-            (not self.in_domain, gettext("Outside the domain")),
-            (self.known is False, gettext("None of the known species")),
-            (self.few_scans, gettext("Fewer scans than the model averaged")),
-        )
-        return [caution for applies, caution in raised if applies]
+        raised = [reason.label for reason in self.reasons]
+        return [*raised, gettext("Fewer scans than the model averaged")] if self.few_scans else raised
 
     def _rounded(self, value: float) -> str:
         """To the second digit of the interval's half-width; more would claim a precision that is not there."""

@@ -62,10 +62,8 @@ class ModelViewSet(ReadOnlyRecordViewSet):
         version, given = self.get_object(), self._given(shapes.PredictSpectraRequest)
         where = {name: given.get(name) for name in ("project", "instrument")}
         if files := [(file.name, file.read()) for file in given.get("files", [])]:
-            signal = given.get("signal", "")
-            batch = predicting.predict_files(
-                self.user, version, files, id_column=given["id_column"], signal=signal, **where
-            )
+            reading = {name: given[name] for name in ("signal", "id_column", "pattern", "each") if name in given}
+            batch = predicting.predict_files(self.user, version, files, **reading, **where)
         else:
             names = given.get("specimens") or [str(row + 1) for row in range(len(given["values"]))]
             spectra = Input(

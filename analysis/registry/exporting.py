@@ -1,16 +1,22 @@
 from django.utils.translation import gettext as _
 
 from lims.core.models import Role, User
+from lims.i18n import listed
 from lims.sheets import Worksheet, write_xlsx
 
-from .models import PredictionBatch
+from .models import Prediction, PredictionBatch
 
 
 def predictions_xlsx(user: User, batch: PredictionBatch) -> bytes:
     version = batch.version
     unit = f" ({version.unit})" if version.unit else ""
     if version.is_species:
-        columns = {"species": _("Predicted species"), "probability": _("Probability"), "known": _("Of a known species")}
+        columns = {
+            "species": _("Predicted species"),
+            "probability": _("Probability"),
+            "possible": _("Possible species, 95 %"),
+            "known": _("Of a known species"),
+        }
     else:
         columns = {
             "value": _("Predicted value") + unit,
@@ -21,6 +27,7 @@ def predictions_xlsx(user: User, batch: PredictionBatch) -> bytes:
         "name": _("Name"),
         **columns,
         "in_domain": _("In the domain"),
+        "reasons": _("Reasons"),
         "scans": _("Scans"),
         "few_scans": _("Few scans"),
     }
@@ -30,5 +37,15 @@ def predictions_xlsx(user: User, batch: PredictionBatch) -> bytes:
         "model": model,
     }
     preamble = [[text] for text in (title, *version.cautions, _("Simulated data") * batch.is_simulated) if text]
-    rows = batch.predictions.values_list(*columns)
-    return write_xlsx(Worksheet(_("Predictions"), list(columns.values()), list(rows), preamble=preamble))
+    preamble += [[note] for note in batch.notes]
+    rows = [[_cell(prediction, name) for name in columns] for prediction in batch.predictions.all()]
+    sheets = [Worksheet(_("Predictions"), list(columns.values()), rows, preamble=preamble)]
+    if left_out := [[each["name"], each["reason"]] for each in batch.left_out]:
+        sheets.append(Worksheet(_("Left out"), [_("Name"), _("Reason")], left_out))
+    return write_xlsx(*sheets)
+
+
+def _cell(prediction: Prediction, column: str) -> object:
+    if column == "reasons":
+        return _("; ").join(reason.label for reason in prediction.found.reasons)
+    return listed(prediction.possible or ()) if column == "possible" else getattr(prediction, column)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from analysis.datasets.models import Dataset
 from instruments.models import Instrument, Spectrum
+from instruments.planning.names import MAX_PATTERN_LENGTH
 from instruments.readers import Signal
 from lims.core.forms import RecordForm, ScopedForm
 from lims.core.models import ImportBatch, Project, Record
@@ -32,7 +33,7 @@ class PolicyForm(RecordForm):
 
 
 class PredictFilesForm(ScopedForm):
-    expert_fields = ("project", "instrument", "signal")
+    expert_fields = ("project", "signal", "each")
 
     files = FilesField(label=_("Spectra"), help_text=_("Instrument files, a table or a zip."))  # type: ignore[assignment]
     id_column = forms.CharField(
@@ -40,9 +41,19 @@ class PredictFilesForm(ScopedForm):
         required=False,
         max_length=100,
         help_text=_(
-            "For a table with several scans of each specimen. Without it, each spectrum gets its own prediction."
+            "For a table with several scans of each specimen. Empty takes a column headed Specimen or Sample, if "
+            "there is one."
         ),
     )
+    pattern = forms.CharField(
+        label=_("File-name pattern"),
+        required=False,
+        max_length=MAX_PATTERN_LENGTH,
+        help_text=_(
+            "Such as {specimen}_{face}{point}, as in an import. Empty pools the scans that evidently belong together."
+        ),
+    )
+    each = forms.BooleanField(label=_("One prediction for each spectrum"), required=False)
     project = forms.ModelChoiceField(Project.objects.all(), label=_("Keep the predictions in"))
     instrument = forms.ModelChoiceField(
         Instrument.objects.all(), label=_("Measured on"), required=False, empty_label=_("As the files show")

@@ -1,21 +1,21 @@
-"""Spectra on their way into a model, from files or from arrays. Needs no database."""
+"""Spectra on their way into a model, from files or from arrays, and those that must stay out. Needs no database."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from analysis.chemometrics.inputs import as_spectra
+from analysis.chemometrics.inputs import LARGEST_VALUE
 from analysis.recipes.conforming import in_signal, on_grid
 from analysis.recipes.model import FittedModel
-from analysis.recipes.prediction import Prediction
-from instruments.readers import Signal, Spectra, read_bytes
+from instruments.readers import Signal, read_bytes
 from instruments.readers.archives import is_archive, unpack
+from instruments.readers.envi_pairs import paired
 from lims.errors import InputError
 from lims.i18n import gettext as _
-from lims.sheets import header_key
 
 File = tuple[str, bytes]
+FAULTS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -27,82 +27,160 @@ class Input:
     signal: str
     names: Sequence[str]
     serial_numbers: frozenset[str] = frozenset()
+    # Of a table: its other columns, and where each spectrum stands.
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    rows: Sequence[int] = ()
+    # A file of one scan, as an instrument wrote it, and whether that found itself saturated.
+    is_scan: bool = False
+    is_saturated: bool = False
+
+    def place(self, at: int) -> str:
+        """Where a person finds this spectrum."""
+        if self.is_scan:
+            return self.source
+        if self.rows:
+            return _("%(file)s, row %(row)d") % {"file": self.source, "row": self.rows[at]}
+        return f"{self.source} › {self.names[at]}"
 
 
-def read_inputs(files: Iterable[File], id_column: str = "", signal: str = "") -> list[Input]:
-    """Any supported format, also inside a zip. With `id_column`, each spectrum is named after its specimen."""
+@dataclass
+class Account:
+    """What was left out, and what was assumed."""
+
+    # Each has a "name" and a "reason".
+    left_out: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def leave_out(self, name: str, reason: object) -> None:
+        self.left_out.append({"name": name, "reason": str(reason).removeprefix(f"{name}: ")})
+
+    def refusal(self) -> InputError:
+        """For when nothing is left."""
+        lines = [f"{each['name']}: {each['reason']}" for each in self.left_out[:FAULTS_NAMED]]
+        return InputError("\n".join(lines) or _("There are no spectra in these files."))
+
+    def sentences(self) -> list[str]:
+        return [*(_("%(name)s was left out. %(reason)s") % each for each in self.left_out), *self.notes]
+
+
+def read_inputs(files: Iterable[File], signal: str, account: Account) -> list[Input]:
+    """Any supported format, also inside a zip."""
     inputs = []
-    for name, content in _members(files):
-        spectra = read_bytes(content, name).confirmed(signal=signal or None)
+    for name, content in _members(files, account):
+        try:
+            spectra = read_bytes(content, name).confirmed(signal=signal or None)
+        except InputError as error:
+            account.leave_out(name, error)
+            continue
         inputs.append(
             Input(
                 name,
                 spectra.wavelengths_nm,
                 spectra.values,
                 spectra.signal if spectra.signal_stated else Signal.UNKNOWN,
-                _ids(spectra, id_column, name) if id_column else spectra.names,
+                spectra.names,
                 frozenset(metadata.serial_number for metadata in spectra.metadata) - {""},
+                spectra.columns,
+                spectra.source_rows,
+                is_scan=len(spectra) == 1,
+                is_saturated=spectra.metadata[0].saturated,
             )
         )
     if not inputs:
-        raise InputError(_("There are no spectra in these files."))
+        raise account.refusal()
     return inputs
 
 
-def _members(files: Iterable[File]) -> Iterator[File]:
-    for name, content in files:
-        yield from unpack(content, name) if is_archive(content) else [(name, content)]
+def _members(files: Iterable[File], account: Account) -> list[File]:
+    members: list[File] = []
+    for name, content in paired(files):
+        try:
+            members += list(unpack(content, name)) if is_archive(content) else [(name, content)]
+        except InputError as error:
+            account.leave_out(name, error)
+    return members
 
 
-def _ids(spectra: Spectra, column: str, file: str) -> Sequence[str]:
-    ids = next((cells for header, cells in spectra.columns.items() if header_key(header) == header_key(column)), None)
-    if ids is None:
-        facts = {"file": file, "column": column, "columns": ", ".join(spectra.columns) or "—"}
-        raise InputError(_("%(file)s has no column “%(column)s”. Its columns are: %(columns)s.") % facts)
-    if "" in ids:
-        place = list(ids).index("")
-        facts = {
-            "file": file,
-            "column": column,
-            "row": str(spectra.source_rows[place] if spectra.source_rows else place + 1),
-        }
-        raise InputError(
-            _("%(file)s, row %(row)s: “%(column)s” is empty. Name the specimen, or delete the row.") % facts
-        )
-    return ids
-
-
-def fits_grid(model: FittedModel, given: Input) -> bool:
+def lies_on(wavelengths_nm: np.ndarray, wanted_nm: np.ndarray) -> bool:
+    """Whether the first grid holds the second."""
     try:
-        on_grid(given.values, given.wavelengths_nm, model.wavelengths_nm)
+        on_grid(wavelengths_nm[None], wavelengths_nm, wanted_nm)
     except InputError:
         return False
     return True
 
 
-def answer(
-    model: FittedModel, inputs: Sequence[Input], by_name: bool, serial_number: str
-) -> list[tuple[str, Prediction]]:
-    """A prediction for each spectrum, or `by_name` for each specimen. Files must not show another serial number."""
-    blocks = []
-    for given in inputs:
-        try:
-            if serial_number and (others := given.serial_numbers - {serial_number}):
-                raise InputError(
-                    _(
-                        "It was measured on the instrument with serial number %(found)s, but the model is for "
-                        "%(wanted)s. Transfer the calibration to that instrument first."
-                    )
-                    % {"found": min(others), "wanted": serial_number}
+def usable(
+    model: FittedModel, inputs: Sequence[Input], serial_number: str, account: Account
+) -> tuple[np.ndarray, np.ndarray]:
+    """The spectra that the model can take, in its grid and signal, and for each one given whether it is among them."""
+    blocks = [_conformed(model, given, serial_number, account) for given in inputs]
+    for at, reason in _faulty_scans(model, inputs, blocks).items():
+        account.leave_out(inputs[at].source, reason)
+        blocks[at] = None
+    kept = [
+        np.zeros(len(given.values), bool) if block is None else _sound_rows(given, block, account)
+        for given, block in zip(inputs, blocks, strict=True)
+    ]
+    sound = [
+        block if rows.all() else block[rows]
+        for block, rows in zip(blocks, kept, strict=True)
+        if block is not None and rows.any()
+    ]
+    if not sound:
+        raise account.refusal()
+    return sound[0] if len(sound) == 1 else np.concatenate(sound), np.concatenate(kept)
+
+
+def _conformed(model: FittedModel, given: Input, serial_number: str, account: Account) -> np.ndarray | None:
+    try:
+        if serial_number and (others := given.serial_numbers - {serial_number}):
+            raise InputError(
+                _(
+                    "It was measured on the instrument with serial number %(found)s, but the model is for "
+                    "%(wanted)s. Transfer the calibration to that instrument first."
                 )
-            values = as_spectra(on_grid(given.values, given.wavelengths_nm, model.wavelengths_nm))
-            blocks.append(in_signal(values, given.signal, model.signal))
-        except InputError as error:
-            raise InputError(f"{given.source}: {error}") from error
-    names = [name for given in inputs for name in given.names]
-    found = model.predict(
-        blocks[0] if len(blocks) == 1 else np.concatenate(blocks),
-        model.wavelengths_nm,
-        specimens=names if by_name else None,
-    )
-    return list(zip(dict.fromkeys(names) if by_name else names, found, strict=True))
+                % {"found": min(others), "wanted": serial_number}
+            )
+        values = on_grid(given.values, given.wavelengths_nm, model.wavelengths_nm)
+        if (whole := _is_whole(values)).all():
+            return in_signal(values, given.signal, model.signal)
+        # A conversion refuses all spectra for one with a gap.
+        converted = np.full(values.shape, np.nan)
+        if whole.any():
+            converted[whole] = in_signal(values[whole], given.signal, model.signal)
+        return converted
+    except InputError as error:
+        account.leave_out(given.source, error)
+        return None
+
+
+def _is_whole(values: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.vecdot(values, values) < LARGEST_VALUE**2
+
+
+def _sound_rows(given: Input, block: np.ndarray, account: Account) -> np.ndarray:
+    whole = _is_whole(block)
+    # Only a spectrum that ends as it starts can be flat, which spares the others a second pass.
+    flat = block[:, 0] == block[:, -1]
+    flat[flat] = np.ptp(block[flat], axis=1) == 0 if block.shape[1] > 1 else False
+    for at in np.flatnonzero(flat | ~whole).tolist():
+        reason = _("It has the same value at every wavelength.") if whole[at] else _("Some of its values are missing.")
+        account.leave_out(given.place(at), reason)
+    return whole & ~flat
+
+
+def _faulty_scans(model: FittedModel, inputs: Sequence[Input], blocks: Sequence[np.ndarray | None]) -> dict[int, str]:
+    """The instrument files that an import would keep out of a dataset, by their place among the inputs."""
+    scans = {at: block for at, block in enumerate(blocks) if block is not None and inputs[at].is_scan}
+    if not scans:
+        return {}
+    from instruments.quality import check_scans
+    from instruments.quality.findings import PLAIN_FAULTS
+
+    saturated = [inputs[at].is_saturated for at in scans]
+    findings = check_scans(np.vstack([*scans.values(), model.probe]), model.signal, saturated=[*saturated, False])
+    faults = {finding.row: finding.fault for finding in findings if finding.fault in PLAIN_FAULTS}
+    # The checks cannot judge spectra of a kind whose very calibration fails them, such as derivatives.
+    return {} if len(scans) in faults else {at: faults[row].advice() for row, at in enumerate(scans) if row in faults}

@@ -143,7 +143,9 @@ def origins(user: User, version: ModelVersion, shown: int = 5) -> list[Link]:
 def inputs_of(user: User, prediction: Prediction, shown: int = MOST_LINKED) -> list[Link]:
     """The material that one prediction is about, and the model that made it."""
     chain, batch = Chain(user, shown), prediction.batch
-    spectra = batch.spectra.filter(state=prediction.state_id or 0)
+    spectra = batch.spectra.filter(
+        Q(state=prediction.state_id) if prediction.state_id else Q(state__specimen=prediction.specimen_id or 0)
+    )
     chain.add(_("Tree"), Tree.objects.filter(specimen=prediction.specimen_id or 0))
     chain.add(_("Specimen"), Specimen.objects.filter(pk=prediction.specimen_id or 0))
     chain.add(_("Original files"), SourceFile.objects.filter(spectra__in=spectra))

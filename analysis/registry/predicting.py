@@ -2,15 +2,17 @@
 
 import io
 import zipfile
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from analysis.recipes.prediction import Prediction as Answer
 from instruments.models import Axis, Instrument, Spectrum
 from instruments.models.spectra import FLOAT64
 from lims.core.editing import twin_of
@@ -18,57 +20,18 @@ from lims.core.history import acting
 from lims.core.inserting import insert_records, insert_rows
 from lims.core.models import ImportBatch, Project, Role, StoredFile, User
 from lims.errors import InputError
-from lims.records.models import Face, State
+from lims.records.models import Specimen
 
-from .inputs import File, Input, answer, fits_grid, read_inputs
+from .answering import answer, without_other_faces
+from .inputs import Account, File, Input, read_inputs
 from .models import ModelVersion, PredictedSpectrum, Prediction, PredictionBatch, Status
+from .origin import version_for, version_for_inputs
+from .pooling import Label, Pooling, labels_of
+from .scope import Recorded, find_recorded, recorded_doubts
 
 MOST_STORED_SPECTRA = 200_000
-CODES_PER_QUERY = 5000
-
-
-def usable_transfers(version: ModelVersion) -> QuerySet[ModelVersion]:
-    """Those of its name on its data or on a rebuild of them, so that the two can be rebuilt in either order.
-
-    An approved model is served only by approved transfers.
-    """
-    if version.run is None or version.run.is_transfer:
-        return ModelVersion.objects.none()
-    statuses = [Status.APPROVED] if version.status == Status.APPROVED else [Status.APPROVED, Status.CANDIDATE]
-    data = version.run.calibration
-    found = ModelVersion.objects.transfers().filter(name=version.name, run__calibration__in=data.editions())
-    return (
-        found.filter(status__in=statuses)
-        .alias(is_own=Q(run__calibration=data))
-        .order_by("-is_own", "status", "-number")
-    )
-
-
-def version_for(version: ModelVersion, instrument: Instrument) -> ModelVersion:
-    """The version itself on its own instrument, or else its registered transfer."""
-    if instrument.pk == version.instrument_id:
-        return version
-    if transfer := usable_transfers(version).filter(instrument=instrument).first():
-        return transfer
-    message = (
-        _("%(model)s is for %(own)s, and has no approved transfer to %(other)s. Transfer it, and have that approved.")
-        if version.status == Status.APPROVED
-        else _("%(model)s is for %(own)s, and has no transfer to %(other)s. Transfer the calibration first.")
-    )
-    raise InputError(message % {"model": version, "own": version.instrument, "other": instrument})
-
-
-def _version_for_input(version: ModelVersion, given: Input) -> ModelVersion:
-    """Where nobody names the instrument, a file's serial number tells it, or failing that its grid."""
-    others = given.serial_numbers - {version.instrument.serial_number}
-    if others and (instrument := Instrument.objects.filter(serial_number__in=others).first()):
-        return version_for(version, instrument)
-    if fits_grid(version.fitted(), given):
-        return version
-    fitting = [transfer for transfer in usable_transfers(version) if fits_grid(transfer.fitted(), given)]
-    if len({transfer.instrument_id for transfer in fitting}) > 1:
-        raise InputError(_("%(file)s may come from several instruments. Say which one.") % {"file": given.source})
-    return fitting[0] if fitting else version
+# File names are matched loosely against a project's latest specimens, and exactly against all.
+CODES_FOR_NAMES = 5000
 
 
 def _check(user: User, version: ModelVersion, project: Project) -> None:
@@ -85,15 +48,26 @@ def predict_files(
     *,
     project: Project | None = None,
     instrument: Instrument | None = None,
-    id_column: str = "",
     signal: str = "",
+    **pooling: Any,
 ) -> PredictionBatch:
+    """`pooling` holds the fields of `Pooling`."""
     _check(user, version, project := project or version.project)
     name, content = files[0] if len(files) == 1 else (f"{files[0][0]} +{len(files) - 1}.zip", _zipped(files))
-    batch = PredictionBatch(project=project, name=name[-255:], input_name=name[-255:])
-    return _predict_inputs(
-        user, version, batch, read_inputs(files, id_column, signal), bool(id_column), instrument, content
+    batch, account = PredictionBatch(project=project, name=name[-255:], input_name=name[-255:]), Account()
+    inputs = read_inputs(files, signal, account)
+    batch.version = version_for(version, instrument) if instrument else version_for_inputs(version, inputs)
+    codes = Specimen.objects.readable_by(user).filter(project=project).order_by("-pk").values_list("code", flat=True)
+    labels = labels_of(
+        inputs,
+        Pooling(**pooling),
+        account,
+        usual_scans=batch.version.card.scans,
+        by_state=not version.is_species,
+        recorded=lambda: codes[:CODES_FOR_NAMES],
+        remembered=batch.version.instrument.name_pattern,
     )
+    return _predict_sent(user, batch, inputs, labels, account, content)
 
 
 def predict_arrays(
@@ -111,7 +85,9 @@ def predict_arrays(
         kept, wavelengths_nm=given.wavelengths_nm, values=given.values, names=np.array(given.names), signal=given.signal
     )
     batch = PredictionBatch(project=project, name=given.source, input_name="spectra.npz")
-    return _predict_inputs(user, version, batch, [given], by_name, instrument, kept.getvalue())
+    batch.version = version_for(version, instrument) if instrument else version_for_inputs(version, [given])
+    labels = [Label(name, name, name) if by_name else Label(name) for name in given.names]
+    return _predict_sent(user, batch, [given], labels, Account(), kept.getvalue())
 
 
 def _zipped(files: Sequence[File]) -> bytes:
@@ -122,42 +98,34 @@ def _zipped(files: Sequence[File]) -> bytes:
     return packed.getvalue()
 
 
-def _predict_inputs(
-    user: User,
-    version: ModelVersion,
-    batch: PredictionBatch,
-    inputs: Sequence[Input],
-    by_name: bool,
-    instrument: Instrument | None,
-    original: bytes,
+def _predict_sent(
+    user: User, batch: PredictionBatch, inputs: Sequence[Input], labels: Sequence[Label], account: Account, sent: bytes
 ) -> PredictionBatch:
-    batch.version = version_for(version, instrument) if instrument else _version_for_input(version, inputs[0])
-    answers = answer(batch.version.fitted(), inputs, by_name, batch.version.instrument.serial_number)
-    states = _sole_states(user, batch.project, [name for name, _found in answers]) if by_name else {}
-    rows = [Prediction.of(name, found, *states.get(name, (None, None))) for name, found in answers]
+    version = batch.version
+    known = {"serial_number": version.instrument.serial_number, "faces": version.card.faces}
+    answers = answer(version.fitted(), inputs, labels, account, **known)
+    recorded = find_recorded(user, batch.project, (label for label, _found in answers))
+    rows = _rows(version, answers, [recorded.get((label.specimen, label.state)) for label, _found in answers])
     with acting(user):
-        batch.input_file_id = StoredFile.put(original)
-        return _store(user, batch, rows)
+        batch.input_file_id = StoredFile.put(sent)
+        return _store(user, batch, rows, account)
 
 
-def _sole_states(user: User, project: Project, codes: list[str]) -> dict[str, tuple[int, int | None]]:
-    """Specimen and state for each code that the project knows. Of several states, none is assumed."""
-    found: dict[str, tuple[int, int | None]] = {}
-    states = State.objects.readable_by(user).filter(project=project)
-    for start in range(0, len(codes), CODES_PER_QUERY):
-        named = states.filter(specimen__code__in=codes[start : start + CODES_PER_QUERY])
-        for code, specimen, state in named.values_list("specimen__code", "specimen", "pk"):
-            found[code] = (specimen, None if code in found else state)
-    return found
+def _rows(
+    version: ModelVersion, answers: Sequence[tuple[Label, Answer]], subjects: Sequence[Recorded | None]
+) -> list[Prediction]:
+    """A code that nobody vouched for can raise a doubt, but does not tie the prediction to that specimen."""
+    return [
+        Prediction.of(label.name, found.doubted(doubts), *((each.specimen, each.state) if each and label.group else ()))
+        for (label, found), each, doubts in zip(answers, subjects, recorded_doubts(version, subjects), strict=True)
+    ]
 
 
 def predict_stored(
     user: User, version: ModelVersion, spectra: QuerySet, instrument: Instrument | None = None
 ) -> PredictionBatch:
-    """One prediction for each specimen state, from its sound scans of the faces that the model knows."""
+    """One prediction for each specimen state, or of a species for each specimen, from the scans not excluded."""
     spectra = spectra.readable_by(user).filter(exclusion_reason="")  # type: ignore[attr-defined]
-    if faces := version.card.faces:
-        spectra = spectra.exclude(scan_point__face__in=set(Face.values) - set(faces))
     kinds = Counter(spectra.values_list("project", "instrument"))
     instrument = instrument or _usual_instrument(version, {each for _project, each in kinds})
     projects = {project for project, each in kinds if each == instrument.pk}
@@ -172,15 +140,37 @@ def predict_stored(
     _check(user, version, project := Project.objects.get(pk=projects.pop()))
     version = version_for(version, instrument)
 
-    columns = ("pk", "state", "state__specimen", "state__specimen__code", "axis", "signal", "content")
-    scans = list(spectra.filter(instrument=instrument).order_by("pk").values_list(*columns, named=True))
-    specimens = {str(scan.state): (scan.state__specimen__code, scan.state__specimen, scan.state) for scan in scans}
-    answers = answer(version.fitted(), _as_inputs(scans), by_name=True, serial_number="")
-    rows = [Prediction.of(specimens[state][0], found, *specimens[state][1:]) for state, found in answers]
-    name = ngettext("%(count)d stored scan", "%(count)d stored scans", len(scans)) % {"count": len(scans)}
+    return _predict_scans(
+        user, PredictionBatch(project=project, version=version), spectra.filter(instrument=instrument)
+    )
+
+
+def _predict_scans(user: User, batch: PredictionBatch, spectra: QuerySet) -> PredictionBatch:
+    version, account = batch.version, Account()
+    related = {"specimen": F("state__specimen"), "code": F("state__specimen__code"), "face": F("scan_point__face")}
+    columns = ("pk", "name", "state", "axis", "signal", "content", *related)
+    scans = list(spectra.annotate(**related).order_by("axis", "signal", "pk").values_list(*columns, named=True))
+    labels = [Label(s.code, s.specimen if version.is_species else s.state, face=s.face or "") for s in scans]
+    wanted = without_other_faces(labels, version.card.faces)
+    if others := wanted.count(False):
+        account.notes.append(
+            _("Scans of faces that the model is not for were left out: %(count)d.") % {"count": others}
+        )
+    scans, labels = list(compress(scans, wanted)), list(compress(labels, wanted))
+
+    subjects: dict[Hashable, Recorded] = {}
+    for scan, label in zip(scans, labels, strict=True):
+        if subjects.setdefault(label.group, Recorded(scan.specimen, scan.state)).state != scan.state:
+            subjects[label.group] = Recorded(scan.specimen, None)
+    answers = answer(version.fitted(), _as_inputs(scans), labels, account, faces=version.card.faces)
+    rows = _rows(version, answers, [subjects[label.group] for label, _found in answers])
+    batch.name = _counted(scans)
     with acting(user):
-        batch = PredictionBatch(project=project, version=version, name=name)
-        return _store(user, batch, rows, [scan.pk for scan in scans])
+        return _store(user, batch, rows, account, [scan.pk for scan in scans])
+
+
+def _counted(scans: Sequence[Any]) -> str:
+    return ngettext("%(count)d stored scan", "%(count)d stored scans", len(scans)) % {"count": len(scans)}
 
 
 def _usual_instrument(version: ModelVersion, present: set[int]) -> Instrument:
@@ -192,16 +182,14 @@ def _usual_instrument(version: ModelVersion, present: set[int]) -> Instrument:
 
 
 def _as_inputs(scans: Sequence[Any]) -> list[Input]:
-    alike = defaultdict(list)
-    for scan in scans:
-        alike[scan.axis, scan.signal].append(scan)
+    alike = {kind: list(group) for kind, group in groupby(scans, lambda scan: (scan.axis, scan.signal))}
     return [
         Input(
-            _("Scans of %(specimen)s") % {"specimen": group[0].state__specimen__code},
+            _counted(group),
             Axis.objects.get(pk=axis).wavelengths_nm,
             np.frombuffer(b"".join(scan.content for scan in group), FLOAT64).reshape(len(group), -1),
             signal,
-            [str(scan.state) for scan in group],
+            [scan.name or scan.code for scan in group],
         )
         for (axis, signal), group in alike.items()
     ]
@@ -213,7 +201,10 @@ def stored_scans(project: Project, import_batch: ImportBatch | None = None, code
     return scans.filter(import_batch=import_batch) if import_batch else scans
 
 
-def _store(user: User, batch: PredictionBatch, rows: list[Prediction], spectra: Sequence[int] = ()) -> PredictionBatch:
+def _store(
+    user: User, batch: PredictionBatch, rows: list[Prediction], account: Account, spectra: Sequence[int] = ()
+) -> PredictionBatch:
+    batch.left_out, batch.notes = account.left_out, account.notes
     batch.count, batch.n_outside = len(rows), sum(not row.in_domain for row in rows)
     batch.digest, batch.created_by = Prediction.digest_of(rows), user
     if twin := twin_of(batch):

@@ -103,6 +103,6 @@ def _errors_in_use(user: User, version: ModelVersion) -> list[Block]:
 def validation_sections(user: User, validation: Validation) -> list[Section]:
     findings, subject = validation.findings, Subject([validation.dataset], user)
     folds = validation.version.card.report.scores.cross_validation
-    cautions = cautions_about_test(findings.scores, folds, validation.dataset.n_specimens)
+    cautions = cautions_about_test(findings.scores, folds, validation.specimens)
     blocks = scored_blocks(_("Validation"), findings.scores, findings.points, subject, validation.specimens_needed)
     return [Section("", [*(Notice(str(note)) for note in cautions), *blocks])]

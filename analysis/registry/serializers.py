@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from analysis.datasets.models import Dataset
+from analysis.recipes.prediction import Reason
 from instruments.models import Instrument
 from instruments.readers import Signal
 from lims.core.api.generic import ScopedRelatedField
@@ -35,6 +36,14 @@ class ModelVersionSerializer(serializers.ModelSerializer):
 
 class PredictionSerializer(serializers.ModelSerializer):
     value = serializers.SerializerMethodField("answer", help_text="The predicted value, or the species.")
+    reasons = serializers.ListField(
+        source="found.reasons",
+        child=serializers.ChoiceField(list(map(str, Reason))),
+        help_text="Why not to rely on it.",
+    )
+    possible = serializers.ListField(
+        child=serializers.CharField(), allow_null=True, help_text="The species that hold the truth 95 % of the time."
+    )
 
     class Meta:
         model = Prediction
@@ -56,7 +65,8 @@ class PredictedSerializer(PredictionBatchSerializer):
     @extend_schema_field(PredictionSerializer(many=True))
     def get_predictions(self, batch: PredictionBatch) -> list[dict[str, Any]]:
         """Field by field, a serializer would take longer over a large batch than the model."""
-        rows = list(batch.predictions.values("id", "batch", *(name.removesuffix("_id") for name in Prediction.CONTENT)))
+        columns = (name.removesuffix("_id") for name in (*Prediction.CONTENT, *Prediction.CONTENT_IF_SET))
+        rows = list(batch.predictions.values("id", "batch", *columns))
         for row in rows:
             row["value"] = row.pop("species") or row["value"]
         return rows
@@ -94,6 +104,8 @@ class PredictSpectraRequest(PredictRequest):
 
     files = serializers.ListField(child=serializers.FileField(), required=False)
     id_column = serializers.CharField(default="", help_text="With files: the column that names the specimen.")
+    pattern = serializers.CharField(default="", help_text="With files: how their names give the specimen.")
+    each = serializers.BooleanField(default=False, help_text="With files: one prediction for each spectrum.")
     wavelengths_nm = NumbersField(required=False)
     values = NumbersField(required=False, help_text="One spectrum, or a list of spectra.")
     specimens = serializers.ListField(

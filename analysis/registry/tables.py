@@ -82,6 +82,8 @@ class PredictionTable(RecordTable):
         fields = ("name", "value", "certainty", "in_domain", "scans", "batch")
 
     def render_value(self, record: Prediction) -> str:
+        if others := record.found.alternatives:
+            return format_html('{}<div class="text-secondary">{}</div>', record.answer, others)
         return record.answer
 
     def render_certainty(self, record: Prediction) -> str:

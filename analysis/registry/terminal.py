@@ -15,7 +15,9 @@ from instruments.readers.formats import load
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
-from . import inputs
+from .answering import answer
+from .inputs import Account, File, read_inputs
+from .pooling import Pooling, labels_of
 
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
@@ -44,7 +46,12 @@ class Output:
         from lims.core.management.tables import aligned
 
         return aligned(
-            (name, found.answer_in(self.unit), found.certainty, "; ".join(found.cautions))
+            (
+                name,
+                found.answer_in(self.unit),
+                found.certainty,
+                "; ".join(filter(None, [found.alternatives, *found.cautions])),
+            )
             for name, found in self.answers
         )
 
@@ -56,9 +63,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--id", default="", metavar="COL", help="the column that names the specimen: one prediction for each"
     )
     parser.add_argument(
+        "--pattern", default="", help="how file names give the specimen, as in an import (default: where it is evident)"
+    )
+    parser.add_argument("--each", action="store_true", help="one prediction for each spectrum, whatever its name")
+    parser.add_argument(
         "--signal", default="", choices=[s.value for s in Signal], help="where the files do not state it"
     )
-    parser.add_argument("--instrument", metavar="NAME", help="if not the model's own; its registered transfer is used")
+    parser.add_argument(
+        "--instrument", metavar="NAME", help="where the files do not tell it; another's goes through its transfer"
+    )
     parser.add_argument("--json", action="store_true")
 
 
@@ -83,8 +96,10 @@ def is_exported(model: str) -> bool:
     return model.endswith(SUFFIX) or Path(model).is_file()
 
 
-def read_files(options: Namespace) -> list[inputs.File]:
-    return [(path.name, load(path)) for path in options.files]
+def read_files(options: Namespace) -> list[File]:
+    """With their folders' names if those differ, since a folder may be named after its specimen."""
+    depth = 2 if len({path.parent for path in options.files}) > 1 or "/" in options.pattern else 1
+    return [("/".join(path.absolute().parts[-depth:]), load(path)) for path in options.files]
 
 
 def with_file(options: Namespace) -> Output:
@@ -96,6 +111,9 @@ def with_file(options: Namespace) -> Output:
     instrument, serial_number, unit = (str(model.about.get(key, "")) for key in ("instrument", "serial_number", "unit"))
     if options.instrument not in (None, instrument):
         raise InputError(_("This file is for the instrument %(name)s.") % {"name": instrument})
-    given = inputs.read_inputs(read_files(options), options.id, options.signal)
-    answers = inputs.answer(model, given, bool(options.id), serial_number)
-    return Output(answers, unit, bool(model.about.get("simulated")))
+    account, pooling = Account(), Pooling(options.id, options.pattern, options.each)
+    given = read_inputs(read_files(options), options.signal, account)
+    labels = labels_of(given, pooling, account, usual_scans=model.scans_per_specimen, by_state=not model.classes)
+    answers = answer(model, given, labels, account, serial_number=serial_number, faces=model.about.get("faces", ()))
+    named = [(label.name, found) for label, found in answers]
+    return Output(named, unit, bool(model.about.get("simulated")), account.sentences())

@@ -16,7 +16,7 @@ from lims.core.models import Role, StoredFile, User
 from lims.errors import InputError
 
 from .models import ModelVersion, Validation
-from .predicting import version_for
+from .origin import version_for
 
 if TYPE_CHECKING:
     from analysis.recipes.model import FittedModel

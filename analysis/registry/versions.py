@@ -18,10 +18,11 @@ from lims.core.history import acting
 from lims.core.models import Role, StoredFile, User
 from lims.errors import InputError
 from lims.jobs.queue import enqueue
-from lims.records.models import MOISTURE_CONTENT, Result, State
+from lims.records.models import State
 
 from .card import Card, without_specimens
 from .models import ApprovalPolicy, ModelVersion, Status
+from .scope import moisture_of
 
 if TYPE_CHECKING:
     from analysis.recipes.model import FittedModel
@@ -116,10 +117,8 @@ def _card(run: Run, model: "FittedModel", version: ModelVersion) -> Card:
 
 def _moisture_range(dataset: Dataset) -> tuple[float, float] | None:
     """As noted on the scanned states, or as tested on them."""
-    states = State.objects.filter(spectra__datasets=dataset)
-    tested = Result.objects.usable().filter(state__in=states, property__key=MOISTURE_CONTENT)
-    noted = [*states.values_list("moisture_pct", flat=True), *tested.values_list("value", flat=True)]
-    known = [moisture for moisture in noted if moisture is not None]
+    found = moisture_of(State.objects.filter(spectra__datasets=dataset))
+    known = [moisture for values in found.values() for moisture in values]
     return (min(known), max(known)) if known else None
 
 

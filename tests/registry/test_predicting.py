@@ -93,7 +93,7 @@ def test_a_twin_instrument_is_told_by_its_serial_number(version):
     X = spectra_of([90], np.random.default_rng(0))
     given = inputs.Input("twin.asd", GRID_NM, X, "absorbance", ["twin"], frozenset({"222"}))
     with pytest.raises(InputError, match=r"twin\.asd: .*222.*111"):
-        inputs.answer(version.fitted(), [given], by_name=False, serial_number="111")
+        inputs.usable(version.fitted(), [given], "111", inputs.Account())
 
 
 def test_a_retired_model_predicts_no_more(editor, approver, version):

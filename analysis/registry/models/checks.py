@@ -60,8 +60,13 @@ class Validation(ProjectRecord):
         return self.dataset.is_outdated
 
     @property
+    def specimens(self) -> int:
+        """Copies and unnamed repeats of one count once, except in the first release's validations."""
+        return self.figures.get("specimens") or self.dataset.n_specimens
+
+    @property
     def is_too_small(self) -> bool:
-        return self.dataset.n_specimens < self.specimens_needed
+        return self.specimens < self.specimens_needed
 
     @property
     def passed(self) -> bool | None:
@@ -75,7 +80,7 @@ class Validation(ProjectRecord):
         """Each with whether it is good news."""
         if self.is_outdated:
             return [(gettext("Outdated"), False)]
-        counts = {"count": self.dataset.n_specimens, "needed": self.specimens_needed}
+        counts = {"count": self.specimens, "needed": self.specimens_needed}
         too_few = gettext("Too few specimens: %(count)d of %(needed)d") % counts
         found = (
             (False if self.is_too_small else None, "", too_few),

@@ -31,6 +31,9 @@ class PredictionBatch(ProjectRecord):
     spectra = models.ManyToManyField(Spectrum, through="PredictedSpectrum", related_name="prediction_batches")
     input_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+", verbose_name=_("file"))
     input_name = models.CharField(_("file name"), max_length=255, blank=True)
+    # Files and rows that got no prediction, each with a "name" and a "reason"; and sentences on what was assumed.
+    left_out = models.JSONField(_("left out"), default=list, blank=True)
+    notes = models.JSONField(_("notes"), default=list, blank=True)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("by"))
     created_at = models.DateTimeField(_("predicted"), auto_now_add=True)
 
@@ -59,6 +62,8 @@ class Prediction(models.Model):
 
     QUALIFIERS = ("lower", "upper", "probability", "known", "in_domain", "scans", "few_scans")
     CONTENT = ("name", "specimen_id", "state_id", "value", "species", *QUALIFIERS)
+    # These count in the digest only where they hold something, so that older digests stand.
+    CONTENT_IF_SET = ("reasons", "possible")
 
     batch = models.ForeignKey(PredictionBatch, models.CASCADE, related_name="predictions", verbose_name=_("set"))
     name = models.CharField(_("name"), max_length=255)
@@ -73,6 +78,8 @@ class Prediction(models.Model):
     in_domain = models.BooleanField(_("in the domain"))
     scans = models.PositiveIntegerField(_("scans"))
     few_scans = models.BooleanField(_("fewer scans than the model averaged"))
+    reasons = models.JSONField(_("reasons"), default=list)
+    possible = models.JSONField(_("possible species"), null=True)
 
     objects = PredictionQuerySet.as_manager()
 
@@ -91,11 +98,17 @@ class Prediction(models.Model):
     def of(cls, name: str, found: fitted.Prediction, specimen: int | None = None, state: int | None = None) -> Self:
         answer = {"species" if isinstance(found.value, str) else "value": found.value}
         qualifiers = {field: getattr(found, field) for field in cls.QUALIFIERS}
+        qualifiers |= {"reasons": list(map(str, found.reasons)), "possible": found.possible and list(found.possible)}
         return cls(name=name[:255], specimen_id=specimen, state_id=state, **answer, **qualifiers)
 
     @property
     def found(self) -> fitted.Prediction:
         qualifiers = {field: getattr(self, field) for field in self.QUALIFIERS}
+        reasons = tuple(map(fitted.Reason, self.reasons))
+        if not reasons and not (self.in_domain and self.known is not False):
+            # Stored before reasons were, when there were only these two.
+            reasons = (fitted.Reason.UNKNOWN_SPECIES if self.in_domain else fitted.Reason.UNLIKE_SPECTRUM,)
+        qualifiers |= {"reasons": reasons, "possible": self.possible and tuple(self.possible)}
         return fitted.Prediction(self.species if self.value is None else self.value, **qualifiers)
 
     def as_json(self) -> dict[str, Any]:
@@ -115,5 +128,9 @@ class Prediction(models.Model):
 
     @classmethod
     def digest_of(cls, predictions: Iterable["Prediction"]) -> str:
-        rows = [[getattr(prediction, name) for name in cls.CONTENT] for prediction in predictions]
+        rows = []
+        for prediction in predictions:
+            rows.append([getattr(prediction, name) for name in cls.CONTENT])
+            if further := {name: held for name in cls.CONTENT_IF_SET if (held := getattr(prediction, name))}:
+                rows[-1].append(further)
         return hashlib.sha256(canonical_json(rows).encode()).hexdigest()

@@ -36,7 +36,7 @@ class PredictFiles(PredictView):
     form_class = PredictFilesForm
 
     def perform(self, form: PredictFilesForm) -> PredictionBatch:
-        return predicting.predict_files(self.user, self.record, **form.cleaned_data)
+        return predicting.predict_files(self.user, self.record, finds_column=True, **form.cleaned_data)
 
 
 class PredictStored(PredictView):

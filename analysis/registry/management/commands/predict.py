@@ -5,6 +5,7 @@ from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
 from analysis.registry import predicting, terminal
+from analysis.registry.inputs import Account
 from analysis.registry.models import Status
 from analysis.registry.versions import find_version
 from instruments.models import Instrument
@@ -36,9 +37,11 @@ class Command(PlainCommand):
             files,
             instrument=instrument,
             id_column=options.id,
+            pattern=options.pattern,
+            each=options.each,
             signal=options.signal,
         )
-        remarks = []
+        remarks = Account(batch.left_out, batch.notes).sentences()
         if batch.version.is_outdated:
             remarks.append(
                 _("Records that %(model)s rests on have changed since. Rebuild it.") % {"model": batch.version}

@@ -1,0 +1,84 @@
+"""From spectra and their labels to answers, alike on every route. Needs no database."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from analysis.chemometrics.fitted.operations import SpectrumError
+from analysis.recipes.model import FittedModel
+from analysis.recipes.prediction import Prediction, Reason
+from lims.i18n import gettext as _
+
+from .inputs import Account, Input, usable
+from .pooling import Label
+
+ROWS_AT_ONCE = 64
+
+
+def answer(
+    model: FittedModel,
+    inputs: Sequence[Input],
+    labels: Sequence[Label],
+    account: Account,
+    *,
+    serial_number: str = "",
+    faces: Collection[str] = (),
+) -> list[tuple[Label, Prediction]]:
+    """One for each group, with the label of its first spectrum. `faces` are those of the calibration."""
+    X, kept = usable(model, inputs, serial_number, account)
+    rows = np.flatnonzero(kept)
+
+    def without(reasons: dict[int, object]) -> tuple[np.ndarray, np.ndarray]:
+        places = [given.place(at) for given in inputs for at in range(len(given.names))]
+        for at, reason in reasons.items():
+            account.leave_out(places[rows[at]], reason)
+        if len(reasons) == len(rows):
+            raise account.refusal()
+        return np.delete(X, list(reasons), axis=0), np.delete(rows, list(reasons))
+
+    if not all(wanted := without_other_faces([labels[row] for row in rows.tolist()], faces)):
+        reason = _("The model is for another face, of which the specimen has scans.")
+        X, rows = without({at: reason for at, is_wanted in enumerate(wanted) if not is_wanted})
+    try:
+        return _pooled(model, X, [labels[row] for row in rows.tolist()], faces)
+    except SpectrumError:
+        X, rows = without(_untreatable(model, X))
+        return _pooled(model, X, [labels[row] for row in rows.tolist()], faces)
+
+
+def _pooled(
+    model: FittedModel, X: np.ndarray, labels: Sequence[Label], faces: Collection[str]
+) -> list[tuple[Label, Prediction]]:
+    numbers: dict[object, int] = {}
+    groups = [numbers.setdefault(label.group or -1 - at, len(numbers)) for at, label in enumerate(labels)]
+    found = model.predict(X, model.wavelengths_nm, specimens=groups if len(numbers) < len(labels) else None)
+    firsts = [labels[at] for at in np.unique(groups, return_index=True)[1].tolist()]
+    return [
+        (label, each.doubted([Reason.OTHER_FACE]) if _is_other(label.face, faces) else each)
+        for label, each in zip(firsts, found, strict=True)
+    ]
+
+
+def _untreatable(model: FittedModel, X: np.ndarray) -> dict[int, object]:
+    """A model names only the first spectrum that it cannot treat. Small batches keep asking again cheap."""
+    found: dict[int, object] = {}
+    for start in range(0, len(X), ROWS_AT_ONCE):
+        rows = list(range(start, min(start + ROWS_AT_ONCE, len(X))))
+        while rows:
+            try:
+                model.predict(X[rows], model.wavelengths_nm)
+                break
+            except SpectrumError as error:
+                row = rows.pop(error.row)
+                found[row] = SpectrumError(error.message, row, error.column)
+    return found
+
+
+def _is_other(face: str, faces: Collection[str]) -> bool:
+    return bool(face and faces and face not in faces)
+
+
+def without_other_faces(labels: Sequence[Label], faces: Collection[str]) -> list[bool]:
+    """False for the scans of a face that the model has not seen, where their group can do without them."""
+    served = {label.group for label in labels if not _is_other(label.face, faces)} - {None}
+    return [not (label.group in served and _is_other(label.face, faces)) for label in labels]

@@ -1,0 +1,92 @@
+"""What the lab's records say against a prediction: a spectrum need not show that its wood is of the wrong kind."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from analysis.recipes.prediction import Reason
+from lims.core.models import Project, User
+from lims.records.lookup import in_chunks
+from lims.records.models import Result, Species, Specimen, State
+from lims.records.models.results import MOISTURE_CONTENT
+
+from .models import ModelVersion
+from .pooling import Label
+
+# In points of moisture: air-dry wood moves this much with the season.
+MOISTURE_MARGIN = 2.0
+
+
+@dataclass(frozen=True)
+class Recorded:
+    specimen: int
+    # None where the spectra are of several states, or nothing tells which.
+    state: int | None
+
+
+def find_recorded(user: User, project: Project, labels: Iterable[Label]) -> dict[tuple[str, str], Recorded]:
+    """By the codes of specimen and state that labels give. Of several states, none is assumed."""
+    wanted = {(label.specimen, label.state) for label in labels if label.specimen}
+    known: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
+    for codes in in_chunks(sorted({code for code, _state in wanted})):
+        states = State.objects.readable_by(user).filter(project=project, specimen__code__in=codes)
+        for code, *columns in states.values_list("specimen__code", "specimen", "pk", "code"):
+            known[code].append((columns[0], columns[1], columns[2].casefold()))
+    found = {}
+    for code, state in wanted:
+        if code in known:
+            fitting = [pk for _specimen, pk, name in known[code] if state.casefold() in ("", name)]
+            found[code, state] = Recorded(known[code][0][0], fitting[0] if len(fitting) == 1 else None)
+    return found
+
+
+def moisture_of(states: QuerySet[State]) -> dict[int, list[float]]:
+    """As noted on each state, and as tested on it."""
+    tested = Result.objects.usable().filter(state__in=states, property__key=MOISTURE_CONTENT)
+    found = defaultdict(list)
+    for state, moisture in (*states.values_list("pk", "moisture_pct"), *tested.values_list("state", "value")):
+        if moisture is not None:
+            found[state].append(moisture)
+    return found
+
+
+def recorded_doubts(version: ModelVersion, subjects: Sequence[Recorded | None]) -> list[list[Reason]]:
+    """For each subject. What is not recorded, of it or of the calibration, raises no doubt."""
+    known = set(filter(None, subjects))
+    strangers = _of_other_species(version, {each.specimen for each in known})
+    too_wet_or_dry = _at_other_moisture(version, {each.state for each in known if each.state})
+    doubts = {
+        each: [Reason.OTHER_SPECIES] * (each.specimen in strangers)
+        + [Reason.OTHER_MOISTURE] * (each.state in too_wet_or_dry)
+        for each in known
+    }
+    return [doubts[each] if each else [] for each in subjects]
+
+
+def _of_other_species(version: ModelVersion, specimens: set[int]) -> set[int]:
+    if not (version.card.species and specimens):
+        return set()
+    species = {
+        pk: (key, name)
+        for chunk in in_chunks(sorted(specimens))
+        for pk, key, name in Specimen.objects.filter(pk__in=chunk).values_list("pk", "species", "species__name")
+        if key and name not in version.card.species
+    }
+    # The card has the names of its day, and a species may have been renamed since.
+    renamed = Species.objects.filter(specimen__datasets=version.run.calibration_id) if version.run else ()
+    learnt = {each.pk for each in renamed} if species else set()
+    return {pk for pk, (key, _name) in species.items() if key not in learnt}
+
+
+def _at_other_moisture(version: ModelVersion, states: set[int]) -> set[int]:
+    if version.card.moisture_pct is None:
+        return set()
+    driest, wettest = version.card.moisture_pct
+    return {
+        state
+        for chunk in in_chunks(sorted(states))
+        for state, values in moisture_of(State.objects.filter(pk__in=chunk)).items()
+        if min(values) < driest - MOISTURE_MARGIN or max(values) > wettest + MOISTURE_MARGIN
+    }

@@ -1,7 +1,7 @@
 """Recording tests from raw measurements. The grid, sheets, the API and the demo all come here."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
@@ -10,16 +10,17 @@ from django.utils.translation import gettext as _
 
 from lims.core.editing import ConflictError
 from lims.core.history import acting
-from lims.core.models import Role, User
+from lims.core.models import Event, Role, User
 from lims.errors import InputError
+from lims.sheets import parse_moment
 from lims.standards import PROCEDURES, PROPERTIES, Evaluation, MeasurementError, Query, compute, plain
-from lims.standards.measurements import typed_number
+from lims.standards.measurements import same_reading, typed_number
 
 from .catalogue import install_published
 from .lookup import in_chunks
 from .models import MOISTURE_CONTENT, LoadCurve, MethodVersion, Property, Result, Specimen, State, Test
 from .models.curves import peak_query
-from .models.results import places_of
+from .models.results import has_readings, places_of
 
 _CORRECTED_KINDS = [key for key, procedure in PROCEDURES.items() if procedure.corrected]
 
@@ -31,7 +32,7 @@ class Entry:
     state: State
     method: MethodVersion
     measurements: Mapping[str, object]
-    tested_on: date | None = None
+    tested_on: date | str | None = None  # Or as it was typed.
     invalid_reason: str = ""
     notes: str = ""
     confirmed: bool = False  # Someone has looked at the queried values, and they are right.
@@ -59,6 +60,12 @@ class Assessment:
     moisture_source: Result | None = None
     changes: dict[str, tuple[object, object]] = field(default_factory=dict)  # Before and after.
     problems: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def withdraws(self) -> bool:
+        """Every reading is gone: the stored test was never made on this specimen."""
+        is_empty = not (has_readings(self.measurements) or self.entry.invalid_reason)
+        return bool(self.stored and self.evaluation) and is_empty
 
     @property
     def queries(self) -> list[Query]:
@@ -119,6 +126,7 @@ def assess(entries: Sequence[Entry], stored: Mapping[tuple[int, str], Test] | No
     for entry in entries:
         key = (entry.state.pk, entry.method.kind)
         assessment = Assessment(entry, stored.get(key))
+        _read_date(assessment)
         try:
             _compute(assessment, moisture.get(entry.state.pk))
             _compare(assessment)
@@ -133,6 +141,16 @@ def assess(entries: Sequence[Entry], stored: Mapping[tuple[int, str], Test] | No
         seen.add(key)
         assessments.append(assessment)
     return assessments
+
+
+def _read_date(assessment: Assessment) -> None:
+    if isinstance(typed := assessment.entry.tested_on, str):
+        moment = None
+        try:
+            moment = parse_moment(typed)
+        except InputError as error:
+            assessment.problems["tested_on"] = str(error)
+        assessment.entry = replace(assessment.entry, tested_on=moment and moment.date())
 
 
 def _compute(assessment: Assessment, moisture: Result | None) -> None:
@@ -163,26 +181,24 @@ def _compute(assessment: Assessment, moisture: Result | None) -> None:
     assessment.evaluation, assessment.moisture_source = evaluation, source if evaluation.values else None
 
 
-def _same(first: object, second: object) -> bool:
-    """20.10 and 20.1 are one reading: a spreadsheet drops the zero."""
-    numbers = all(isinstance(each, str) and each[:1].isdigit() for each in (first, second))
-    return Decimal(str(first)) == Decimal(str(second)) if numbers else first == second
-
-
 def _compare(assessment: Assessment) -> None:
     entry, stored = assessment.entry, assessment.stored
     if stored is None:
         return
+    if assessment.withdraws and not stored.is_withdrawn:
+        entry = assessment.entry = replace(entry, tested_on=None)
     stated = ("method", "tested_on", "invalid_reason", "notes")
     before = stored.measurements | {name: getattr(stored, name) for name in stated}
     after = assessment.measurements | {name: getattr(entry, name) for name in stated}
     for key in before | after:
         old, new = before.get(key), after.get(key)
-        if old != new and not (key not in stated and _same(old, new)):
+        if old != new and not (key not in stated and same_reading(old, new)):
             # A moisture content of its own displaces the one that the test has used so far.
             assessment.changes[key] = (stored.moisture_pct if key == "moisture_pct" and not old else old, new)
     if not assessment.changes:
         assessment.outcome = Outcome.UNCHANGED
+        return
+    if stored.is_withdrawn and not assessment.withdraws:
         return
     only_blanks = all(old in (None, "") for old, _new in assessment.changes.values())
     assessment.outcome = Outcome.COMPLETED if only_blanks else Outcome.CORRECTED
@@ -257,7 +273,8 @@ def follow_moisture(user: User, state_ids: Iterable[int]) -> None:
 def _store(user: User, assessments: list[Assessment]) -> None:
     by_reason: dict[str, list[Assessment]] = {}
     for each in assessments:
-        reason = each.entry.reason.strip() or each.entry.invalid_reason or _("The entry was completed.")
+        usual = _("The test was entered anew.") if each.outcome == Outcome.NEW else _("The entry was completed.")
+        reason = each.entry.reason.strip() or each.entry.invalid_reason or usual
         by_reason.setdefault(reason if each.stored else "", []).append(each)
     for reason, group in by_reason.items():
         with acting(user, reason):
@@ -293,6 +310,26 @@ def _store_for_one_reason(user: User, assessments: list[Assessment], reason: str
     broken = {test.state.specimen_id for test in tests if _broke(test) and not _broke(test.supersedes)}
     for ids in in_chunks(broken):
         Specimen.objects.filter(pk__in=ids, is_intact=True).update(is_intact=False)
+    for specimen_id in {test.state.specimen_id for test in tests if test.is_withdrawn}:
+        _make_whole(specimen_id)
+
+
+def _make_whole(specimen_id: int) -> None:
+    """A specimen is intact again if only a withdrawn test broke it, and no person said that it was broken."""
+    if any(map(_broke, Test.objects.current().filter(state__specimen=specimen_id))):
+        return
+    events = Event.objects.filter(specimen_id=specimen_id)
+    marked = events.filter(record_type=Specimen._meta.label_lower, change__contains='"is_intact":').first()
+    if marked and events.filter(entry=marked.entry, record_type=Test._meta.label_lower).exists():
+        Specimen.objects.filter(pk=specimen_id).update(is_intact=True)
+
+
+def _recorder(user: User, assessment: Assessment) -> int:
+    """Whoever last entered a reading. Recomputing, or adding the moisture content, takes nobody's place."""
+    stored, inputs = assessment.stored, PROCEDURES[assessment.entry.method.kind].inputs
+    readings = {each.key for each in inputs if each.is_reading} - {"moisture_pct"}
+    is_theirs = stored and assessment.outcome != Outcome.NEW and readings.isdisjoint(assessment.changes)
+    return stored.recorded_by_id if stored and is_theirs else user.pk
 
 
 def _broke(test: Test | None) -> bool:
@@ -310,7 +347,9 @@ def _test(user: User, assessment: Assessment, reason: str, curves_of: dict[int, 
 
     def gave_the_readings(curve: LoadCurve) -> bool:
         readings = curve.measurements_for(evaluation.method.procedure)
-        return bool(readings) and all(_same(text, assessment.measurements.get(key)) for key, text in readings.items())
+        return bool(readings) and all(
+            same_reading(text, assessment.measurements.get(key)) for key, text in readings.items()
+        )
 
     return Test(
         project_id=entry.state.project_id,
@@ -328,5 +367,5 @@ def _test(user: User, assessment: Assessment, reason: str, curves_of: dict[int, 
         notes=entry.notes,
         supersedes=assessment.stored,
         correction_reason=reason,
-        recorded_by=user,
+        recorded_by_id=_recorder(user, assessment),
     )

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
 
 from lims.core.filtersets import RecordFilterSet
+from lims.standards import PROCEDURES
 
 from .models import (
     Batch,
@@ -27,6 +28,7 @@ from .models import (
     site_of,
 )
 from .models.methods import kinds
+from .models.results import WITHDRAWN
 from .models.samples import purposes
 
 CURRENT = "current"
@@ -179,20 +181,41 @@ class TestFilterSet(ReviewedFilterSet):
 
     def with_status(self, records: QuerySet, name: str, status: str) -> QuerySet:
         if status in (Status.UNFINISHED, Status.UNVERIFIED):
-            return records.filter(_VALID, verified_at=None, is_unfinished=status == Status.UNFINISHED)
+            return records.filter(_VALID, ~WITHDRAWN, verified_at=None, is_unfinished=status == Status.UNFINISHED)
+        if status == Status.WITHDRAWN:
+            return records.filter(WITHDRAWN, is_superseded=False)
         return super().with_status(records, name, status)
 
 
 class ResultFilterSet(ReviewedFilterSet):
     shown = ("project", "batch", "property", "status")
 
-    status = _status_filter([choice for choice in Status.choices if choice[0] != Status.UNFINISHED])
+    status = _status_filter(
+        [choice for choice in Status.choices if choice[0] not in (Status.UNFINISHED, Status.WITHDRAWN)]
+    )
     result = _id("pk")
     dataset = _id("datasets")
 
     class Meta:
         model = Result
         fields = ["project", "batch", "property", "status", "state", "test"]
+
+    def tests_without_results(self) -> QuerySet[Test]:
+        """The unfinished and invalid tests that would have given some of these results."""
+        asked = self.form.cleaned_data if self.is_valid() else None
+        if asked is None or asked["result"] or asked["dataset"]:
+            return Test.objects.none()
+        tests = Test.objects.readable_by(self.request.user).current().filter(~WITHDRAWN, is_unfinished=True)
+        if asked["test"]:
+            tests = tests.filter(pk=asked["test"].pk)
+        if measured := asked["property"]:
+            tests = tests.filter(kind__in=[key for key, each in PROCEDURES.items() if measured.key in each.properties])
+        shared = {name: value for name, value in self.data.items() if name in self.filters}
+        return (
+            TestFilterSet(shared, tests, request=self.request)
+            .qs.select_related("state__specimen")
+            .prefetch_related("method")
+        )
 
 
 class LoadCurveFilterSet(OfSpecimenFilterSet):

@@ -69,7 +69,11 @@ def grid_columns(procedure: Procedure) -> list[dict[str, Any]]:
     ]
     texts = [
         {"key": key, "label": label, "names": [header_key(name) for name in (key, label, *ALIASES[key])]}
-        for key, label in [("invalid_reason", _("Invalid because")), ("notes", _("Notes"))]
+        for key, label in [
+            ("invalid_reason", _("Invalid because")),
+            ("notes", _("Notes")),
+            ("tested_on", _("Tested on")),
+        ]
     ]
     return [*inputs, *texts]
 
@@ -89,6 +93,10 @@ def grid_texts() -> dict[str, str]:
         "completed": _("Added to"),
         "corrected": _("Corrected"),
         "unfinished": _("Unfinished"),
+        "withdrawn": _("Withdrawn"),
+        "change_method": _("Made by %(method)s. Click to correct that to this grid's method."),
+        "keep_method": _("Click to keep %(method)s."),
+        "other_methods": _("Tests of another method, which they keep when you edit them: %(count)s."),
         "incomplete": _("Incomplete"),
         "at_12": _("%(value)s at 12 per cent moisture"),
         "wrong": _("Wrong"),
@@ -146,18 +154,19 @@ def grid_rows(states: Sequence[State], procedure: Procedure) -> list[dict[str, A
 
 
 def _stored(test: Test, procedure: Procedure) -> dict[str, Any]:
-    cells = {key: procedure.input_by_key[key].shown(text) for key, text in test.measurements.items()}
-    return {
-        "cells": cells | {"invalid_reason": test.invalid_reason, "notes": test.notes},
-        "values": described(test.evaluation),
+    standing = {
         "lacking": test.evaluation.lacking,
-        "method": test.method_id,
-        "tested_on": test.tested_on,
         "revision": test.revision,
         "status": test.status,
         "badge": BADGES[test.status],
         "status_label": test.status.label,
     }
+    if test.is_withdrawn:
+        return standing
+    cells = {key: procedure.input_by_key[key].shown(text) for key, text in test.measurements.items()}
+    stated = {"invalid_reason": test.invalid_reason, "notes": test.notes, "tested_on": str(test.tested_on or "")}
+    method = {"method": test.method_id, "method_label": str(test.method)}
+    return standing | method | {"cells": cells | stated, "values": described(test.evaluation)}
 
 
 def _shared_sizes(siblings: list[Test], procedure: Procedure) -> dict[str, str]:

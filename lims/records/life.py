@@ -11,10 +11,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from lims.core.models import Action, Event, Record
+from lims.core.wording import in_readers_language
 from lims.standards import PROCEDURES, Procedure
 from lims.standards.layouts import LayoutPoint
 
 from .models import Batch, Face, LoadCurve, ScanPoint, Specimen, Test
+from .models.results import WITHDRAWN
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,20 @@ def life_of(specimen: Specimen) -> list[Moment]:
             add(state.at, _("Reached the state “%(state)s”") % {"state": state})
     for curve in LoadCurve.objects.filter(state__specimen=specimen):
         add(curve.created_at, _("Load curve imported"), curve)
-    for test in Test.objects.filter(state__specimen=specimen).select_related(
-        "recorded_by", "verified_by", "supersedes"
-    ):
-        if test.supersedes and not test.supersedes.is_unfinished:
-            add(test.recorded_at, _("Revised"), test, f"{test.recorded_by}: {test.correction_reason}")
+    entered = Event.objects.filter(specimen_id=specimen.pk, record_type=Test._meta.label_lower, action=Action.CREATED)
+    entered_by = {event.record_id: event.actor for event in entered.select_related("actor")}
+    tests = Test.objects.filter(state__specimen=specimen).select_related("verified_by", "supersedes").order_by("id")
+    # A corrected date moves the test itself, not only its revision.
+    days = {(test.state_id, test.kind): test.tested_on for test in tests}
+    for test in tests:
+        person = entered_by.get(test.pk, "")
+        if test.supersedes and (test.is_withdrawn or not test.supersedes.is_unfinished):
+            text = _("Withdrawn") if test.is_withdrawn else _("Revised")
+            add(test.recorded_at, text, test, f"{person}: {in_readers_language(test.correction_reason)}")
+        elif test.is_unfinished:
+            add(test.recorded_at, _("Invalid") if test.invalid_reason else _("Partly measured"), test, str(person))
         else:
-            text = _("Partly measured") if test.is_unfinished else _("Tested")
-            add(test.recorded_at, text, test, str(test.recorded_by), test.tested_on)
+            add(test.recorded_at, _("Tested"), test, str(person), days[test.state_id, test.kind] or test.tested_on)
         if test.verified_at:
             add(test.verified_at, _("Verified"), test, str(test.verified_by))
     moments += [moment for _at, moment in sorted(timed, key=lambda pair: pair[0])]
@@ -76,7 +84,7 @@ def progress_of(batch: Batch) -> list[Progress]:
     unfinished = Q(is_unfinished=True, invalid_reason="")
     counts = (
         Test.objects.current()
-        .filter(state__specimen__batch=batch)
+        .filter(~WITHDRAWN, state__specimen__batch=batch)
         .values("kind")
         .annotate(
             entered=Count("state__specimen", distinct=True, filter=~unfinished),

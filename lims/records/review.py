@@ -10,13 +10,15 @@ from django.utils.translation import gettext as _
 from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Project, Role, User
+from lims.core.wording import in_readers_language
 from lims.errors import InputError
 from lims.standards import PROCEDURES
 
-from .entry import curves_by_state, entry_of, follow_moisture, record_tests
+from .entry import Entry, curves_by_state, entry_of, follow_moisture, record_tests
 from .lookup import in_chunks
 from .models import LoadCurve, MethodVersion, Result, Test
 from .models.curves import peak_query
+from .models.results import WITHDRAWN
 
 # Iglewicz and Hoaglin's limit for the modified z-score, in median absolute deviations.
 _FAR_OUT = 3.5 / 0.6745
@@ -36,6 +38,7 @@ def remarks_on(results: Sequence[Result]) -> list[list[str]]:
         middle = median(listed)
         if len(listed) >= _LEAST_COMPARED and (deviation := median(abs(value - middle) for value in listed)):
             usual[kin] = (middle - _FAR_OUT * deviation, middle + _FAR_OUT * deviation)
+    _load_former(results)
     curves = curves_by_state(result.state_id for result in results)
     return [
         list(_remarks(each, curves.get(each.state_id, []), *usual.get(kin_of(each), (each.value, each.value))))
@@ -44,7 +47,7 @@ def remarks_on(results: Sequence[Result]) -> list[list[str]]:
 
 
 def _remarks(result: Result, curves: list[LoadCurve], low: float, high: float) -> Iterable[str]:
-    test, former = result.test, result.supersedes
+    test = result.test
     if test and (query := peak_query(test.kind, test.measurements, curves)):
         yield query.message
     if test and test.was_queried:
@@ -53,9 +56,23 @@ def _remarks(result: Result, curves: list[LoadCurve], low: float, high: float) -
         yield _("Far from the others of its batch.")
     if test and result.value_at_12 is None and result.property.key in PROCEDURES[test.kind].corrected:
         yield _("No value at 12 per cent moisture.")
-    if former and (former.value != result.value or former.value_at_12 not in (None, result.value_at_12)):
-        was = former.decimal if former.value != result.value else former.decimal_at_12
-        yield _("Was %(value)s: %(reason)s") % {"value": was, "reason": result.correction_reason}
+    while former := result.supersedes:
+        if former.value != result.value or former.value_at_12 not in (None, result.value_at_12):
+            was = former.decimal if former.value != result.value else former.decimal_at_12
+            yield _("Was %(value)s: %(reason)s") % {
+                "value": was,
+                "reason": in_readers_language(result.correction_reason),
+            }
+        result = former
+
+
+def _load_former(results: Sequence[Result]) -> None:
+    """All that they supersede, with one query for each step back."""
+    while results := [result for result in results if result.supersedes_id]:
+        former = Result.objects.in_bulk([result.supersedes_id for result in results])
+        for result in results:
+            result.supersedes = former[result.supersedes_id]
+        results = list(former.values())
 
 
 def _afresh(user: User, result_ids: Iterable[int], role: Role) -> list[Result]:
@@ -102,11 +119,26 @@ def set_validity(user: User, result_ids: Iterable[int], is_valid: bool, reason: 
     return count
 
 
+def withdraw(user: User, test: Test, reason: str) -> Test:
+    """The test was never made on this specimen. Its entry stays in the history, and gives no result any more."""
+    user.require_role(Role.EDITOR, test.project_id)
+    with acting(user):
+        test = test.stored()
+        if test.is_superseded:
+            raise ConflictError(_("This test has been corrected or withdrawn since. Open it again."))
+        if test.is_withdrawn:
+            return test
+        nothing = Entry(test.state, test.method, {}, revision=test.revision, reason=reason, may_be_unfinished=True)
+        return record_tests(user, [nothing])[0]
+
+
 def recompute(user: User, project: Project, method: MethodVersion, reason: str) -> int:
     """Supersede the project's tests by earlier versions of a method with the same measurements under this one."""
     user.require_role(Role.APPROVER, project.pk)
     with acting(user):
-        tests = Test.objects.current().filter(
-            project=project, method__code=method.code, method__version__lt=method.version
+        tests = (
+            Test.objects.current()
+            .exclude(WITHDRAWN)
+            .filter(project=project, method__code=method.code, method__version__lt=method.version)
         )
         return len(record_tests(user, [entry_of(test, reason, method) for test in tests.select_related("state")]))

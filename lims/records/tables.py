@@ -34,6 +34,7 @@ BADGES = {
     Status.VERIFIED: "good",
     Status.INVALID: "bad",
     Status.SUPERSEDED: "",
+    Status.WITHDRAWN: "",
 }
 ONE_LINE = {"td": {"class": "text-nowrap"}}
 

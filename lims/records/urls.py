@@ -55,6 +55,7 @@ urlpatterns = [
     path("entry/", grid.Grid.as_view(), name="grid"),
     *record_urls("tests", results.TestList, results.TestDetail),
     path("tests/<int:pk>/validity/", results.Validity.as_view(queryset=Test.objects.all()), name="test-validity"),
+    path("tests/<int:pk>/withdraw/", results.Withdraw.as_view(), name="test-withdraw"),
     *record_urls("results", results.ResultList, results.ResultDetail),
     path("results/verify/", results.Verify.as_view(), name="verify"),
     path("results/<int:pk>/validity/", results.Validity.as_view(queryset=Result.objects.all()), name="result-validity"),

@@ -40,6 +40,16 @@ function tally() {
   $("#reason").hidden = !($("#reason").required = ready.some((row) => row.assessment.outcome === "corrected"));
   $("#tally").textContent = ready.length + waiting ? say("tally", { ready: ready.length, waiting }) : "";
   $("#this-row").textContent = currentRow?.summary ?? "";
+  $("#tested-on").parentNode.hidden = rows.every((row) => row.wasFinished);
+  const others = ofOtherMethods().length;
+  $("#other-methods").hidden = !others;
+  $("#other-methods span").textContent = say("other_methods", { count: others });
+}
+
+const ofOtherMethods = () => rows.filter((row) => row.hasOtherMethod && !row.takesMethod);
+
+function onMethod(chosen, takesMethod) {
+  for (const row of chosen) (row.takesMethod = takesMethod), changed(row);
 }
 
 function changed(row) {
@@ -201,7 +211,7 @@ function onScanIntoCell(event) {
 function start() {
   const body = $(".entry-grid tbody");
   const onDiscard = (discarded) => inTurn(() => refresh((row) => row === discarded));
-  rows = grid.rows.map((stored, index) => new Row(stored, index, { onConfirm: tally, onDiscard }));
+  rows = grid.rows.map((stored, index) => new Row(stored, index, { onConfirm: tally, onDiscard, onMethod }));
   for (const row of rows) row.restoreDraft();
   for (const row of rows) row.draw();
   body.append(...rows.map((row) => row.element));
@@ -223,6 +233,7 @@ function start() {
   const onSave = (event) => (event.preventDefault(), settle(document.activeElement), inTurn(save));
   $("#save").addEventListener("submit", onSave);
   document.addEventListener("keydown", (event) => (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s" && onSave(event));
+  $("#other-methods button").addEventListener("click", () => onMethod(ofOtherMethods(), true));
   $("#next-fault").addEventListener("click", goToNextFault);
   $("#find").addEventListener("keydown", ({ key, target }) => {
     if (key !== "Enter") return;
@@ -232,6 +243,7 @@ function start() {
 
   currentRow = rows.find(({ stored }) => !stored.status || stored.status === "unfinished") ?? rows[0];
   goToFirstBlank(currentRow);
+  tally();
 }
 
 if (grid) start();

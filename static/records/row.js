@@ -17,9 +17,11 @@ export class Row {
   /** The server's answer for what the cells now hold; null while it is awaited. */
   assessment = null;
   confirmed = false;
+  /** A stored test keeps its own method, until the user corrects it to the grid's. */
+  takesMethod = false;
 
-  constructor(stored, index, { onConfirm, onDiscard }) {
-    Object.assign(this, { stored, index, onConfirm, onDiscard, code: stored.code, revision: stored.revision ?? "" });
+  constructor(stored, index, { onConfirm, onDiscard, onMethod }) {
+    Object.assign(this, { stored, index, onConfirm, onDiscard, onMethod, code: stored.code, revision: stored.revision ?? "" });
     this.inputs = grid.columns.map((column, position) => {
       const input = element("input", { autocomplete: "off" });
       input.setAttribute("aria-label", `${stored.code} ${column.label}`);
@@ -54,7 +56,12 @@ export class Row {
     return Object.fromEntries(grid.columns.map(({ key }, position) => [key, this.inputs[position].value.trim()]));
   }
 
+  get hasOtherMethod() {
+    return (this.stored.method ?? grid.method) !== grid.method;
+  }
+
   get isEdited() {
+    if (this.takesMethod && this.hasOtherMethod) return true;
     return grid.columns.some(({ key }, position) => this.inputs[position].value.trim() !== this.original(key));
   }
 
@@ -74,15 +81,19 @@ export class Row {
     return this.isEdited || !assessment.lacking;
   }
 
-  /** A test gets its date on the day that it is finished. */
+  get wasFinished() {
+    return Boolean(this.stored.status) && !this.stored.lacking;
+  }
+
+  /** Unless its row has one, a test gets its date on the day that it is finished. */
   get entry() {
-    const { invalid_reason, notes, ...measurements } = this.cells;
+    const { invalid_reason, notes, tested_on, ...measurements } = this.cells;
     for (const control of forAll) measurements[control.dataset.forAll] ||= control.value;
-    const { specimen, state, method = grid.method } = this.stored;
-    const wasFinished = this.stored.status && !this.stored.lacking;
-    const today = (!wasFinished && !this.assessment?.lacking && $("#tested-on").value) || null;
+    const { specimen, state } = this.stored;
+    const method = this.hasOtherMethod && !this.takesMethod ? this.stored.method : grid.method;
+    const today = (!this.wasFinished && !this.assessment?.lacking && $("#tested-on").value) || null;
     const { revision, confirmed } = this;
-    const stated = { invalid_reason, notes, tested_on: this.stored.tested_on ?? today, revision, confirmed };
+    const stated = { invalid_reason, notes, tested_on: tested_on || today, revision, confirmed };
     return { specimen, state, method, measurements, may_be_unfinished: true, ...stated };
   }
 
@@ -93,14 +104,16 @@ export class Row {
   keepDraft() {
     if (!this.isEdited) return localStorage.removeItem(this.draftKey);
     const shared = [...forAll, $("#tested-on")].map(({ id, value }) => [id, value]);
-    localStorage.setItem(this.draftKey, JSON.stringify({ cells: this.cells, revision: this.revision, shared }));
+    const method = this.takesMethod ? grid.method : null;
+    localStorage.setItem(this.draftKey, JSON.stringify({ cells: this.cells, revision: this.revision, method, shared }));
   }
 
   /** A draft keeps the revision that it began from, so it cannot overwrite what a colleague has stored since. */
   restoreDraft() {
     const draft = JSON.parse(localStorage.getItem(this.draftKey));
     if (!draft) return;
-    this.fill((key) => draft.cells[key] ?? "");
+    this.fill((key) => draft.cells[key] ?? this.original(key));
+    this.takesMethod = draft.method === grid.method;
     if (!this.isEdited) return;
     this.revision = draft.revision;
     for (const [id, value] of draft.shared) document.getElementById(id).value = value;
@@ -110,6 +123,7 @@ export class Row {
   adopt(stored, keepCells) {
     this.stored = stored;
     if (keepCells) return;
+    this.takesMethod = false;
     this.revision = stored.revision ?? "";
     this.fill((key) => this.original(key));
   }
@@ -145,7 +159,8 @@ export class Row {
       };
       input.parentNode.className = Object.keys(classes).filter((name) => classes[name]).join(" ");
       input.setAttribute("aria-invalid", Boolean(classes.wrong));
-      input.placeholder = for_batch ? $(`#all-${key}`).value : (this.stored.placeholders[key] ?? "");
+      const shared = for_batch ? $(`#all-${key}`) : key === "tested_on" && !this.wasFinished && $("#tested-on");
+      input.placeholder = shared ? shared.value : (this.stored.placeholders[key] ?? "");
     });
     for (const { key, part, cell } of this.outputs) {
       cell.textContent = values[key] ? (values[key][part] ?? "—") : "";
@@ -155,8 +170,16 @@ export class Row {
     this.link.href = this.stored.url;
     this.element.classList.toggle("invalid", Boolean(cells.invalid_reason));
     const [mark = "", ...remark] = this.verdict();
-    this.standing.replaceChildren(mark);
+    this.standing.replaceChildren(mark, this.hasOtherMethod ? this.methodMark() : "");
     this.drawRemark(remark);
+  }
+
+  methodMark() {
+    const method = this.stored.method_label;
+    const title = say(this.takesMethod ? "keep_method" : "change_method", { method });
+    const onclick = () => this.onMethod([this], !this.takesMethod);
+    const text = this.takesMethod ? `→ ${grid.method_label}` : method;
+    return element("button", { type: "button", className: "other-method", tabIndex: -1, title, onclick }, text);
   }
 
   /** The badge, and what the user has to do about the row. */
@@ -172,6 +195,7 @@ export class Row {
       const wasTyped = Object.keys(problems).some((key) => this.cells[key]);
       return [badge("bad", say(wasTyped ? "wrong" : "incomplete")), Object.values(problems).join(" ")];
     }
+    if (this.assessment.withdraws) return [badge("busy", say("withdrawn"))];
     if (!queries.length) return [badge("busy", say(lacking ? "unfinished" : this.assessment.outcome))];
     const box = element("input", { type: "checkbox", className: "form-check-input", checked: this.confirmed });
     box.onchange = () => ((this.confirmed = box.checked), this.onConfirm());

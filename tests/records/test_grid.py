@@ -67,3 +67,22 @@ def test_the_keyboard_and_a_scanner_drive_the_grid(lab, page):
         ("280", False),
         ("280", True),
     ]
+
+
+def test_the_date_and_method_of_a_stored_test_are_corrected_in_its_row(lab, page):
+    batch = open_grid(lab, page, "W7", {"moisture": 2})
+    entry = {"method": "GB/T 1931-2009", "measurements": {"mass_g": 4.4, "dry_mass_g": 4}, "tested_on": "2026-03-01"}
+    lab.api("tests/", [{"specimen": each["id"], **entry} for each in lab.api(f"specimens/?batch={batch}")["results"]])
+    page.goto(f"{page.url}&method={lab.api('methods/?code=GB/T%201927.4-2021')['results'][0]['id']}")
+    expect(page.locator("#other-methods")).to_contain_text("which they keep when you edit them: 2.")
+    expect(page.get_by_label("Date of new tests")).to_be_hidden()
+
+    page.get_by_label("W7-M1 Tested on").fill("2026-01-03")
+    row(page, "W7-M2").get_by_role("button", name="GB/T 1931-2009").click()
+    page.get_by_label("Reason for the correction").fill("From the bench book")
+    save(page, 2)
+    expect(row(page, "W7-M1")).to_contain_text("GB/T 1931-2009")
+    expect(row(page, "W7-M2")).not_to_contain_text("GB/T")
+    tests = sorted(lab.api(f"tests/?batch={batch}&status=current")["results"], key=lambda test: test["specimen"])
+    found = [(test["tested_on"], lab.api(f"methods/{test['method']}/")["code"]) for test in tests]
+    assert found == [("2026-01-03", "GB/T 1931-2009"), ("2026-03-01", "GB/T 1927.4-2021")]

@@ -112,9 +112,10 @@ class ResultViewSet(WithPublished, WithSheets):
     def report(self, request: Request) -> Any:
         """The test report of the results that the filters select."""
         asked, results = validated(TestReportSerializer, request), self.filter_queryset(self.get_queryset())
+        tests = filtersets.ResultFilterSet(request.query_params, results, request=request).tests_without_results()
         if asked["file_format"] == "json":
-            return Response(report_data(build_report(results, asked["by"])))
-        return download(*report_file(results, **asked))
+            return Response(report_data(build_report(results, asked["by"], tests)))
+        return download(*report_file(results, **asked, without_results=tests))
 
 
 class LoadCurveSerializer(RecordSerializer):

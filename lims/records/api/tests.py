@@ -1,7 +1,8 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -12,8 +13,9 @@ from lims.records import filtersets
 from lims.records.entry import Assessment, Entry, EntryError, Outcome, assess, record_tests
 from lims.records.grid import described
 from lims.records.models import MethodVersion, Status, Test
+from lims.records.review import withdraw
 
-from .base import OfSpecimenSerializer, WithPublished, WithSheets, each_of, refuse, resolve_states
+from .base import OfSpecimenSerializer, WithPublished, WithSheets, each_of, refuse, resolve_states, validated
 
 
 class TestSerializer(serializers.ModelSerializer):
@@ -32,10 +34,19 @@ class TestSerializer(serializers.ModelSerializer):
         return described(test.evaluation)
 
 
+@extend_schema_field(OpenApiTypes.DATE)
+class DayField(serializers.CharField):
+    """Read with the rest of its entry, so that the grid can show a mistyped date in its own row."""
+
+
+class WithdrawalSerializer(serializers.Serializer):
+    reason = serializers.CharField(max_length=500)
+
+
 class EntrySerializer(OfSpecimenSerializer):
     method = serializers.CharField(help_text="Its id, or its code for the newest version.")
     measurements = serializers.DictField(help_text="By the keys of the method's `inputs`.")
-    tested_on = serializers.DateField(default=None, allow_null=True)
+    tested_on = DayField(default="", allow_null=True, allow_blank=True, max_length=60)
     invalid_reason, notes = (serializers.CharField(default="", allow_blank=True) for _each in range(2))
     confirmed = serializers.BooleanField(default=False, help_text="Unusual values are refused without this.")
     revision = serializers.CharField(default="", allow_blank=True, help_text="Of the stored test that this replaces.")
@@ -53,6 +64,7 @@ class AssessmentSerializer(serializers.Serializer):
     outcome = serializers.ChoiceField([outcome.value for outcome in Outcome])
     values = serializers.SerializerMethodField()
     lacking = serializers.CharField(source="evaluation.lacking", default="", help_text="Of an unfinished test.")
+    withdraws = serializers.BooleanField(help_text="No reading of the stored test is left.")
     queries = QuerySerializer(many=True)
     problems = serializers.DictField(child=serializers.CharField())
 
@@ -99,3 +111,10 @@ class TestViewSet(WithPublished, WithSheets):
     def preview(self, request: Request) -> Response:
         """Compute and check one test or a list of them, and store nothing."""
         return Response(self._answer(AssessmentSerializer(assess(_entries(request)), many=True).data))
+
+    @extend_schema(request=WithdrawalSerializer, responses=TestSerializer)
+    @action(detail=True, methods=["post"])
+    def withdraw(self, request: Request, pk: str) -> Response:
+        """Take back a test that was never made on this specimen. Gives the empty test that supersedes it."""
+        test = self.get_object()
+        return Response(TestSerializer(withdraw(self.user, test, **validated(WithdrawalSerializer, request))).data)

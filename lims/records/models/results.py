@@ -1,6 +1,7 @@
 """Tests and their results. Neither is ever edited: a correction supersedes the old one, which stays."""
 
 import builtins
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -9,6 +10,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from lims.core.models import Importable, ProjectRecord, RecordQuerySet, User
+from lims.core.models.record import CHUNK
 from lims.standards import PROCEDURES, Evaluation, compute, plain
 
 from .curves import LoadCurve
@@ -30,6 +32,10 @@ class Status(models.TextChoices):
 _READINGS = sorted({each.key for procedure in PROCEDURES.values() for each in procedure.inputs if each.is_reading})
 # `Test.is_withdrawn`, for a query.
 WITHDRAWN = models.Q(is_unfinished=True, invalid_reason="") & ~models.Q(measurements__has_any_keys=_READINGS)
+
+
+def has_readings(measurements: dict[str, str]) -> bool:
+    return not measurements.keys().isdisjoint(_READINGS)
 
 
 class Reviewed(models.Model):
@@ -128,7 +134,7 @@ class Test(Reviewed, ProjectRecord):
 
     @property
     def has_readings(self) -> bool:
-        return not self.measurements.keys().isdisjoint(_READINGS)
+        return has_readings(self.measurements)
 
     @property
     def is_withdrawn(self) -> bool:
@@ -139,6 +145,23 @@ class Test(Reviewed, ProjectRecord):
     def evaluation(self) -> Evaluation:
         borrowed = {"moisture_pct": self.moisture_pct} if self.moisture_source_id else {}
         return compute(self.method.method, self.measurements | borrowed, self.is_unfinished)
+
+
+def recorders(test_ids: Iterable[int]) -> list[int]:
+    """Everyone who entered a measurement of these tests, also in the entries that they supersede. In order of time."""
+    found: dict[int, int] = {}
+    ids = list(test_ids)
+    while ids:
+        some, ids = ids[:CHUNK], ids[CHUNK:]
+        # Release 0.1.0 named whoever had a test computed again as its recorder.
+        is_repeated = models.Q(measurements=models.F("supersedes__measurements"))
+        for pk, person, former, repeats in Test.objects.filter(pk__in=some).values_list(
+            "pk", "recorded_by", "supersedes", is_repeated
+        ):
+            ids += [former] if former else []
+            if not repeats:
+                found[person] = min(pk, found.get(person, pk))
+    return sorted(found, key=found.__getitem__)
 
 
 class Result(Reviewed, Importable):

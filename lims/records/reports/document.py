@@ -17,6 +17,7 @@ from lims.i18n import listed
 from lims.printing import Block, Document, Facts, Figure, Heading, Notice, Paragraph, Table, figure_svg
 from lims.records import figures
 from lims.records.models import Species, Specimen
+from lims.records.models.results import recorders
 from lims.standards import PROCEDURES, specimens_needed
 from lims.standards.summary import ACCURACY_TARGET_PCT
 
@@ -45,6 +46,12 @@ def _period(days: list[date]) -> str:
 
 
 def standing(report: Report) -> str:
+    if count := len(report.unfinished):
+        return ngettext(
+            "Incomplete: %(count)s test is unfinished, and %(waiting)s of %(total)s results await an approver",
+            "Incomplete: %(count)s tests are unfinished, and %(waiting)s of %(total)s results await an approver",
+            count,
+        ) % {"count": count, "waiting": report.unverified, "total": len(report.results)}
     if report.unverified or not report.results:
         return _("Not verified: %(count)s of %(total)s results await an approver") % {
             "count": report.unverified,
@@ -60,6 +67,8 @@ def standing(report: Report) -> str:
 def facts(report: Report) -> list[tuple[str, str]]:
     specimens = {result.specimen: result for result in report.results}.values()
     species = linked(Species, (each.species for each in specimens)).values()
+    recorded_by = recorders([*(each.test for each in report.tests if each.test), *(test.pk for test in report.void)])
+    people = linked(User, recorded_by)
     pairs = [
         (_("Project"), _listed(report.projects)),
         (_("Batch"), _listed(report.batches)),
@@ -68,7 +77,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
         (_("Specimens"), str(len(specimens))),
         (_("Conditioning"), _listed(sorted(each.conditioning for each in specimens))),
         (_("Tested on"), _period([test.tested_on for test in report.tests if test.tested_on])),
-        (_("Recorded by"), _listed(linked(User, (test.recorded_by for test in report.tests)).values())),
+        (_("Recorded by"), _listed(people[pk] for pk in recorded_by)),
         (_("Status"), standing(report)),
     ]
     return [(name, text) for name, text in pairs if text]
@@ -115,8 +124,22 @@ def blocks(report: Report, width: int | str = "container") -> Iterator[Block | P
             yield Heading(_("Invalid, and left out"), level=2)
             rows = [[each.code, each.value, each.invalid_reason] for each in section.invalid]
             yield Table([_("Specimen"), _("Value"), _("Reason")], rows, text_columns=(0, 2))
+    if rows := resultless_rows(report):
+        yield Heading(_("Tests without a result"))
+        yield Table(resultless_headers(), rows, text_columns=(0, 1, 2, 3))
     yield Heading(_("Notes"))
     yield from (Paragraph(note, small=True) for note in closing_notes(report))
+
+
+def resultless_headers() -> list[str]:
+    return [_("Specimen"), _("Test"), _("Status"), _("Reason")]
+
+
+def resultless_rows(report: Report) -> list[list[str]]:
+    return [
+        [test.state.specimen.code, str(test), str(test.status.label), test.invalid_reason or test.evaluation.lacking]
+        for test in (*report.void, *report.unfinished)
+    ]
 
 
 def _plot(series: Series, title: str, width: int | str) -> Plot:
@@ -176,6 +199,7 @@ def report_pdf(report: Report) -> bytes:
         for block in blocks(report, _PRINTED_WIDTH)
     ]
     stamps = [_("Simulated data")] * report.is_simulated + [_("Not verified")] * bool(report.unverified)
+    stamps += [_("Incomplete")] * bool(report.unfinished)
     printed = _("Printed on %(date)s by Xylolab %(version)s") % {
         "date": timezone.localdate().isoformat(),
         "version": settings.VERSION,

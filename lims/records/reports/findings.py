@@ -15,7 +15,7 @@ M = TypeVar("M", bound=Model)
 
 _OF_RESULT = ("pk", "property", "project", "invalid_reason", "verified_by", "verified_at")
 _OF_SPECIMEN = ("pk", "code", "species", "tree", "batch", "height_m", "position", "conditioning")
-_OF_TEST = ("pk", "kind", "method", "tested_on", "recorded_by", "moisture_pct", "measurements")
+_OF_TEST = ("pk", "kind", "method", "tested_on", "moisture_pct", "measurements")
 
 
 class Finding(NamedTuple):
@@ -42,7 +42,6 @@ class Finding(NamedTuple):
     kind: str
     method: int
     tested_on: date | None
-    recorded_by: int | None
     moisture_pct: float | None
     measurements: dict[str, str]
 

@@ -1,6 +1,6 @@
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -14,7 +14,7 @@ from django_stubs_ext import StrOrPromise
 
 from lims.core.models import Project
 from lims.errors import InputError
-from lims.records.models import MOISTURE_CONTENT, Batch, MethodVersion, Property, Result, Site, Species, Tree
+from lims.records.models import MOISTURE_CONTENT, Batch, MethodVersion, Property, Result, Site, Species, Test, Tree
 from lims.records.models.results import places_of
 from lims.standards import PROPERTIES, Summary, summarise
 
@@ -104,6 +104,9 @@ class Report:
     projects: list[Project]
     batches: list[Batch]
     methods: dict[int, MethodVersion]
+    # Tests that gave no result: those that are invalid, and those that still lack measurements.
+    void: list[Test]
+    unfinished: list[Test]
 
     @cached_property
     def results(self) -> list[Finding]:
@@ -120,6 +123,14 @@ class Report:
         return sum(not result.verified_at for result in self.results)
 
     @property
+    def is_verified(self) -> bool:
+        return bool(self.results) and not (self.unverified or self.unfinished)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.sections or self.void or self.unfinished)
+
+    @property
     def is_simulated(self) -> bool:
         return any(project.simulated for project in self.projects)
 
@@ -130,8 +141,8 @@ def _naturally(text: str) -> list[str | float]:
     return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def build_report(results: QuerySet[Result], by: str = "tree") -> Report:
-    """Superseded results are left out, and invalid ones are listed but not counted."""
+def build_report(results: QuerySet[Result], by: str = "tree", without_results: Iterable[Test] = ()) -> Report:
+    """Superseded results are left out. Invalid ones, and the tests `without_results`, are listed but not counted."""
     current = results.filter(is_superseded=False)
     if current.count() > MOST_RESULTS:
         raise InputError(
@@ -140,8 +151,9 @@ def build_report(results: QuerySet[Result], by: str = "tree") -> Report:
     found, by_property = findings_of(current), defaultdict(list)
     for result in found:
         by_property[result.property].append(result)
-    projects = linked(Project, (result.project for result in found))
-    batches = linked(Batch, (result.batch for result in found))
+    tests = sorted(without_results, key=attrgetter("state_id", "pk"))
+    projects = linked(Project, [*(result.project for result in found), *(test.project_id for test in tests)])
+    batches = linked(Batch, [*(result.batch for result in found), *(test.state.specimen.batch_id for test in tests)])
     methods = linked(MethodVersion, (result.method for result in found))
     # Moisture is mostly measured for the sake of the others.
     order = {key: place for place, key in enumerate(PROPERTIES)} | {MOISTURE_CONTENT: len(PROPERTIES) + 1}
@@ -150,7 +162,8 @@ def build_report(results: QuerySet[Result], by: str = "tree") -> Report:
     )
     group_of = _group_names(GROUPINGS[by], found, projects)
     sections = [_section(each, by_property[each.pk], group_of, methods) for each in properties]
-    return Report(GROUPINGS[by], sections, list(projects.values()), list(batches.values()), methods)
+    void, unfinished = ([test for test in tests if bool(test.invalid_reason) == flag] for flag in (True, False))
+    return Report(GROUPINGS[by], sections, list(projects.values()), list(batches.values()), methods, void, unfinished)
 
 
 def _group_names(grouping: Grouping, found: list[Finding], projects: dict[int, Project]) -> Callable[[Finding], str]:

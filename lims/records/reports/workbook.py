@@ -7,7 +7,7 @@ from lims.records.models import Result, Test
 from lims.records.sheets import sheets
 from lims.sheets import Worksheet, write_xlsx
 
-from .document import closing_notes, facts, method_notice, section_notes
+from .document import closing_notes, facts, method_notice, resultless_headers, resultless_rows, section_notes
 from .statistics import Report, line_headers
 
 
@@ -23,10 +23,12 @@ def report_workbook(report: Report, results: QuerySet[Result]) -> bytes:
     headers = [_("Property"), _("Basis"), *line_headers(report.grouping)]
     notes = [[str(section.property), note] for section in report.sections for note in section_notes(report, section)]
     notes += [["", note] for note in (method_notice(report), *closing_notes(report)) if note]
+    resultless = Worksheet(_("Tests without a result"), resultless_headers(), resultless_rows(report))
     tests, sheet = Test.objects.filter(pk__in=results.values("test")), sheets()
     return write_xlsx(
         Worksheet(_("Statistics"), headers, rows, preamble=[[title], *facts(report)]),
         Worksheet(_("Notes"), [_("Property"), _("Note")], notes),
         replace(sheet["results"].worksheet(results), title=_("Results")),
+        *([resultless] if resultless.rows else []),
         *(sheet[f"tests-{kind}"].worksheet(tests) for kind in dict.fromkeys(test.kind for test in report.tests)),
     )

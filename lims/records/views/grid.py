@@ -109,6 +109,7 @@ class Grid(WithPublished, TemplateView):
                 "columns": columns,
                 "properties": properties,
                 "method": version.pk,
+                "method_label": str(version),
                 "texts": grid_texts(),
                 "drafts": f"grid/{self.user.username}/{procedure.key}",
                 "rows_url": reverse("records:grid", query=this_grid | {"rows": 1}),

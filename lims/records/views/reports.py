@@ -42,10 +42,10 @@ class TestReport(SignedIn, TemplateView):
         context = {"title": _("Test report"), "filter_form": filterset.form, "form": form, "query": query}
         try:
             if query.get("export") in ("pdf", "xlsx"):
-                return download(*report_file(results, by, str(query["export"])))
-            report = build_report(results, by)
+                return download(*report_file(results, by, str(query["export"]), filterset.tests_without_results()))
+            report = build_report(results, by, filterset.tests_without_results())
         except InputError as error:
             return super().get(request, error=error, **context)
         may_verify = all(self.user.has_role(Role.APPROVER, project.pk) for project in report.projects)
-        shown = [_for_page(block) for block in blocks(report)] if report.sections else []
+        shown = [] if report.is_empty else [_for_page(block) for block in blocks(report)]
         return super().get(request, report=report, blocks=shown, may_verify=may_verify, **context)

@@ -12,14 +12,17 @@ from django.views.generic import TemplateView
 
 from lims.core import display
 from lims.core.forms import ReasonForm
-from lims.core.models import Role
+from lims.core.models import Role, User
 from lims.core.views import Button, Panel, RecordAction, RecordDetail, SignedIn
 from lims.errors import InputError
+from lims.i18n import listed
 from lims.records import filtersets, tables
 from lims.records.forms.bench import CorrectionForm, OutsideValueForm
 from lims.records.models import Result, Specimen, Status, Test
 from lims.records.models.curves import peak_query
-from lims.records.review import remarks_on, set_validity, verify
+from lims.records.models.results import recorders
+from lims.records.reports.findings import linked
+from lims.records.review import remarks_on, set_validity, verify, withdraw
 from lims.records.values import OutsideValue, record_values
 from lims.standards import PROCEDURES
 
@@ -89,8 +92,10 @@ class ReviewedDetail(RecordDetail):
         if record.state.specimen.states.count() > 1:
             facts.append((gettext("State"), record.state.code))
         if test:
-            names = ("method", "tested_on", "recorded_by", "recorded_at", "moisture_source", "curve", "notes")
-            facts += display.facts(test, names)
+            people = linked(User, ids := recorders([test.pk]))
+            facts += display.facts(test, ("method", "tested_on"))
+            facts.append((gettext("Recorded by"), listed(people[pk] for pk in ids)))
+            facts += display.facts(test, ("recorded_at", "moisture_source", "curve", "notes"))
         return [*facts, *display.facts(record, [*(() if test else self.fields), "verified_by", "verified_at"])]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
@@ -106,10 +111,18 @@ class ReviewedDetail(RecordDetail):
             context["against_curve"] = peak_query(test.kind, test.measurements, test.state.curves.all())
             context["values"] = test.evaluation.values.values()
             if not record.is_superseded and self.user.has_role(Role.EDITOR, record.project_id):
-                url = reverse("records:grid", query={"specimen": record.state.specimen_id, "kind": test.kind})
-                label = _("Finish") if test.is_unfinished else _("Correct")
-                context["buttons"].insert(0, (Button(label, "", "pencil"), url))
+                context["buttons"][:0] = _ways_to_change(test)
         return context
+
+
+def _ways_to_change(test: Test) -> list[tuple[Button, str]]:
+    grid = reverse("records:grid", query={"specimen": test.state.specimen_id, "method": test.method_id})
+    if test.is_withdrawn:
+        return [(Button(_("Enter a test"), "", "table"), grid)]
+    return [
+        (Button(_("Finish") if test.status == Status.UNFINISHED else _("Correct"), "", "pencil"), grid),
+        (Button(_("Withdraw"), "", "arrow-back-up"), reverse("records:test-withdraw", args=[test.pk])),
+    ]
 
 
 class TestDetail(ReviewedDetail):
@@ -146,6 +159,19 @@ class Validity(RecordAction):
         results = record.results.all() if isinstance(record, Test) else [record]
         set_validity(self.user, [result.pk for result in results], **form.cleaned_data)
         return record
+
+
+class Withdraw(RecordAction):
+    queryset = Test.objects.all()
+    form_class = ReasonForm
+    title, submit_label = _("Withdraw the test"), _("Withdraw")
+    explanation = _(
+        "For a test that was never made on this specimen, such as one typed into the wrong row. Its readings stay in "
+        "the history. A test that was made and went wrong is marked invalid instead."
+    )
+
+    def perform(self, form: ReasonForm) -> Test:
+        return withdraw(self.user, self.record, form.cleaned_data["reason"])
 
 
 class ValueCreate(WithPublished, RecordAction):
@@ -193,9 +219,7 @@ class Verify(SignedIn, TemplateView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         waiting = self.waiting()
-        first = waiting.select_related("state__specimen", "test", "supersedes").order_by(
-            "project_id", "property_id", "state_id"
-        )
+        first = waiting.select_related("state__specimen", "test").order_by("project_id", "property_id", "state_id")
         shown = list(first[:MOST_TO_VERIFY].prefetch_related("property", "project"))
         rows = zip(shown, remarks_on(shown), strict=True)
         return super().get_context_data(

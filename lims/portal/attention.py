@@ -18,6 +18,7 @@ from lims.core.models import Project, Role, User
 from lims.jobs.models import Job
 from lims.jobs.models import Status as JobStatus
 from lims.records.models import Batch, Result, Specimen, Test
+from lims.records.models.results import WITHDRAWN
 
 MOST_OF_A_KIND = 6
 RECENT = timedelta(days=7)
@@ -113,7 +114,7 @@ def _untested_batches(user: User) -> Iterator[Task]:
     since = timezone.localdate() - AT_THE_BENCH
     batches = Batch.objects.readable_by(user, Role.EDITOR).filter(cut_on__gte=since).select_related("project")
     recent = {batch.pk: batch for batch in batches.order_by("-cut_on", "-pk")[: 3 * MOST_OF_A_KIND]}
-    tested = Test.objects.filter(state__specimen=OuterRef("pk"))
+    tested = Test.objects.current().filter(~WITHDRAWN, state__specimen=OuterRef("pk"))
     untested = Specimen.objects.filter(~Exists(tested), batch__in=recent, is_intact=True).exclude(purpose="")
     for pk, count in untested.order_by("-batch").values_list("batch").annotate(Count("pk"))[:MOST_OF_A_KIND]:
         text = ngettext(
@@ -126,7 +127,9 @@ def _untested_batches(user: User) -> Iterator[Task]:
 
 
 def _unfinished_tests(user: User) -> Iterator[Task]:
-    for project, count in _by_project(Test.objects.readable_by(user, Role.EDITOR).usable().filter(is_unfinished=True)):
+    for project, count in _by_project(
+        Test.objects.readable_by(user, Role.EDITOR).usable().filter(~WITHDRAWN, is_unfinished=True)
+    ):
         text = ngettext("%(count)d test is unfinished.", "%(count)d tests are unfinished.", count) % {"count": count}
         url = reverse("records:test-list", query={"project": project.pk, "status": "unfinished"})
         yield Task("clock", text, url, project)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from instruments.models import Spectrum
 from lims.records.lookup import in_chunks
 
 from .manifest import Row
@@ -69,6 +70,9 @@ def recheck(dataset: Dataset, scans: Collection[int] | None = None) -> None:
     rows, noted = dataset.content.rows, noted_specimens(dataset)
     if scans is not None:
         suspect = noted | {row.specimen for row in rows if any(scan in scans for scan, _digest in row.spectra)}
+        # A scan that was moved also changes the row that it joins.
+        for some in in_chunks(scan for row in rows if row.specimen in suspect for scan, _digest in row.spectra):
+            suspect.update(Spectrum.objects.filter(pk__in=some).values_list("state__specimen", flat=True))
         rows = [row for row in rows if row.specimen in suspect]
     changed = {change.specimen for change in _frozen_again(dataset, rows)[0]}
     for specimens, is_changed in ((changed - noted, True), (noted - changed, False)):

@@ -2,6 +2,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.urls import reverse
 
+from analysis.datasets.verification import check_datasets
 from instruments.models import Spectrum
 from instruments.moving import Place, move
 from lims.core import verification
@@ -32,6 +33,7 @@ def test_scans_keep_their_points_on_the_right_specimen_and_outdate_its_datasets(
     assert move(editor, ids, Place("s001"), "Wrong label") == 2
     assert places(ids) == [("S001", "1", "S001", "radial"), ("S001", "1", "S001", "tangential")]
     assert dataset.stored().is_outdated
+    assert not list(check_datasets())
     events = Event.objects.count()
     assert (move(editor, ids, Place("S001"), "Again"), Event.objects.count()) == (0, events)
     move(editor, ids, Place("S000"), "It was right after all")

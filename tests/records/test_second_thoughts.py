@@ -78,7 +78,7 @@ def test_a_withdrawn_test_leaves_the_specimen_as_it_was(states, record, editor, 
     assert withdraw(editor, withdrawn, "Twice") == withdrawn
     with pytest.raises(ConflictError):
         withdraw(editor, first, "Twice")
-    again = record(states[0], "GB/T 1927.9-2021", BEAM | {"setup": "three_point"})
+    again = record(states[0], "GB/T 1927.9-2021", BEAM | {"span_mm": 240})
     assert (again.status, states[0].specimen.stored().is_intact) == (Status.UNVERIFIED, False)
     assert not list(verification.check_records())
 

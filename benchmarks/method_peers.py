@@ -221,7 +221,7 @@ def networks() -> Iterator[Comparison]:
     yield ga_generation("10 species, 400 × 10", cm.SNV().fit_transform(blocks.X)[:, bands], indicators, folds)
     yield ga_generation("density, 120 × 10", boards.X[:, bands], density[:, None], fold_of_row(density))
 
-    ours, theirs = (partial(model.fit, boards.X, density) for model in (cm.BPRegressor(), mlp(500)))
+    ours, theirs = (partial(model.fit, boards.X, density) for model in (cm.BPRegressor(penalty=1e-4), mlp(500)))
     yield beside("BP network, 120 × 512", ours, {"scikit-learn": one_blas_thread()(theirs)})
     X = cm.Autoscale().fit_transform(boards.X[:, ::8])
     ours = partial(cm.ATSpecNet(epochs=20, device="cpu").fit, X, density)

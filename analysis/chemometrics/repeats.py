@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import savgol_filter
 
-from .auto.calibration import binned
 from .blas import one_blas_thread
+from .fitted.operations import bin_means
 from .folds import group_of_row
 from .inputs import as_spectra, group_means, is_categorical, is_constant
 from .trust.subspace import batches, principal_axes
@@ -19,6 +19,7 @@ DEPTHS = (30, 16, 8)
 # In fewer components than this, strangers are often alike by chance.
 LEAST_DEPTH = 6
 ROWS_PER_COMPONENT = 3
+MOST_BANDS = 400
 WINDOW_SHARE = 1 / 40
 NARROWEST_WINDOW = 5
 # Twins are at least this alike, and this many times nearer to each other than to anything else.
@@ -49,9 +50,11 @@ def find_repeats(X: ArrayLike, y: ArrayLike, within: ArrayLike | None = None) ->
 
     `y` holds reference values or species. Only rows with the same label in `within`, such as their tree, are joined.
     """
-    X, y = binned(as_spectra(X)), np.asarray(y)
+    X, y = as_spectra(X), np.asarray(y)
     if is_constant(X).all():
         return np.arange(len(X))
+    if (columns := X.shape[1]) > MOST_BANDS:
+        X = bin_means(np.arange(0, columns, -(-columns // MOST_BANDS)), columns)(X)
     if X.shape[1] >= NARROWEST_WINDOW:
         X = savgol_filter(X, max(NARROWEST_WINDOW, int(X.shape[1] * WINDOW_SHARE) | 1), 2, 1)
     family = group_of_row(within, len(X)) if within is not None else np.zeros(len(X), np.intp)

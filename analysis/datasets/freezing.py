@@ -32,6 +32,10 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
     if chosen.problem:
         raise InputError(chosen.problem)
 
+    if (level := dataset.holdout_level) and not any(getattr(scan, level.value) for scan in chosen.scans):
+        text = _("These specimens have no %(level)s on record, so none can be held out. Choose another unit.")
+        raise InputError(text % {"level": _(level.label)})
+
     first = chosen.scans[0]
     dataset.instrument_id, dataset.axis_id, dataset.signal = first.instrument, first.axis, first.signal
     dataset.averaging = dataset.averaging or (

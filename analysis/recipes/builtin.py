@@ -21,6 +21,10 @@ AS_MEASURED = (treat.Absorbance(), treat.SpliceCorrection())
 DERIVATIVE = (*AS_MEASURED, treat.SavitzkyGolay(derivative=1))
 MSC_DERIVATIVE = (*AS_MEASURED, treat.MSC(), treat.SavitzkyGolay(derivative=1))
 SCATTER_CORRECTED = (*AS_MEASURED, treat.SavitzkyGolay(), treat.SNV())
+# A derivative alone fails between unlike instruments, and SNV alone does poorly between like ones.
+DERIVATIVE_SNV = (*DERIVATIVE, treat.SNV())
+# Later components fit the first instrument's own peculiarities, which no correction carries over.
+PLS_TO_MOVE = models.PLS(max_components=15)
 
 
 @dataclass(frozen=True)
@@ -122,18 +126,24 @@ BUILT_IN = {
         selection=[selection.SPA(), selection.GA()],
     ),
     "ds-pls": _preset(
-        "DS-PLS", gettext_noop("PLS, moved by direct standardisation."), models.PLS(), transfer=[transfer.DS()]
+        "DS-PLS",
+        gettext_noop("PLS, moved by direct standardisation."),
+        PLS_TO_MOVE,
+        DERIVATIVE_SNV,
+        transfer=[transfer.DS()],
     ),
     "pds-pls": _preset(
         "PDS-PLS",
         gettext_noop("PLS, moved by piecewise direct standardisation."),
-        models.PLS(),
+        PLS_TO_MOVE,
+        DERIVATIVE_SNV,
         transfer=[transfer.PDS()],
     ),
     "slope-bias": _preset(
         gettext_noop("Slope and bias"),
         gettext_noop("PLS, with its predictions corrected by a line."),
-        models.PLS(),
+        PLS_TO_MOVE,
+        DERIVATIVE_SNV,
         transfer=[transfer.SlopeBias()],
     ),
     "pds-gfk-svr": _preset(

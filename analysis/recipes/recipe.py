@@ -31,7 +31,7 @@ else:
 MOST_STEPS = 20
 MOST_BYTES = 100_000
 # A run stores every setting, so one that is missing came later. These values do what was done before it came.
-BEFORE_THE_SETTING = {"fit_on_all": False, "repeats": Repeats.RECORDED}
+BEFORE_THE_SETTING: dict[str, Any] = {"fit_on_all": False, "repeats": Repeats.RECORDED}
 
 
 def holdout_setting(*, expert: bool = False) -> Any:
@@ -130,6 +130,8 @@ def stored_recipe(source: Mapping[str, Any] | str | bytes) -> Recipe:
     """The recipe that a run recorded, to do just what it did. `parse_recipe` gives later settings their defaults."""
     recipe = parse_recipe(source)
     missing = {name: value for name, value in BEFORE_THE_SETTING.items() if name not in recipe.model_fields_set}
+    if isinstance(recipe.model, Auto) and "lda" not in recipe.model.model_fields_set:
+        missing["model"] = recipe.model.model_copy(update={"lda": False})
     return recipe.model_copy(update=missing)
 
 

@@ -76,7 +76,8 @@ def test_scans_of_one_specimen_do_not_vouch_for_each_other():
     groups = np.repeat(np.arange(30), 3)
     X, y = rng.normal(size=(30, 40))[groups] + rng.normal(0, 0.01, (90, 40)), rng.normal(size=30)[groups]
     assert cm.AutoRegressor().fit(X, y, groups).inner_error_ > 0.8 * y.std()
-    assert cm.AutoRegressor().fit(X, y).inner_error_ < 0.1 * y.std()
+    assert cm.AutoRegressor().fit(X, y).inner_error_ > 0.8 * y.std()
+    assert cm.AutoRegressor().fit(X, y, np.arange(len(y))).inner_error_ < 0.1 * y.std()
     assert cm.AutoClassifier().fit(X, groups % 2, groups).predict_proba(X[:, ::-1]).max(axis=1).mean() < 0.7
 
 
@@ -233,7 +234,7 @@ def test_awkward_spectra_give_finite_answers(estimator, name):
     [
         ({"X": np.ones((12, 20))}, "All spectra are the same"),
         ({"X": np.full((12, 20), np.nan)}, "Spectrum 1 has a missing"),
-        ({"X": np.eye(4), "y": [0, 1, 0, 1]}, "at least 5 samples"),
+        ({"X": np.eye(2), "y": [0, 1]}, "at least 3 samples"),
         ({"y": np.ones(12)}, "are the same|one class"),
         ({"groups": np.zeros(12)}, "at least 2 specimens or groups"),
         ({"groups": [1, 2]}, "2 group labels for 12 spectra"),

@@ -98,7 +98,7 @@ def test_four_standards_are_enough_for_one_step(method):
 def test_pds_moves_the_protein_of_corn_between_two_instruments(reference_data):
     master, slave = (measured(reference_data / "data" / "corn" / f"{name}.csv", "protein") for name in ("m5", "mp5"))
     moved, unmoved = (
-        run_recipe(built_in(name), Roles(master, slave_standards=slave)).report.scores.test.rmse
+        run_recipe(built_in(name), Roles(master, slave_standards=slave)).report.scores.cross_validation.rmse
         for name in ("pds-pls", "pls")
     )
     assert moved < 0.2 < unmoved

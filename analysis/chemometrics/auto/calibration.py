@@ -10,6 +10,7 @@ from analysis.chemometrics.fitted import operations as op
 from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.inputs import as_wavelengths, is_constant
+from analysis.chemometrics.repeats import find_repeats
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
@@ -17,7 +18,8 @@ from .ridge import group_blocks
 
 # Near-infrared bands are broad: averaging finer spectra down to this many points loses noise and little else.
 MOST_BANDS = 400
-FEWEST_ROWS = 5
+# What two outer folds leave of the six specimens that a run asks for.
+FEWEST_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Calibration:
         cls, X: np.ndarray, Y: np.ndarray, groups: ArrayLike | None, wavelengths: ArrayLike | None
     ) -> tuple["Calibration", np.ndarray]:
         """The binned, distinct rows and their numbers. A repeated row would predict its held-out twin perfectly."""
+        if groups is None:
+            groups = find_repeats(X, Y[:, 0] if Y.shape[1] == 1 else Y.argmax(axis=1).astype(str))
         whole = cls(binned(X), Y, group_of_row(groups, len(X)), binned(as_wavelengths(wavelengths, X.shape[1])))
         if is_constant(whole.X).all():
             raise InputError(_("All spectra are the same, so there is nothing to calibrate on."))

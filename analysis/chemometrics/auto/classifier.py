@@ -14,6 +14,7 @@ from analysis.chemometrics.inputs import as_classes, fit_spectra, group_means, n
 from .base import AutoEstimator
 from .calibration import FEWEST_ROWS, Calibration, binning
 from .candidates import for_classes
+from .discriminant import FEWEST_GROUPS, Discriminant, best_weight
 from .ensemble import Ensemble, error_of
 from .novelty import fit_novelty
 from .probabilities import fit_logits
@@ -22,8 +23,13 @@ from .probabilities import fit_logits
 class AutoClassifier(Classifier, AutoEstimator):
     """Names the species of untreated spectra, by a weighted average of kernel models on many views.
 
-    `predict` gives the most probable of the known classes. Ask `is_known` whether it is any of them.
+    `predict` gives the most probable of the known classes. Ask `is_known` whether it is any of them. With `lda`, a
+    shrinkage discriminant analysis joins the average where that lowers the held-out error.
     """
+
+    def __init__(self, random_state: int | None = 0, lda: bool = True) -> None:
+        self.random_state = random_state
+        self.lda = lda
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, wavelengths: ArrayLike | None = None
@@ -33,6 +39,13 @@ class AutoClassifier(Classifier, AutoEstimator):
         data, _rows = Calibration.prepare(X, np.eye(len(self.classes_))[codes], groups, wavelengths)
         ensemble, count, specimens = Ensemble(self.random_state), len(self.classes_), data.n_specimens
         scores = ensemble.fit_held_out(data, for_classes(data)).mean
+        if self.lda and data.group.max() + 1 >= FEWEST_GROUPS:
+            with one_blas_thread():
+                member = Discriminant.for_spectra(data)
+                held_out = member.fit_held_out(data)
+                weight = best_weight(held_out, scores, data)
+            ensemble.admit(member, weight, error_of(held_out, data.Y))
+            scores = scores + weight * (held_out - scores)
         # Not from the probabilities: their map has seen these rows, and without a signal it learns to read that
         # leaving a row out lowers the score of its own class.
         self.inner_error_ = error_of(scores, data.Y)

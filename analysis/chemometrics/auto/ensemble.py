@@ -84,6 +84,16 @@ class Ensemble(Average):
             best = [Candidate(member.view, (member.kernel,)) for member in self.members_]
             return self._search(best, data, data.X[spread_sample(data.group, MOST_ANCHORS, rng)], MOST_REFITTED)
 
+    def admit(self, member: Any, weight: float, error: float) -> None:
+        """One more candidate, weighed elsewhere. The members share what is left."""
+        self.n_candidates_ += 1
+        if not weight:
+            return
+        place = np.count_nonzero((1 - weight) * self.weights_ >= weight)
+        self.members_.insert(place, member)
+        self.weights_ = np.insert((1 - weight) * self.weights_, place, weight)
+        self.errors_ = np.insert(self.errors_, place, error)
+
     @property
     def operations_(self) -> list[op.Operation]:
         """From binned spectra to the columns of an `Estimate`."""

@@ -24,6 +24,7 @@ LABELS = {
     "direct": gettext_noop("Direct standardisation"),
     "close": gettext_noop("Direct standardisation, closely fitted"),
     "linear": gettext_noop("Linear ridge"),
+    "lda": gettext_noop("Discriminant analysis"),
     "rbf": gettext_noop("Gaussian kernel ridge"),
     "matern": gettext_noop("Matérn kernel ridge"),
     "local": gettext_noop("Local kernel ridge"),

@@ -355,6 +355,13 @@ class Tanh(Operation, kind="tanh"):
 
 
 @dataclass(frozen=True, eq=False)
+class Softmax(Operation, kind="softmax"):
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        odds = decay(X - X.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
 class Convolutions(Operation, kind="convolutions"):
     """Layers of filters, as (outputs, inputs, width), and biases; each pools by the larger of two and takes tanh."""
 

@@ -1,6 +1,7 @@
 """The back-propagation (BP) network of the wood NIR studies: one layer of tanh units and linear outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,10 @@ from lims import progress
 
 from .backpropagation import train
 from .probability import ScoringClassifier, fitted_sharpness
+
+PENALTIES = (0.001, 0.01, 0.1, 0.3, 1.0)
+# Selected wavelengths flatter a flexible network in the inner folds, so a near tie goes to the smoother one.
+NEAR_THE_LEAST = 1.05
 
 # Each layer's weights as (unit, inputs + 1), for unscaled data. The last column holds the biases.
 Layers = tuple[np.ndarray, np.ndarray]
@@ -98,27 +103,47 @@ def outputs(layers: Layers, X: np.ndarray) -> np.ndarray:
 class BPRegressor(Regressor):
     """A BP network for one property, trained by L-BFGS on the squared error with an L2 `penalty` on the weights.
 
-    Attributes: `layers_`, which take unscaled spectra and give y in its own unit, and `n_iter_`.
+    Without a `penalty`, it is the largest of `PENALTIES` whose error in `cv` folds is near the least.
+
+    Attributes: `layers_`, which take unscaled spectra and give y in its own unit, `n_iter_` and `penalty_`.
     """
 
     def __init__(
-        self, hidden_units: int = 10, penalty: float = 1e-4, max_iter: int = 500, random_state: int | None = 0
+        self,
+        hidden_units: int = 10,
+        penalty: float | None = None,
+        max_iter: int = 500,
+        random_state: int | None = 0,
+        cv: int = 3,
     ) -> None:
         self.hidden_units = hidden_units
         self.penalty = penalty
         self.max_iter = max_iter
         self.random_state = random_state
+        self.cv = cv
 
     @one_blas_thread()
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         X = fit_spectra(self, X, min_rows=2)
         targets = as_target(y, len(X))[:, None]
         random = np.random.default_rng(self.random_state)
-        trainer = Trainer.seeded(X.shape[1], 1, self.hidden_units, self.penalty, self.max_iter, random)
+        trainer = Trainer.seeded(X.shape[1], 1, self.hidden_units, self.penalty or 0, self.max_iter, random)
         with progress.stage(0, 1):
+            if self.penalty is None:
+                folds = fold_of_row(targets[:, 0], whole_setting("cv", self.cv, 2), groups)
+                trainer = _with_best_penalty(trainer, X, targets, folds)
             self.layers_, self.n_iter_ = trainer.fit(TrainingSet(X, targets))
+        self.penalty_ = trainer.penalty
         self.program_ = Program(network(self.layers_))
         return self
+
+
+def _with_best_penalty(trainer: Trainer, X: np.ndarray, targets: np.ndarray, folds: np.ndarray) -> Trainer:
+    trainers, squares = [replace(trainer, penalty=penalty) for penalty in PENALTIES], np.zeros(len(PENALTIES))
+    for training, held_out in progress.track(list(splits(folds))):
+        fitted = in_threads(partial(Trainer.fit, data=TrainingSet(X[training], targets[training])), trainers)
+        squares += [np.sum((outputs(layers, X[held_out]) - targets[held_out]) ** 2) for layers, _iterations in fitted]
+    return trainers[np.flatnonzero(squares <= NEAR_THE_LEAST**2 * squares.min())[-1]]
 
 
 class BPClassifier(ScoringClassifier):

@@ -22,6 +22,7 @@ from analysis.recipes.steps.base import (
 from lims.i18n import gettext_noop
 
 PENALTY = gettext_noop("Penalty C")
+WEIGHT_PENALTY = gettext_noop("Weight penalty")
 GAMMA = gettext_noop("Kernel width γ")
 
 
@@ -40,9 +41,17 @@ class Auto(Model):
     estimator = "AutoRegressor"
 
     method: Literal["auto"] = "auto"
+    lda: bool = setting(
+        True,
+        gettext_noop("Also try discriminant analysis"),
+        gettext_noop("For species. It joins the blend where that lowers the error."),
+        expert=True,
+    )
 
     def build(self, samples: Samples, seed: int) -> Any:
-        return construct("AutoClassifier" if samples.task is Task.SPECIES else self.estimator, {}, seed)
+        if samples.task is Task.SPECIES:
+            return construct("AutoClassifier", self.arguments(samples), seed)
+        return construct(self.estimator, {}, seed)
 
 
 class Latent(Model):
@@ -173,10 +182,12 @@ class BP(Model):
 
     method: Literal["bp"] = "bp"
     hidden_units: int = hidden_units()
-    penalty: float = setting(
-        1e-4,
-        gettext_noop("Weight penalty"),
-        gettext_noop("More makes the network smoother."),
+    penalty: float | None = setting(
+        None,
+        WEIGHT_PENALTY,
+        gettext_noop(
+            "More makes the network smoother. Empty chooses it by cross-validation, or for species is 0.0001."
+        ),
         expert=True,
         ge=0,
         le=100,
@@ -192,7 +203,10 @@ class BP(Model):
 
     def build(self, samples: Samples, seed: int) -> Any:
         name = "BPClassifier" if samples.task is Task.SPECIES else self.estimator
-        return construct(name, self.arguments(samples), seed)
+        return construct(name, self.model_dump(exclude={"method"}, exclude_none=True), seed)
+
+    def findings(self, fitted: Any) -> dict[str, float]:
+        return {WEIGHT_PENALTY: fitted.penalty_} if fitted.penalty is None else {}
 
 
 class ATSpecNet(Model):

@@ -3,26 +3,29 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from analysis.recipes.builtin import BUILT_IN
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.steps.models import GFKSVR, Auto
-from analysis.recipes.steps.preprocessing import SNV, SavitzkyGolay
 from analysis.recipes.steps.splits import SPXY
-from analysis.recipes.steps.transfer import DS, PDS, SWCSS, Recalibrate, SlopeBias
+from analysis.recipes.steps.transfer import Recalibrate
 
 from .design import Arm, Design, Phase, Template, arm
 
 
 def _transfers(design: Design, base: Recipe) -> list[Arm]:
-    treated = base.model_copy(update={"preprocessing": design.treated(SavitzkyGolay(), SNV())})
-    gfk = GFKSVR(n_dimensions=7, cv=3) if design.is_quick else GFKSVR()
+    def named(name: str) -> Arm:
+        """One name is one recipe, in a study and outside it."""
+        preset = BUILT_IN[name]
+        steps, model = preset.recipe, preset.recipe.model
+        if design.is_quick and isinstance(model, GFKSVR):
+            model = GFKSVR(n_dimensions=7, cv=3)
+        treatments = design.cropped(steps.preprocessing)
+        return arm(name, _(preset.label), base, preprocessing=treatments, transfer=steps.transfer, model=model)
+
+    treated = named("pds-pls").recipe
     return [
-        arm("none", _("No correction"), treated),
-        arm("slope-bias", _("Slope and bias"), treated, transfer=[SlopeBias()]),
-        arm("ds-pls", "DS-PLS", treated, transfer=[DS()]),
-        arm("pds-pls", "PDS-PLS", treated, transfer=[PDS()]),
-        arm("pds-gfk-svr", "PDS-GFK-SVR", treated, transfer=[PDS()], model=gfk),
-        arm("ds-swcss-gfk-svr", "DS-SWCSS-GFK-SVR", treated, transfer=[DS(), SWCSS()], model=gfk),
-        arm("pds-swcss-gfk-svr", "PDS-SWCSS-GFK-SVR", treated, transfer=[PDS(), SWCSS()], model=gfk),
+        arm("none", _("No correction"), treated, transfer=[]),
+        *map(named, ("slope-bias", "ds-pls", "pds-pls", "pds-gfk-svr", "ds-swcss-gfk-svr", "pds-swcss-gfk-svr")),
         arm("auto", _("Automatic"), base, model=Auto()),
         arm("alone", _("Second instrument alone"), treated, competes=False, transfer=[Recalibrate()]),
     ]

@@ -7,8 +7,6 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from lims.core.models import User
-from lims.sheets import header_key
-from lims.sheets.vocabulary import ALIASES
 from lims.standards import PROCEDURES, Evaluation, Procedure, plain
 
 from .catalogue import install_published
@@ -16,7 +14,6 @@ from .entry import current_tests, moisture_results
 from .life import purposes_for
 from .models import LoadCurve, MethodVersion, Specimen, State, Test
 from .models.results import as_reported
-from .sheets.results import input_columns
 from .tables import BADGES
 
 
@@ -53,7 +50,6 @@ def states_to_test(specimens: QuerySet[Specimen], procedure: Procedure) -> Query
 
 def grid_columns(procedure: Procedure) -> list[dict[str, Any]]:
     """What changes from specimen to specimen comes first, so that a block from a spreadsheet pastes in one piece."""
-    pairs = sorted(zip(procedure.inputs, input_columns(procedure), strict=True), key=lambda pair: pair[0].for_batch)
     inputs = [
         {
             "key": each.key,
@@ -63,19 +59,11 @@ def grid_columns(procedure: Procedure) -> list[dict[str, Any]]:
             "choices": [{"key": choice.key, "label": choice.label} for choice in each.choices],
             "for_batch": each.for_batch,
             "required": each.required and not each.for_batch,
-            "names": sorted({header_key(name) for name in (each.key, *column.aliases)}),
         }
-        for each, column in pairs
+        for each in sorted(procedure.inputs, key=lambda each: each.for_batch)
     ]
-    texts = [
-        {"key": key, "label": label, "names": [header_key(name) for name in (key, label, *ALIASES[key])]}
-        for key, label in [
-            ("invalid_reason", _("Invalid because")),
-            ("notes", _("Notes")),
-            ("tested_on", _("Tested on")),
-        ]
-    ]
-    return [*inputs, *texts]
+    texts = {"invalid_reason": _("Invalid because"), "notes": _("Notes"), "tested_on": _("Tested on")}
+    return [*inputs, *({"key": key, "label": label} for key, label in texts.items())]
 
 
 def grid_properties(procedure: Procedure) -> list[dict[str, Any]]:
@@ -108,11 +96,6 @@ def grid_texts() -> dict[str, str]:
         "saved": _("Tests saved: %(count)s."),
         "offline": _("The server did not answer. Your entries are kept in this browser."),
         "not_here": _("“%(detail)s” is not in this grid."),
-        "ignored": _("These columns are not understood, and were left out: %(detail)s"),
-        "unknown_codes": _("Nothing was pasted. These do not each name one row of this grid: %(detail)s"),
-        "repeated_codes": _("Nothing was pasted, because a specimen appears twice in the block."),
-        "too_large": _("Nothing was pasted, because the block does not fit below and to the right of this cell."),
-        "other_unit": _("Nothing was pasted: “%(detail)s” is in another unit. Import the sheet to have it converted."),
     }
 
 

@@ -80,8 +80,13 @@ def _stored(project_id: int | None, measured: Property) -> list[float]:
     return list(results.order_by("-id").values_list("value", flat=True)[:_MOST_STORED])
 
 
-def doubts(project_id: int | None, measured: Property, values: Sequence[float]) -> dict[int, str]:
-    """By position, why a value should be looked at before it is stored. Its neighbours include the project's own."""
+def doubts(
+    project_id: int | None, measured: Property, values: Sequence[float], by_range: bool = True
+) -> dict[int, str]:
+    """By position, why a value should be looked at before it is stored. Its neighbours include the project's own.
+
+    A test's method has ranges of its own, so its results come without `by_range`.
+    """
     if not values:
         return {}
     usual, stored = usual_range(measured), _stored(project_id, measured)
@@ -92,7 +97,10 @@ def doubts(project_id: int | None, measured: Property, values: Sequence[float]) 
     if usual is None and unit_key(measured.unit) == "%" and 0 <= company[0] <= company[1] <= 100:
         usual = (0, 100)
     checks = [
-        (usual, _("%(name)s of %(value)s %(unit)s is outside the usual %(low)s to %(high)s %(unit)s.")),
+        (
+            usual if by_range else None,
+            _("%(name)s of %(value)s %(unit)s is outside the usual %(low)s to %(high)s %(unit)s."),
+        ),
         (company, _("%(name)s of %(value)s %(unit)s is far from the others, which run from %(low)s to %(high)s.")),
     ]
     found: dict[int, str] = {}

@@ -48,3 +48,8 @@ def unit_factor(stated: str, wanted: str) -> Decimal:
 def scaled(number: Decimal, factor: Decimal) -> Decimal:
     """With the digits that were written, and no zeros that the factor would add."""
     return number if factor == 1 else Decimal(f"{(number * factor).normalize():f}")
+
+
+def half_step_of(number: Decimal) -> Decimal:
+    """How far rounding to its last digit may have moved a number."""
+    return Decimal(1).scaleb(int(number.as_tuple().exponent)) / 2

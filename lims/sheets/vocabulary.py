@@ -3,6 +3,7 @@
 Compare them by `header_key`. Under each key, an earlier word is the likelier one.
 """
 
+import re
 from itertools import product
 
 _NUMBERED = ("", "id", "code", "no", "nr", "num", "number", "编号", "编码", "号")
@@ -21,6 +22,13 @@ _POINT = "point, scan point, spot, scan spot, 扫描点, 扫描点位, 测点, �
 _STATE = ("state", "moisture state", "specimen state", "状态", "含水状态")
 
 CODE = ("编号", "代码", "id", "no")
+ROW_NUMBER = ("序号", "序", "行号", "row", "rowno", "index", "serial", "serialno", "sn", "nr", "no", "item")
+# Words that a form adds to a header without changing what it means.
+FILLERS = re.compile(
+    r"^(?:试样|试件|样品|木材)的?|试验时|测试时|实测|测定|平均|(?<=..)(?:尺寸|值)$"
+    r"|\b(?:specimen|sample|wood|measured|actual|mean|average|avg|at test|of|the)\b\.?",
+    re.IGNORECASE,
+)
 
 # These only suggest a meaning, which serves beside spectra, where no list of columns is expected.
 HINTS: dict[str, tuple[str, ...]] = {
@@ -99,14 +107,79 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "value": ("数值", "测定值", "值"),
     "value_at_12": ("含水率12%时的值", "12%含水率值"),
     "source": ("来源",),
-    "method": ("方法", "标准", "试验方法", "standard"),
-    "tested_on": ("试验日期", "日期", "date", "test date"),
+    "method": ("方法", "标准", "试验方法", "standard", "试验标准", "执行标准", "检测依据", "试验依据", "test method"),
+    "tested_on": (
+        "试验日期",
+        "日期",
+        "date",
+        "test date",
+        "测试日期",
+        "检测日期",
+        "测定日期",
+        "实验日期",
+        "date of test",
+    ),
     "invalid_reason": ("无效原因", "作废原因"),
     "confirmed": ("已确认",),
-    "max_load_n": ("最大荷载", "破坏载荷", "破坏荷载", "最大力", "max load", "peak load", "pmax", "fmax"),
-    "span_mm": ("支座间距", "跨度"),
-    "mass_g": ("湿重", "气干质量", "wet mass", "mass"),
-    "dry_mass_g": ("绝干质量", "绝干重", "全干重", "dry mass"),
+    "max_load_n": (
+        *map(
+            "".join,
+            product(("最大", "破坏", "最大破坏", "极限", "峰值", "断裂"), ("载荷", "荷载", "负荷", "力", "试验力")),
+        ),
+        *_spelt("max, maximum, peak, ultimate, failure, breaking", ("load", "force")),
+        *("pmax", "fmax", "load at failure", "load at break"),
+    ),
+    "span_mm": ("支座间距", "跨度", "支座跨距", "支点间距", "支距", "support span", "span length", "test span"),
+    "mass_g": (
+        "湿重",
+        "气干质量",
+        "气干重",
+        "湿质量",
+        "烘前质量",
+        "鲜重",
+        "wet mass",
+        "mass",
+        "wet weight",
+        "green mass",
+    ),
+    "dry_mass_g": (
+        "绝干质量",
+        "绝干重",
+        "全干重",
+        "烘干质量",
+        "烘后质量",
+        "干重",
+        "dry mass",
+        "dry weight",
+        "oven-dry weight",
+    ),
+    "bending_strength": ("mor", "modulus of rupture", "静曲强度", "弯曲强度", "flexural strength"),
+    "bending_modulus": ("moe", "modulus of elasticity", "弹性模量", "flexural modulus"),
+    "compression_parallel": ("抗压强度", "compressive strength", "compression strength"),
+    "tension_parallel": ("抗拉强度", "tensile strength"),
+    "moisture_content": ("moisture", "mc"),
+}
+
+# In a sheet of records, these name a column only where no other header does. "result" is a test's first result.
+WEAK_ALIASES: dict[str, tuple[str, ...]] = {
+    "width_mm": ("w", "breadth"),
+    "height_mm": ("厚度", "厚", "thickness", "depth", "t", "d"),
+    "max_load_n": ("载荷", "荷载", "负荷", "load", "force", "f"),
+    "mass_g": ("质量", "重量", "weight"),
+    "deflection_mm": ("挠度", "变形", "deflection"),
+    "energy_j": ("冲击功", "冲击能量", "energy"),
+    "result": (
+        "强度",
+        "抗剪强度",
+        "密度",
+        "硬度",
+        "结果",
+        "strength",
+        "shear strength",
+        "density",
+        "hardness",
+        "result",
+    ),
 }
 
 CHOICES: dict[str, tuple[str, ...]] = {

@@ -1,5 +1,4 @@
 // The entry grid. It computes nothing itself: each result comes from the function that will store it.
-import { codeKey, placeBlock } from "./paste.js";
 import { $, Row, forAll, grid, say } from "./row.js";
 
 let rows = [];
@@ -181,12 +180,16 @@ function onPaste(event) {
   const text = event.clipboardData.getData("text/plain");
   if (!row || !/[\t\n]/.test(text)) return;
   event.preventDefault();
-  const { cells, ignored, fault, detail } = placeBlock(text, rows, grid.columns, { row: row.index, column: position });
-  if (fault) return notify(say(fault, { detail }));
-  notify(ignored.length ? say("ignored", { detail: ignored.join(", ") }) : "");
-  write(cells);
+  const named = rows.map(({ stored }) => [stored.code, stored.state_code]);
+  inTurn(async () => {
+    const { cells, notes } = await ask(grid.paste_url, { text, method: grid.method, rows: named, row: row.index, column: position });
+    notify(notes.join(" "));
+    write(cells.map(([index, column, value]) => [rows[index], column, value]));
+    await assess(); // Before a save that was asked for meanwhile.
+  });
 }
 
+const codeKey = (text) => text.normalize("NFKC").trim().toLowerCase();
 const rowsCoded = (text) => rows.filter((row) => codeKey(row.code) === codeKey(text));
 
 function goToFirstBlank({ index, inputs }) {

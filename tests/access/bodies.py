@@ -51,6 +51,7 @@ def _particular(records):
     of_specimen = {"file": ("new.csv", f'specimen,code\n"{code}",new\n'.encode()), "method": None}
     bending = {"max_load_n": 2100, "width_mm": 20, "height_mm": 20}
     curve = {"files": ("new.csv", export(points=200, seed=1)), "kind": records["methodversion"].kind}
+    curve |= {"specimens": None}
     moved = {"specimen": None, "state": None, "point": "new", "may_add": "on", "spectra": [records["spectrum"].pk]}
     model = ("new.zip", StoredFile.read(records["modelversion"].file_id))
     return {
@@ -63,6 +64,7 @@ def _particular(records):
         "modelversion-import-file": {"file": model},
         "modelversion-predict-stored": {"code": None},
         "api:methodversion-issue": {"changes": {"coefficients": {"alpha": "0.05"}}},
+        "test-paste": {"text": "20\t20", "rows": [["new", ""]]},
         "test-preview": {"measurements": bending},
         "instrument-control-scans": {"kind": "white", "signal": "reflectance", "files": ("new.csv", white_of(0.97))},
         "logentry-list": {"kind": "lamp"},

@@ -22,7 +22,7 @@ def test_the_grid_keeps_drafts_and_never_overwrites_a_colleague(lab, page):
     for block, fault in [
         ("W2-M1\t4\t3\nW9-M1\t4\t3", "W9-M1"),
         ("1\n2\n3", "does not fit"),
-        ("m₁ (kg)\n1", "another unit"),
+        ("m₁ (lb)\n1", "not in “lb”"),
     ]:
         paste(page, block)
         expect(page.locator("#notice")).to_contain_text(fault)
@@ -86,3 +86,14 @@ def test_the_date_and_method_of_a_stored_test_are_corrected_in_its_row(lab, page
     tests = sorted(lab.api(f"tests/?batch={batch}&status=current")["results"], key=lambda test: test["specimen"])
     found = [(test["tested_on"], lab.api(f"methods/{test['method']}/")["code"]) for test in tests]
     assert found == [("2026-01-03", "GB/T 1931-2009"), ("2026-03-01", "GB/T 1927.4-2021")]
+
+
+def test_a_pasted_block_is_read_as_a_sheet_is(lab, page):
+    open_grid(lab, page, "WP", {"bending": 3})
+    paste(page, "20.1\t19.9\t2000\tWP-B3\n")
+    expect(row(page, "WP-B3")).to_contain_text("90.5")
+    paste(page, "跨距：280mm\n序号\t试样编号\t宽度\t高度\t破坏载荷(kN)\n1\tWP-B2\t20\t20\t2.0\n")
+    expect(row(page, "WP-B2")).to_contain_text("105.0")
+    expect(page.locator("#notice")).to_contain_text("Span (mm) is 280")
+    expect(page.get_by_label("WP-B1 Width")).to_have_value("")
+    save(page, 2)

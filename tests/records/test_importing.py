@@ -16,6 +16,7 @@ from lims.records.sheets import export_file, sheets
 from lims.sheets import read_table, write_csv
 from tests.records.bringing import SheetError, bring_sheet, preview_sheet
 from tests.records.conftest import BEAM, BENDING, MASSES, MOISTURE
+from tests.records.forms import interpreted, store
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_every_bad_cell_is_listed_and_nothing_is_stored(bring, larch):
     with pytest.raises(SheetError) as caught:
         bring("trees", text)
     assert {(problem.row, problem.column) for problem in caught.value.preview.problems} == {
-        *((2, column) for column in ["species", "age", "height_m", "felled_on"]),
+        *((2, column) for column in ["age", "height_m", "felled_on"]),
         (3, "height_m"),
         (4, "code"),
         (6, "age"),
@@ -85,8 +86,6 @@ def test_an_empty_cell_erases_nothing_and_a_stale_preview_is_refused(bring, edit
 
 def test_measurements_are_converted_computed_and_corrected(bring, states):
     text = "试样编号,宽度 b(mm),h (mm),最大载荷/kN,含水率(%)\nT1-1-N-B1,20.1,19.9,2.000,11.4\nT1-1-N-B2,,,,\n"
-    with pytest.raises(SheetError, match="Name the method"):
-        bring("tests-bending_strength", text)
     assert bring("tests-bending_strength", text, method=method_named(BENDING)).added == 1
     assert Result.objects.values_list("value", "value_at_12").get() == (90.5, 88.3)
     correction = "specimen,max load (N)\nT1-1-N-B1,2.1\n"
@@ -152,7 +151,7 @@ def test_every_export_imports_again_here_and_elsewhere(
     copy = add_project("Copy", editor=editor)
     # Tests come before the results that they compute.
     for sheet in sorted(sheets().values(), key=lambda sheet: sheet.model is Result):
-        if not (records := records_of(sheet, project)):
+        if sheet.key == "tests" or not (records := records_of(sheet, project)):
             continue
         content, name = export_file(records, file_format)
         again = bring(sheet.key, content)
@@ -172,6 +171,8 @@ def test_an_export_of_two_projects_goes_back_one_at_a_time(bring, add_project, e
 
 def test_every_template_is_understood(client_of, editor, project):
     for key, sheet in sheets().items():
+        if key == "tests":
+            continue
         template = client_of(editor).get(reverse("records:template"), {"sheet": key, "export": "csv"}).getvalue()
         filled = template + b",".join([b"1"] * len(sheet.template_columns))
         headers = preview_sheet(editor, project, key, filled).reading.headers
@@ -207,3 +208,17 @@ def test_codes_saved_as_decimals_and_units_in_cells_are_understood(bring):
 def test_a_sheet_may_link_to_more_than_a_thousand_records(bring, editor, project):
     cut_batch(editor, project, CuttingPlan("L", {"density": 1}, strips=[f"S{number}" for number in range(1001)]))
     assert bring("specimens", export_file(Specimen.objects.all(), "csv")[0]).unchanged == 1001
+
+
+def test_a_species_that_the_lab_lacks_is_offered(editor, project):
+    text = "code,species,tree\nA,Pinus,T1\nB,pinus,T1\n"
+    assert interpreted(editor, project, text, "specimens", create_specimens=False).questions == [
+        "The lab lacks these species: Pinus."
+    ]
+    store(editor, interpreted(editor, project, text, "specimens"))
+    assert set(Specimen.objects.values_list("species__name", "tree__species__name")) == {("Pinus", "Pinus")}
+
+
+def test_a_short_code_is_not_taken_for_a_statistic(editor, project):
+    preview = interpreted(editor, project, "code,place,altitude\nHLJ,Mohe,300\nSD,Tai'an,150\nTotal,,450\n", "sites")
+    assert (preview.added, preview.obstacles, preview.reading.skipped_rows) == (2, [], [4])

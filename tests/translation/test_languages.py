@@ -7,7 +7,7 @@ from django.utils import translation
 from lims import i18n
 from lims.errors import InputError
 from lims.records.sheets import sheets
-from lims.records.sheets.columns import header_names
+from lims.records.sheets.matching import Matcher
 from lims.sheets import header_key
 from lims.standards.layouts import parse_layout
 
@@ -64,7 +64,9 @@ def columns_in(language):
 
 
 def meanings(columns):
-    return {name: column.key for name, column in header_names(columns).items() if column.is_read}
+    matcher = Matcher(columns)
+    found = {header_key(name): matcher.match(name) for column in columns for name in (column.label, *column.aliases)}
+    return {name: match.column.key for name, match in found.items() if match and match.column.is_read}
 
 
 def test_a_header_means_the_same_column_in_both_languages(db):

@@ -8,12 +8,14 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from lims.core.api.generic import ScopedRelatedField
 from lims.core.editing import ConflictError
 from lims.records import filtersets
 from lims.records.entry import Assessment, Entry, EntryError, Outcome, assess, record_tests
-from lims.records.grid import described
+from lims.records.grid import described, grid_columns
 from lims.records.models import MethodVersion, Status, Test
 from lims.records.review import withdraw
+from lims.records.sheets.pasting import Target, paste
 
 from .base import OfSpecimenSerializer, WithPublished, WithSheets, each_of, refuse, resolve_states, validated
 
@@ -72,6 +74,22 @@ class AssessmentSerializer(serializers.Serializer):
         return described(assessment.evaluation)
 
 
+class PasteSerializer(serializers.Serializer):
+    text = serializers.CharField(trim_whitespace=False, allow_blank=True, help_text="Cells copied from a spreadsheet.")
+    method = ScopedRelatedField(queryset=MethodVersion.objects.all())
+    rows = serializers.ListField(
+        child=serializers.ListField(child=serializers.CharField(allow_blank=True), min_length=2, max_length=2),
+        max_length=5000,
+        help_text="The codes of the specimen and the state in each row of the grid.",
+    )
+    row, column = (serializers.IntegerField(min_value=0, default=0, help_text="Of the cursor.") for _each in range(2))
+
+
+class PastedSerializer(serializers.Serializer):
+    cells = serializers.ListField(child=serializers.ListField(), help_text="The row, column and text of each.")
+    notes = serializers.ListField(child=serializers.CharField())
+
+
 def _entries(request: Request) -> list[Entry]:
     rows = each_of(EntrySerializer, request)
     resolve_states(request, rows)
@@ -118,3 +136,13 @@ class TestViewSet(WithPublished, WithSheets):
         """Take back a test that was never made on this specimen. Gives the empty test that supersedes it."""
         test = self.get_object()
         return Response(TestSerializer(withdraw(self.user, test, **validated(WithdrawalSerializer, request))).data)
+
+    @extend_schema(request=PasteSerializer, responses=PastedSerializer)
+    @action(detail=False, methods=["post"])
+    def paste(self, request: Request) -> Response:
+        """Say where a block of cells belongs in the entry grid, and store nothing."""
+        asked = validated(PasteSerializer, request)
+        method = asked["method"].method
+        keys = [column["key"] for column in grid_columns(method.procedure)]
+        pasted = paste(asked["text"], method, Target(asked["rows"], keys, asked["row"], asked["column"]))
+        return Response(PastedSerializer(pasted).data)

@@ -5,15 +5,15 @@ from django.utils.translation import gettext as _
 
 from lims.errors import InputError
 from lims.records.models import Test
-from lims.sheets import header_key, split_unit
-from lims.sheets.grid import read_grids
 from lims.standards import PROCEDURES
 
 from . import samples
 from .choices import RecordChoices
-from .columns import header_names
-from .results import MeasurementSheet, ResultSheet
-from .sheet import Files, Preview, Sheet, as_file
+from .measurements import AnyTestsSheet, MeasurementSheet
+from .preview import Preview
+from .results import ResultSheet
+from .sheet import Files, Sheet, as_file
+from .worksheets import grids_of, known_headers
 
 __all__ = ["MeasurementSheet", "Preview", "RecordChoices", "Sheet", "export_file", "guess_sheet", "sheet_for", "sheets"]
 
@@ -32,6 +32,7 @@ def sheets() -> dict[str, Sheet]:
         samples.ScanPointSheet(),
         samples.PropertySheet(),
         ResultSheet(),
+        AnyTestsSheet(),
         *map(MeasurementSheet, PROCEDURES.values()),
     ]
     return {sheet.key: sheet for sheet in found}
@@ -40,22 +41,25 @@ def sheets() -> dict[str, Sheet]:
 def guess_sheet(files: Files) -> str:
     """The key of the sheet whose headers the first file has, or "" if none stands out."""
     try:
-        grids = list(read_grids(files[0][1], files[0][0]))
+        grids = [grid for grid in grids_of(*files[0]) if not grid.is_hidden]
     except InputError:
         return ""
-    rows = [grid.row(index, 100) for grid in grids for index in range(min(len(grid), 20))]
-    headers = [{header_key(split_unit(cell)[0]) for cell in row} for row in rows]
-    scores = {}
-    for key, sheet in sheets().items():
-        names = header_names(sheet.columns)
-        scores[key] = max(len({names[each].key for each in row & names.keys()}) for row in headers)
-    best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-    return best if scores[best] > max(1, scores[second]) else ""
+    known, tests = sheets(), AnyTestsSheet()
+    scores = {
+        key: max((known_headers(grid, sheet.matcher) for grid in grids), default=0) for key, sheet in known.items()
+    }
+    others = sorted((key for key in known if known[key].model is not Test), key=scores.__getitem__, reverse=True)
+    kinds = {sheet.key for grid in grids for sheet in tests.likeliest(grid)}
+    if kinds and max(scores[key] for key in kinds) > scores[others[0]]:
+        return kinds.pop() if len(kinds) == 1 else tests.key
+    return others[0] if scores[others[0]] > max(1, scores[others[1]]) else ""
 
 
 def sheet_for(model: type, kind: str = "") -> Sheet:
     if model is not Test:
         return next(sheet for sheet in sheets().values() if sheet.model is model)
+    if not kind:
+        return AnyTestsSheet()
     if kind not in PROCEDURES:
         raise InputError(_("Name the kind of test that the sheet holds."))
     return MeasurementSheet(PROCEDURES[kind])

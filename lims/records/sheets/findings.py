@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import Model
+
 from lims.sheets.account import Account
 
 
@@ -54,6 +56,7 @@ class Findings:
     queries: list[Problem] = field(default_factory=list)  # Unusual values, which the user has to confirm.
     changes: list[Change] = field(default_factory=list)
     asks: list[Ask] = field(default_factory=list)
+    repeated: list[Model] = field(default_factory=list)  # The stored records that are given again, unchanged.
 
     @property
     def needs_reason(self) -> bool:

@@ -1,6 +1,5 @@
 """Sheets whose columns are a model's fields, and whose rows are known by their code."""
 
-import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from decimal import Decimal
@@ -13,7 +12,6 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from lims.core.models import Project, Record, User
-from lims.errors import InputError
 from lims.records.catalogue import install_published
 from lims.records.cutting import store_specimens
 from lims.records.lookup import MOST_PREFETCHED, Finder, Index, check_in_memory
@@ -23,9 +21,12 @@ from lims.sheets.vocabulary import ALIASES, CHOICES, CODE
 from lims.standards import PURPOSES
 
 from .choices import RecordChoices
-from .columns import Column, Kind, Row, in_each_language
+from .columns import Column, Kind, in_each_language
 from .findings import Change
-from .sheet import Preview, Sheet
+from .links import Linker
+from .preview import Preview
+from .rows import Row
+from .sheet import Sheet
 
 _KINDS: dict[type, Kind] = {
     models.FloatField: "number",
@@ -35,10 +36,6 @@ _KINDS: dict[type, Kind] = {
     models.BooleanField: "flag",
     models.ForeignKey: "name",
 }
-# A sheet may add these by naming them, under the link above that the same row gives.
-_ADDED_UNDER: dict[type, str] = {Site: "", Batch: "", Tree: "species", Log: "tree", Strip: "log"}
-# Log 2 or strip N1 is a name within its tree or log, and becomes T1-2 or T1-2-N1.
-_LOCAL_NAME = re.compile(r"[A-Za-z东南西北]?\d{0,2}")
 
 
 def _field(model: type[models.Model], name: str) -> Any:
@@ -53,7 +50,8 @@ def column_for(model: type[models.Model], name: str, **options: Any) -> Column:
     aliases = [split_unit(text)[0] for text in in_each_language(lambda: field.verbose_name)]
     aliases += ALIASES.get(f"{kind}.{name}") or ALIASES.get(name, ())
     if name == "code" and f"{kind}.code" not in ALIASES:
-        aliases += [kind, *ALIASES.get(kind, ()), *CODE]
+        aliases += [kind, *ALIASES.get(kind, ())]
+        options["weak_aliases"] = CODE
     choices = {
         value: [
             *in_each_language(lambda value=value: dict(field.flatchoices)[value]),  # type: ignore[misc]
@@ -63,11 +61,6 @@ def column_for(model: type[models.Model], name: str, **options: Any) -> Column:
     }
     column_kind = "name" if choices else _KINDS.get(type(field), "text")
     return Column(name, label, aliases, column_kind, unit, choices=choices, hint=str(field.help_text), **options)
-
-
-def species_index() -> Index[Species]:
-    names = ("name", "chinese_name", "both_names")
-    return Index((getattr(species, name), species) for species in Species.objects.all() for name in names)
 
 
 def _same(stored: Any, given: Any) -> bool:
@@ -115,95 +108,52 @@ class ModelSheet(Sheet):
 
     def plan(self, user: User, project: Project | None, choices: RecordChoices, preview: Preview) -> None:
         codes = preview.reading.column("code" if self.model is Specimen else "specimen")
-        finder = Finder(project, codes) if project and self.has_project else None
-        known, species = self.stored(finder), species_index()
+        linker = Linker(project if self.has_project else None, codes, choices, preview)
+        known = self.stored(linker.finder)
         added: list[Record] = []
         changed: list[Record] = []
-        first_row: dict[int, int] = {}
+        first_rows: dict[int, Row] = {}
         for row in preview.reading.rows:
-            values = self._values(row, preview, finder, species)
+            own = ((name, row.values[name]) for name in self.fields if name in row.values and name not in self.links)
+            values = {name: float(value) if isinstance(value, Decimal) else value for name, value in own}
+            values |= linker.linked(row, self.links)
             if row.unreadable & set(self.identity):
                 continue
             with preview.checking(row):
                 name = self.name_of(values)
                 record = known.get(name)
                 if record is None:
-                    record = self.model(**values, **({"project": project} if finder else {}))
+                    record = self.model(**values, **({"project": project} if self.has_project else {}))
                     known.add(name, record)
-                    first_row[id(record)] = row.number
+                    first_rows[id(record)] = row
                     added.append(record)
                     check_in_memory(record)
-                elif self._update(record, values, row, first_row.setdefault(id(record), row.number), preview):
+                elif self._update(record, values, row, first_rows.setdefault(id(record), row), preview):
                     changed.append(record)
                     check_in_memory(record)
                 else:
                     preview.unchanged += 1
+                    preview.repeated += [record] if record.pk else []
         preview.added, preview.changed = len(added), len(changed)
-        for model, records in finder.added.items() if finder else ():
-            if records:
-                preview.also_added[capfirst(str(model._meta.verbose_name_plural))] = list(map(str, records))
+        linker.finish()
+        preview.steps += [lambda: self.store(added), *(record.save for record in changed)]
 
-        def write() -> None:
-            if finder:
-                finder.store_added()
-            self.store(added)
-            for record in changed:
-                record.save()
-
-        preview.write = write
-
-    def _update(self, record: Record, values: dict[str, Any], row: Row, first_row: int, preview: Preview) -> bool:
+    def _update(self, record: Record, values: dict[str, Any], row: Row, first_row: Row, preview: Preview) -> bool:
         differing = [
             name for name in values if name not in self.identity and not _same(getattr(record, name), values[name])
         ]
         for name in differing:
-            if first_row != row.number:
-                message = _("Row %(row)s has the same code and another value here. Keep one of the two rows.")
-                preview.refuse(row, name, message % {"row": first_row})
+            if first_row is not row:
+                message = _("Another row has the same code and another value here (%(place)s). Keep one of the two.")
+                preview.refuse(row, name, message % {"place": first_row.place.label})
                 continue
-            before = getattr(record, name)
+            before, heading = getattr(record, name), row.block.name_of(name) or self.matcher.columns[name].heading
             shown = "" if before is None else str(before)
             preview.changes.append(
-                Change(row.number, self.name_of(values), preview.reading.headers[name], shown, str(values[name]))
+                Change(row.number, self.name_of(values), heading, shown, str(values[name]), row.block.worksheet)
             )
             setattr(record, name, values[name])
-        return bool(differing) and first_row == row.number
-
-    def _values(self, row: Row, preview: Preview, finder: Finder | None, species: Index[Species]) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for name in self.fields:
-            if (value := row.values.get(name)) is None:
-                continue
-            if name not in self.links:
-                values[name] = float(value) if isinstance(value, Decimal) else value
-                continue
-            with preview.checking(row, name):
-                model = self.links[name]
-                values[name] = _species(species, value) if model is Species else _link(model, value, values, finder)
-        return values
-
-
-def _species(species: Index[Species], name: str) -> Species:
-    if found := species.get(name):
-        return found
-    raise InputError(
-        _("The lab has no species “%(name)s”. Correct the name, or add the species first.") % {"name": name}
-    )
-
-
-def _link(model: Any, code: str, values: dict[str, Any], finder: Finder | None) -> Record:
-    assert finder
-    if model not in _ADDED_UNDER:
-        return finder.require(model, code)
-    link = _ADDED_UNDER[model]
-    above = {name: values[name] for name in ((link, "site") if model is Tree else (link,)) if name in values}
-    within = model in (Log, Strip) and (values.get(link) or values.get("tree"))
-    if within and _LOCAL_NAME.fullmatch(code):
-        found = finder.find(model, code)
-        if not found or getattr(found, link) not in (None, within):
-            above |= {"position": code} if model is Strip else {}
-            code = f"{within}-{code}"
-    return finder.find_or_add(model, code, **above)
+        return bool(differing) and first_row is row
 
 
 class SpeciesSheet(ModelSheet):

@@ -1,67 +1,33 @@
 """What every record type's sheet does: a template, an export, and a plan of what a file would store."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from lims.core.models import Project, ProjectRecord, Record, User
 from lims.errors import InputError
-from lims.sheets import Worksheet, write_csv, write_xlsx
+from lims.i18n import listed
+from lims.sheets import Grid, Worksheet, write_csv, write_xlsx
 
-from .choices import IGNORED, RecordChoices
-from .columns import Column, Reading, Row, in_each_language, read_rows
-from .findings import Findings, Problem
+from .choices import IGNORED, REFERENCE, RecordChoices
+from .columns import Column, in_each_language
+from .findings import Problem
+from .mapping import Mapper
+from .matching import Matcher
+from .preview import Preview
+from .rows import Row
+from .scales import ask_about_scales
+from .worksheets import alike_grids, chosen_grids, grids_of, read_worksheet
 
 Files = Sequence[tuple[str, bytes]]  # Each one's name and content.
 
-
-@dataclass(kw_only=True)
-class Preview(Findings):
-    """What a sheet of records would do. `write` does it, inside `acting` and while no record has changed since."""
-
-    reading: Reading
-    added: int = 0
-    changed: int = 0
-    unchanged: int = 0
-    other_projects: int = 0
-    also_added: dict[str, list[str]] = field(default_factory=dict)
-    write: Callable[[], object] = lambda: None
-
-    @property
-    def digest(self) -> str:
-        """Changes when someone else's edit alters what the import would do."""
-        return hashlib.sha256(repr((self.added, self.changed, self.changes)).encode()).hexdigest()[:16]
-
-    def about(self, row: Row, key: str, message: str) -> Problem:
-        return Problem(row.number, self.reading.headers.get(key, ""), row.cells.get(key, ""), message)
-
-    def refuse(self, row: Row, key: str, message: str) -> None:
-        """An unreadable cell has had its message."""
-        if key not in row.unreadable:
-            row.unreadable.add(key)
-            self.problems.append(self.about(row, key, message))
-
-    @contextmanager
-    def checking(self, row: Row, key: str = "") -> Iterator[None]:
-        """Note a fault against its cell, and go on."""
-        try:
-            yield
-        except InputError as error:
-            self.refuse(row, key, str(error))
-        except ValidationError as error:
-            for name, faults in error.update_error_dict({}).items():
-                self.refuse(row, key or name, " ".join(ValidationError(faults).messages))
+MOST_ROWS = 50_000
 
 
 def project_heading(project: Project) -> str:
@@ -73,6 +39,7 @@ class Sheet(ABC):
 
     key: str
     model: type[Record]
+    takes_references = False  # Whether a column can hold values of any property.
 
     @property
     @abstractmethod
@@ -83,7 +50,7 @@ class Sheet(ABC):
 
     @abstractmethod
     def plan(self, user: User, project: Project | None, choices: RecordChoices, preview: Preview) -> None:
-        """Go through `preview.reading.rows`, and fill in the preview and its `write`."""
+        """Go through `preview.reading.rows`, and fill in the preview and its steps."""
 
     @abstractmethod
     def exported(self, records: QuerySet) -> Iterable[tuple[Record, Mapping[str, Any]]]: ...
@@ -98,28 +65,69 @@ class Sheet(ABC):
         return [*self.own_columns(), project] if self.has_project else self.own_columns()
 
     def export_columns(self) -> list[Column]:
-        return self.columns
+        return [column for column in self.columns if column.is_exported]
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.columns)
+
+    def readers(self, grids: list[Grid], choices: RecordChoices, preview: Preview) -> list[tuple["Sheet", Grid]]:
+        """The worksheets to read, each with the sheet whose columns it has."""
+        return [(self, grid) for grid in alike_grids(grids, self.matcher, choices.reading, preview)]
 
     def interpret(self, user: User, project: Project | None, files: Files, choices: RecordChoices) -> Preview:
         """Reads only. A fault of the whole file is raised, and those of its cells are listed."""
         if len(files) != 1:
             raise InputError(_("Import one sheet at a time."))
-        reading = read_rows(files[0][1], files[0][0], self.columns)
-        labels = {column.key: column.heading for column in self.columns if column.is_read}
-        rows = {row.number: row.values for row in reading.rows}
-        preview = Preview(
-            reading=reading,
-            problems=reading.problems,
-            roles={header: key for key, header in reading.headers.items()}
-            | dict.fromkeys(reading.ignored_columns, IGNORED),
-            offered=labels,
-            stored_as={header: labels[key] for key, header in reading.headers.items()},
-            stored_row=lambda _worksheet, row: {labels[key]: str(value) for key, value in rows.get(row, {}).items()},
-        )
+        preview = Preview()
+        readers = self.readers(chosen_grids(grids_of(*files[0]), choices.reading, preview), choices, preview)
+        if sum(len(grid) for _sheet, grid in readers) > MOST_ROWS + 1000:
+            raise _wrong_size(files[0][0], sum(len(grid) - 1 for _sheet, grid in readers))
+        columns = {column.key: column for sheet, _grid in readers for column in sheet.columns}
+        self._offer(columns, choices, preview)
+        for sheet, grid in readers:
+            rows = read_worksheet(grid, sheet.key, Mapper(sheet.matcher, choices, preview, self.takes_references))
+            preview.reading.rows += sheet.complete(rows, preview)
+        count = len(preview.reading.rows)
+        is_waiting = preview.problems or preview.asks or preview.account.open_questions(choices.reading)
+        if count > MOST_ROWS or not (count or is_waiting or choices.reading):
+            raise _wrong_size(files[0][0], count)
         if project and self.has_project:
             _keep_own_rows(preview, project)
         self.plan(user, project, choices, preview)
+        if not choices.confirmed:
+            ask_about_scales(choices, preview)
+        preview.stored_row = _StoredRows(preview.reading.rows, columns)
         return preview
+
+    def _offer(self, columns: Mapping[str, Column], choices: RecordChoices, preview: Preview) -> None:
+        preview.offered = {key: each.heading for key, each in columns.items() if each.is_read or each.is_numeric}
+        preview.offered |= {REFERENCE: _("Reference value")} if self.takes_references else {}
+        preview.may_be_constant = {
+            key: each.heading
+            for key, each in columns.items()
+            if each.is_read and not each.required and each.kind != "flag" and key != "project"
+        }
+        unknown = [
+            role for role in choices.roles.values() if role and role not in (*columns, *preview.offered, IGNORED)
+        ]
+        unknown += [role for role, text in choices.constants.items() if text and role.partition(":")[0] not in columns]
+        if unknown and columns:
+            message = _("This sheet has no role “%(role)s”. Use one of: %(roles)s.")
+            raise InputError(message % {"role": unknown[0], "roles": listed([*preview.offered, IGNORED])})
+
+    def complete(self, rows: list[Row], preview: Preview) -> list[Row]:
+        """The rows of the tables that have every column that they need."""
+        lacking = {
+            block: key
+            for block in dict.fromkeys(row.block for row in rows)
+            for key in self.matcher.required
+            if key not in block.sources and key not in block.constants
+        }
+        message = _("This column is missing. Give its role to one of the sheet's columns.")
+        faults = (Problem(None, self.matcher.columns[k].heading, "", message, b.worksheet) for b, k in lacking.items())
+        preview.problems += dict.fromkeys(faults)
+        return [row for row in rows if row.block not in lacking]
 
     @property
     def template_columns(self) -> list[Column]:
@@ -166,13 +174,37 @@ def _as_cell(value: Any) -> Any:
     return timezone.localtime(value).replace(tzinfo=None, microsecond=0) if isinstance(value, datetime) else value
 
 
+def _wrong_size(name: str, count: int) -> InputError:
+    message = _("%(file)s has %(count)s rows under its header. A sheet needs between 1 and %(most)s.")
+    return InputError(message % {"file": name, "count": count, "most": MOST_ROWS})
+
+
+class _StoredRows:
+    """The values that a row will be stored with, by their labels."""
+
+    def __init__(self, rows: list[Row], columns: Mapping[str, Column]) -> None:
+        self.columns = columns
+        self.rows: dict[tuple[str, int], list[Row]] = {}
+        for row in rows:
+            self.rows.setdefault((row.block.worksheet, row.number), []).append(row)
+
+    def __call__(self, worksheet: str, number: int) -> dict[str, str]:
+        shown: dict[str, list[str]] = {}
+        for row in self.rows.get((worksheet, number), []):
+            own = ((self.columns[key], value) for key, value in row.values.items() if key in self.columns)
+            for label, text in ({each.heading: str(each.spelt(value)) for each, value in own} | row.computed).items():
+                shown.setdefault(label, []).append(text)
+        # A form may have two records side by side.
+        return {label: " | ".join(texts) for label, texts in shown.items()}
+
+
 def _keep_own_rows(preview: Preview, project: Project) -> None:
     """An export of several projects goes back one project at a time. That of one project may be copied to another."""
     rows = preview.reading.rows
-    named = Counter(row.values.get("project") for row in rows if "project" in row.values)
-    if len(named) < 2:
+    if len(set(preview.reading.column("project"))) < 2:
         return
-    own = [row for row in rows if row.values.get("project") in (None, project.name, project_heading(project))]
-    if not own:
+    others = [row for row in rows if row.values.get("project") not in (None, project.name, project_heading(project))]
+    if len(others) == len(rows):
         raise InputError(_("This sheet holds several projects, and none is “%(project)s”.") % {"project": project})
-    preview.reading.rows, preview.other_projects = own, len(rows) - len(own)
+    preview.other_projects = len(others)
+    preview.skip(others, _("It belongs to another project."))

@@ -113,6 +113,7 @@ class Grid(WithPublished, TemplateView):
                 "texts": grid_texts(),
                 "drafts": f"grid/{self.user.username}/{procedure.key}",
                 "rows_url": reverse("records:grid", query=this_grid | {"rows": 1}),
+                "paste_url": reverse("api:test-paste"),
                 "preview_url": reverse("api:test-preview"),
                 "save_url": reverse("api:test-list"),
             },

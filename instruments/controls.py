@@ -14,8 +14,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from instruments.planning.moments import moments_of
 from instruments.readers import Spectra
+from instruments.readers.moments import moments_of
 from lims.core.models import ImportBatch
 from lims.errors import InputError
 from lims.i18n import listed

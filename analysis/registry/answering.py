@@ -1,5 +1,6 @@
 """From spectra and their labels to answers, alike on every route. Needs no database."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -39,11 +40,24 @@ def answer(
     if not all(wanted := without_other_faces([labels[row] for row in rows.tolist()], faces)):
         reason = _("The model is for another face, of which the specimen has scans.")
         X, rows = without({at: reason for at, is_wanted in enumerate(wanted) if not is_wanted})
+    if copies := _copies(X, [labels[row] for row in rows.tolist()]):
+        account.notes.append(
+            _("Copies of another scan of their specimen count once: %(count)d.") % {"count": len(copies)}
+        )
+        X, rows = np.delete(X, copies, axis=0), np.delete(rows, copies)
     try:
         return _pooled(model, X, [labels[row] for row in rows.tolist()], faces)
     except SpectrumError:
         X, rows = without(_untreatable(model, X))
         return _pooled(model, X, [labels[row] for row in rows.tolist()], faces)
+
+
+def _copies(X: np.ndarray, labels: Sequence[Label]) -> list[int]:
+    """An import stores them once. Counted again, they would make an answer seem surer than it is."""
+    sizes = Counter(label.group for label in labels if label.group)
+    first: dict[object, int] = {}
+    pooled = ((at, label.group) for at, label in enumerate(labels) if sizes.get(label.group, 0) > 1)
+    return [at for at, group in pooled if first.setdefault((group, hash(X[at].tobytes())), at) != at]
 
 
 def _pooled(

@@ -60,7 +60,7 @@ class ModelViewSet(ReadOnlyRecordViewSet):
     def predict(self, request: Request, pk: str) -> Response:
         """Predict spectra that you send, and store the predictions."""
         version, given = self.get_object(), self._given(shapes.PredictSpectraRequest)
-        where = {name: given.get(name) for name in ("project", "instrument")}
+        where: dict[str, Any] = {name: given.get(name) for name in ("project", "instrument")}
         if files := [(file.name, file.read()) for file in given.get("files", [])]:
             reading = {name: given[name] for name in ("signal", "id_column", "pattern", "each") if name in given}
             batch = predicting.predict_files(self.user, version, files, **reading, **where)

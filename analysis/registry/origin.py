@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from instruments.models import Axis, Instrument, Spectrum
@@ -28,11 +28,8 @@ def usable_transfers(version: ModelVersion) -> QuerySet[ModelVersion]:
     statuses = [Status.APPROVED] if version.status == Status.APPROVED else [Status.APPROVED, Status.CANDIDATE]
     data = version.run.calibration
     found = ModelVersion.objects.transfers().filter(name=version.name, run__calibration__in=data.editions())
-    return (
-        found.filter(status__in=statuses)
-        .alias(is_own=Q(run__calibration=data))
-        .order_by("-is_own", "status", "-number")
-    )
+    of_other_data = ExpressionWrapper(~Q(run__calibration=data), BooleanField())
+    return found.filter(status__in=statuses).order_by(of_other_data.asc(), "status", "-number")
 
 
 def version_for(version: ModelVersion, instrument: Instrument) -> ModelVersion:

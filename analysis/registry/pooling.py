@@ -15,8 +15,9 @@ from lims.sheets import header_key
 
 from .inputs import Account, Input
 
-# Numbered names are taken for repeats if a specimen then has about as many scans as in the calibration.
-LEAST_OF_USUAL, MOST_OF_USUAL = 0.5, 1.5
+# Numbered names are taken for repeats if a specimen then has between these shares of the calibration's scans. After a
+# hyphen, a number is as often part of the specimen's code.
+SHARES_OF_USUAL, SHARES_AFTER_A_HYPHEN = (0.2, 3.0), (0.75, 1.25)
 _BY_FACE = ("{specimen}_{face}{point}", "{specimen}_{face}{point}#####")
 _BY_NUMBER = ("{specimen}_{point}", "{specimen}_#####", "{specimen}#####")
 
@@ -47,6 +48,7 @@ class Label(NamedTuple):
     specimen: str = ""
     state: str = ""
     face: str = ""
+    species: str = ""
 
 
 def labels_of(
@@ -78,7 +80,7 @@ def labels_of(
             if found:
                 name = found.specimen if pools or pooling.pattern else by_column[number][at].name
                 group = (number, at) if pooling.each else found.specimen
-                by_column[number][at] = Label(name, group, found.specimen, found.state, found.face)
+                by_column[number][at] = Label(name, group, found.specimen, found.state, found.face, found.species)
     labels = [label for of_input in by_column for label in of_input]
     return _parted_by_state(labels) if by_state else labels
 
@@ -108,9 +110,9 @@ def _path(given: Input, at: int) -> str:
 
 def _by_column(given: Input, pooling: Pooling, account: Account) -> list[Label]:
     headers = {role_named(header): header for header in reversed(list(given.columns))}
-    specimens, states, faces = (
+    specimens, states, faces, species = (
         given.columns.get(headers.get(role, ""), [""] * len(given.names))
-        for role in (Role.SPECIMEN, Role.STATE, Role.FACE)
+        for role in (Role.SPECIMEN, Role.STATE, Role.FACE, Role.SPECIES)
     )
     faces = list(map(face_named, faces)) if Role.FACE in headers else faces
     pools = bool(pooling.id_column) and not (pooling.pattern and not given.columns)
@@ -127,7 +129,7 @@ def _by_column(given: Input, pooling: Pooling, account: Account) -> list[Label]:
             pooled = _("The rows of %(file)s were pooled by the column “%(column)s”.")
             account.notes.append((pooled if pools else text) % facts)
     names, groups = (specimens, specimens) if pools else (given.names, [None] * len(specimens))
-    return list(map(Label._make, zip(names, groups, specimens, states, faces, strict=True)))
+    return list(map(Label._make, zip(names, groups, specimens, states, faces, species, strict=True)))
 
 
 def _ids(given: Input, column: str) -> Sequence[str]:
@@ -157,7 +159,7 @@ def _by_name(
     sizes = Counter(map(_key, found))
     if pooling.each or (len(sizes) == len(found) and not pooling.pattern):
         return named
-    if not (pooling.pattern or text == remembered or _is_evident(found, sizes, usual_scans, codes)):
+    if not (pooling.pattern or text == remembered or _is_evident(text, found, usual_scans, codes)):
         note = _(
             "Each file got its own prediction. If their names follow “%(pattern)s”, give that pattern to pool them."
         )
@@ -191,8 +193,10 @@ def _guessed(paths: list[str], usual_scans: int, codes: Codes, remembered: str) 
     return suggested
 
 
-def _is_evident(found: list[Named], sizes: Counter[tuple[str, str]], usual_scans: int, codes: Codes) -> bool:
+def _is_evident(pattern: str, found: list[Named], usual_scans: int, codes: Codes) -> bool:
     """T1-1 and T1-2 may be two scans of T1, or two specimens. Nobody confirms this guess, as on an import's preview."""
     is_recorded = 2 * sum(bool(codes.find(each.specimen)) for each in found) > len(found)
-    is_usual = usual_scans > 1 and LEAST_OF_USUAL <= median(sizes.values()) / usual_scans <= MOST_OF_USUAL
+    sizes = Counter(map(_key, found)).values()
+    least, most = SHARES_AFTER_A_HYPHEN if "{specimen}-" in pattern or len(sizes) == 1 else SHARES_OF_USUAL
+    is_usual = min(usual_scans, median(sizes)) > 1 and least <= median(sizes) / usual_scans <= most
     return is_recorded or is_usual or len({each.face for each in found} - {""}) > 1

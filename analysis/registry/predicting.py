@@ -102,8 +102,8 @@ def _predict_sent(
     user: User, batch: PredictionBatch, inputs: Sequence[Input], labels: Sequence[Label], account: Account, sent: bytes
 ) -> PredictionBatch:
     version = batch.version
-    known = {"serial_number": version.instrument.serial_number, "faces": version.card.faces}
-    answers = answer(version.fitted(), inputs, labels, account, **known)
+    serial_number, faces = version.instrument.serial_number, version.card.faces
+    answers = answer(version.fitted(), inputs, labels, account, serial_number=serial_number, faces=faces)
     recorded = find_recorded(user, batch.project, (label for label, _found in answers))
     rows = _rows(version, answers, [recorded.get((label.specimen, label.state)) for label, _found in answers])
     with acting(user):
@@ -115,9 +115,10 @@ def _rows(
     version: ModelVersion, answers: Sequence[tuple[Label, Answer]], subjects: Sequence[Recorded | None]
 ) -> list[Prediction]:
     """A code that nobody vouched for can raise a doubt, but does not tie the prediction to that specimen."""
+    all_doubts = recorded_doubts(version, [label for label, _found in answers], subjects)
     return [
         Prediction.of(label.name, found.doubted(doubts), *((each.specimen, each.state) if each and label.group else ()))
-        for (label, found), each, doubts in zip(answers, subjects, recorded_doubts(version, subjects), strict=True)
+        for (label, found), each, doubts in zip(answers, subjects, all_doubts, strict=True)
     ]
 
 

@@ -32,8 +32,8 @@ def find_recorded(user: User, project: Project, labels: Iterable[Label]) -> dict
     known: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for codes in in_chunks(sorted({code for code, _state in wanted})):
         states = State.objects.readable_by(user).filter(project=project, specimen__code__in=codes)
-        for code, *columns in states.values_list("specimen__code", "specimen", "pk", "code"):
-            known[code].append((columns[0], columns[1], columns[2].casefold()))
+        for code, specimen, pk, name in states.values_list("specimen__code", "specimen", "pk", "code"):
+            known[code].append((specimen, pk, name.casefold()))
     found = {}
     for code, state in wanted:
         if code in known:
@@ -52,32 +52,38 @@ def moisture_of(states: QuerySet[State]) -> dict[int, list[float]]:
     return found
 
 
-def recorded_doubts(version: ModelVersion, subjects: Sequence[Recorded | None]) -> list[list[Reason]]:
-    """For each subject. What is not recorded, of it or of the calibration, raises no doubt."""
-    known = set(filter(None, subjects))
-    strangers = _of_other_species(version, {each.specimen for each in known})
+def recorded_doubts(
+    version: ModelVersion, labels: Sequence[Label], subjects: Sequence[Recorded | None]
+) -> list[list[Reason]]:
+    """For each label and its subject. What is not known, of it or of the calibration, raises no doubt."""
+    known, others = set(filter(None, subjects)), _other_species(version)
+    strangers = {
+        pk
+        for chunk in in_chunks(sorted({each.specimen for each in known}))
+        for pk in Specimen.objects.filter(pk__in=chunk, species__in=others).values_list("pk", flat=True)
+    }
+    # A file's word for the species may be the very thing that a species model is asked to check.
+    is_stated = not version.is_species and any(label.species for label in labels)
+    names = others.values_list("name", "chinese_name") if is_stated else ()
+    strange_names = {name.casefold() for both in names for name in both if name}
     too_wet_or_dry = _at_other_moisture(version, {each.state for each in known if each.state})
-    doubts = {
-        each: [Reason.OTHER_SPECIES] * (each.specimen in strangers)
-        + [Reason.OTHER_MOISTURE] * (each.state in too_wet_or_dry)
-        for each in known
-    }
-    return [doubts[each] if each else [] for each in subjects]
+    return [
+        [Reason.OTHER_SPECIES]
+        * bool((each and each.specimen in strangers) or label.species.casefold() in strange_names)
+        + [Reason.OTHER_MOISTURE] * bool(each and each.state in too_wet_or_dry)
+        for label, each in zip(labels, subjects, strict=True)
+    ]
 
 
-def _of_other_species(version: ModelVersion, specimens: set[int]) -> set[int]:
-    if not (version.card.species and specimens):
-        return set()
-    species = {
-        pk: (key, name)
-        for chunk in in_chunks(sorted(specimens))
-        for pk, key, name in Specimen.objects.filter(pk__in=chunk).values_list("pk", "species", "species__name")
-        if key and name not in version.card.species
-    }
+def _other_species(version: ModelVersion) -> QuerySet[Species]:
+    if not version.card.species:
+        return Species.objects.none()
+    others = Species.objects.exclude(name__in=version.card.species)
+    if version.run is None:
+        return others
     # The card has the names of its day, and a species may have been renamed since.
-    renamed = Species.objects.filter(specimen__datasets=version.run.calibration_id) if version.run else ()
-    learnt = {each.pk for each in renamed} if species else set()
-    return {pk for pk, (key, _name) in species.items() if key not in learnt}
+    learnt = Specimen.objects.filter(datasets=version.run.calibration_id).exclude(species=None)
+    return others.exclude(pk__in=learnt.values("species"))
 
 
 def _at_other_moisture(version: ModelVersion, states: set[int]) -> set[int]:

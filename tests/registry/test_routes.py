@@ -99,11 +99,20 @@ def test_every_route_gives_a_specimen_the_same_answer(client_of, editor, project
     assert (len(by_row), "“Specimen” repeats" in remarks) == (8, True)
 
 
+def test_a_copy_of_a_scan_counts_once(editor, version):
+    first, second = fresh(90, 90).tolist()
+    table = table_of([("a", first), ("a", second), ("a", first), ("b", first)])
+    batch = predicting.predict_files(editor, version, [("new.csv", table)], id_column="specimen")
+    assert [row["scans"] for row in answers(batch)] == [2, 1]
+    assert batch.notes == ["Copies of another scan of their specimen count once: 1."]
+
+
 def test_a_species_pools_the_stored_scans_of_all_states(editor, project, specimens):
     version = build(editor, freeze_species(editor, project), "plsda")
     with acting(editor):
         dried, scan = State.objects.create(specimen=specimens[0], code="dried"), Spectrum.objects.earliest("pk")
         scan.pk, scan.state, scan._state.adding = None, dried, True
+        scan.content = (scan.values + 0.001).tobytes()
         scan.save()
     [found] = predicting.predict_stored(
         editor, version, predicting.stored_scans(project, code="S000")
@@ -118,6 +127,8 @@ def test_a_species_pools_the_stored_scans_of_all_states(editor, project, specime
         ([f"T7_{n}.txt" for n in range(1, 9)], 8, {}, ["T7"]),
         (["T7_R1.asd", "T7_R2.asd", "T7_T1.asd"], 8, {}, ["T7"]),
         ([f"T7_{n:05}.asd" for n in range(4)], 4, {}, ["T7"]),
+        ([f"L{tree}_{n:02}.txt" for tree in (7, 8) for n in range(1, 9)], 4, {}, ["L7", "L8"]),
+        (["T1-1.txt", "T1-2.txt", "T2-1.txt", "T2-2.txt"], 8, {}, ["T1-1", "T1-2", "T2-1", "T2-2"]),
         (["A/1.txt", "A/2.txt", "B/1.txt", "B/2.txt"], 2, {}, ["A", "B"]),
         (["G1_green_R1.asd", "G1_green_T1.asd", "G1_dry_R1.asd", "G1_dry_T1.asd"], 2, {}, ["G1 (green)", "G1 (dry)"]),
         (["x-a.txt", "x-b.txt", "odd.txt"], 1, {"pattern": "{specimen}-*"}, ["x", "odd"]),
@@ -192,6 +203,13 @@ def test_recorded_species_face_and_moisture_count_against_a_prediction(client_of
     assert not list(check_predictions())
     Prediction.objects.filter(pk=larch.pk).update(reasons=[])
     assert list(check_predictions())
+
+
+def test_a_tables_own_word_for_species_and_face_counts_too(editor, birch):
+    cells = (["Betula platyphylla", "R"], ["larix gmelinii", "R"], ["", "弦切面"])
+    table = write_csv(["Species", "Face", *map(str, GRID_NM)], [[*each, *fresh(100)[0].tolist()] for each in cells])
+    found = answers(predicting.predict_files(editor, birch, [("new.csv", table)]))
+    assert [row["reasons"] for row in found] == [[], ["other_species"], ["other_face"]]
 
 
 def test_a_plain_table_is_asked_for_its_instrument_where_several_have_its_grid(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from instruments.readers import Spectra
+from instruments.readers.spectra import Spectra
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets import header_key

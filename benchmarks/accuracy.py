@@ -17,6 +17,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from analysis import chemometrics as cm
 from analysis.chemometrics.trust import Domain
+from benchmarks.strangers import stranger_trials
 
 from .measured import Measured, Split, leaves, measured
 from .simulated_wood import scan_blocks
@@ -190,6 +191,14 @@ def domain(seed: int) -> Iterator[Row]:
         )
 
 
+def strangers(seed: int) -> Iterator[Row]:
+    """Each material against all the others that cover its range, with the surface and noise of a scan in the field."""
+    yield "Simulated roughness", "Its own, passed", "Other materials, flagged", "With 30 % of another, flagged"
+    for roughness in (0, 1, 2):
+        passed, foreign, mixed = np.mean(list(stranger_trials(roughness, seed)), axis=0)
+        yield roughness, _percent(passed), _percent(foreign), _percent(mixed)
+
+
 def cost(_seed: int) -> Iterator[Row]:
     yield "Estimator", "Spectra × points", "Fit"
     for name in ("AutoRegressor", "AutoClassifier", "AutoTransfer"):
@@ -234,7 +243,7 @@ def print_table(rows: Iterable[Row]) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (regression, transfer, species, domain, cost)}
+    tables = {table.__name__: table for table in (regression, transfer, species, domain, strangers, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--seed", type=int, default=0, help="another number gives other splits, standards and woods")

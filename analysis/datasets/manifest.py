@@ -9,7 +9,7 @@ import numpy as np
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from analysis.recipes.samples import Level, Samples
+from analysis.recipes.samples import Level, Samples, picked_scans
 from instruments.models import Axis, Spectrum
 from instruments.models.spectra import FLOAT64
 from lims.errors import InputError
@@ -60,8 +60,14 @@ class Manifest(BaseModel):
         scans = np.array([len(row.spectra) for row in rows])
         row_of = {spectrum: index for index, row in enumerate(rows) for spectrum, _digest in row.spectra}
         sums = np.zeros((len(rows), len(wavelengths_nm)))
+        picks, seen = picked_scans(scans), np.zeros(len(rows), int)
+        singles = np.zeros((*picks.shape, len(wavelengths_nm))) if scans.max() > 1 else None
         for spectrum, scan in each_scan:
-            sums[row_of[spectrum]] += scan
+            row = row_of[spectrum]
+            sums[row] += scan
+            if singles is not None:
+                singles[row, picks[row] == seen[row]] = scan
+                seen[row] += 1
         sums /= scans[:, None]
         return Samples(
             X=sums,
@@ -73,6 +79,7 @@ class Manifest(BaseModel):
             scans=scans,
             marked_as_test=np.array(marks, dtype=bool) if any(mark is not None for mark in marks) else None,
             splices_nm=tuple(self.splices_nm),
+            single_scans=singles,
         )
 
     def _units(self) -> dict[Level, np.ndarray]:

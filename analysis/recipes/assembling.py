@@ -1,26 +1,24 @@
 """From a fit and its held-out errors to the model that is saved."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analysis.chemometrics.auto import AutoTransfer
 from analysis.chemometrics.auto.base import AutoRegression
 from analysis.chemometrics.base import in_a_row
-from analysis.chemometrics.fitted.answers import ByScans, Identification, Region, Regression, trusted_range
+from analysis.chemometrics.fitted.answers import Identification, Region, Regression, trusted_range
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.trust import Domain, PredictionIntervals
-from analysis.recipes import describing
+from analysis.recipes import by_scans, describing
+from analysis.recipes.by_scans import ERRORS_FOR_AN_INTERVAL, LEVEL, Answers
 from analysis.recipes.holdout import Training, has_reference, inner_groups
 from analysis.recipes.model import FittedModel
 from analysis.recipes.pipeline import Fit, Fitter, Journal
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.samples import Samples, Task
 from analysis.recipes.scoring import OutOfFold
-
-LEVEL = 0.95
-# Fewer errors than this say little about an interval.
-ERRORS_FOR_AN_INTERVAL = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,8 @@ class Assembly:
     fit: Fit
     journal: Journal
     nested: OutOfFold
+    # Its answers, by the number of scans behind them.
+    tried: Sequence[Answers]
     # Of a transfer: the same folds on the first instrument alone.
     master: OutOfFold | None = None
 
@@ -74,20 +74,31 @@ class Assembly:
 
     def _regression(self, lowest: float, highest: float) -> Regression:
         intervals = self.fit.model if isinstance(self.fit.model, AutoRegression) else self._intervals()
-        width = ByScans.always(intervals.half_width(LEVEL) ** 2)
-        return Regression(self.fit.estimate, width, trusted_range(lowest, highest))
+        scans = int(np.median(self.native.scans))
+        widths = by_scans.squared_widths(self.tried, scans, intervals.half_width(LEVEL), self.training.level)
+        return Regression(self.fit.estimate, widths, trusted_range(lowest, highest))
 
     def _identification(self) -> Identification:
-        return Identification(self.fit.classification, ByScans.always(1.0), None)
+        return Identification(self.fit.classification, *by_scans.powers_and_thresholds(self.tried, self.training.level))
 
     def _domain(self) -> list[Region]:
+        """Single scans scatter more than a calibration's averages, and get a region of their own."""
+        native, model = self.native, self.fit.model
+        if isinstance(model, AutoTransfer):
+            regions = [region.after(self.fit.treatment.program) for region in model.regions_]
+        else:
+            regions = [self._region(native)]
+        if native.single_scans is not None and (fewer := int(np.median(native.scans)) - 1):
+            singles = by_scans.treatable(native.singly(), regions[0].distances)
+            regions.append(replace(self._region(singles), most_scans=fewer))
+        return regions
+
+    def _region(self, samples: Samples) -> Region:
         """It is judged before scatter correction and selection, which hide what makes a spectrum foreign."""
-        if isinstance(self.fit.model, AutoTransfer):
-            return [region.after(self.fit.treatment.program) for region in self.fit.model.regions_]
         level = self.training.level
         steps = [step for step in self.recipe.preprocessing if step.keeps_the_spectrum]
-        transformers, plain = Fitter(level, self.seed).transform_by(steps, self.native)
-        return [Domain().fit(plain.X, groups=inner_groups(plain, level)).region_.after(in_a_row(*transformers))]
+        transformers, plain = Fitter(level, self.seed).transform_by(steps, samples)
+        return Domain().fit(plain.X, groups=inner_groups(plain, level)).region_.after(in_a_row(*transformers))
 
     def _intervals(self) -> PredictionIntervals:
         nested, master = self.nested.predicted, self.master

@@ -67,4 +67,5 @@ def in_signal(X: np.ndarray, signal: str, wanted: str) -> np.ndarray:
 
 def conform(samples: Samples, like: Samples) -> Samples:
     X = in_signal(on_grid(samples.X, samples.wavelengths_nm, like.wavelengths_nm), samples.signal, like.signal)
-    return replace(samples, X=X, wavelengths_nm=like.wavelengths_nm, signal=like.signal, splices_nm=like.splices_nm)
+    axis_nm, splices_nm = like.wavelengths_nm, like.splices_nm
+    return replace(samples, X=X, wavelengths_nm=axis_nm, signal=like.signal, splices_nm=splices_nm, single_scans=None)

@@ -13,6 +13,7 @@ from analysis.chemometrics.inputs import as_spectra
 from analysis.recipes import describing
 from analysis.recipes.assembling import Assembly, disagreement, native_samples, trust_in
 from analysis.recipes.builtin import BUILT_IN, DERIVATIVE, SCATTER_CORRECTED
+from analysis.recipes.by_scans import Answers, held_out_answers
 from analysis.recipes.caching import clock
 from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.conforming import conform
@@ -29,7 +30,7 @@ from analysis.recipes.joining import join_units
 from analysis.recipes.model import FittedModel, Treatment
 from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
 from analysis.recipes.recipe import Recipe
-from analysis.recipes.report import Evaluation, Note, Report, Scores
+from analysis.recipes.report import Evaluation, Note, Report, ScansScore, Scores
 from analysis.recipes.samples import Level, Roles, Task
 from analysis.recipes.scoring import Predicted, cross_validate, predict
 from analysis.recipes.steps.models import Auto
@@ -165,7 +166,9 @@ class _Run:
             if self.is_transfer:
                 with self.stage(len(self.folds), _("Cross-validating on the first instrument")):
                     master = cross_validate(on_master(self.recipe), self.folds, self.seed)
-            assembly = Assembly(self.recipe, self.seed, self.training, fit, self.journal, nested, master)
+            tried = held_out_answers(nested.trials)
+            facts["by_scans"] = _errors_by_scans(tried)
+            assembly = Assembly(self.recipe, self.seed, self.training, fit, self.journal, nested, tried, master)
             model = assembly.model()
             if isinstance(self.recipe.model, Auto):
                 with self.stage(1, _("Fitting plain PLS to compare")):
@@ -248,3 +251,9 @@ def _referenced(found: Predicted | None) -> Predicted | None:
 def _scores(found: Predicted) -> Scores | None:
     known = _referenced(found)
     return known.scores() if known else None
+
+
+def _errors_by_scans(tried: list[Answers]) -> list[ScansScore]:
+    scored = [(answers.scans, found) for answers in tried if (found := _scores(answers.predicted))]
+    figures = [ScansScore(scans=scans, **found.model_dump(include={"rmse", "accuracy"})) for scans, found in scored]
+    return figures if len(figures) > 1 else []

@@ -148,6 +148,14 @@ class Evaluation(Data):
     test: Scores | None = None
 
 
+class ScansScore(Data):
+    """The nested error, or the share of right species, of answers that rest on so many scans."""
+
+    scans: int
+    rmse: Number = None
+    accuracy: Number = None
+
+
 class Points(Data):
     """The predictions of one set, in columns: one entry a row, or for species one a specimen."""
 
@@ -231,6 +239,8 @@ class Report(Data):
     n_folds: int = 0
     n_bands: int
     scores: Evaluation = Evaluation()
+    # Fewest scans first, where the calibration has several of a specimen.
+    by_scans: list[ScansScore] = []
     # Where there are too few trees to be the hold-out level.
     leave_one_tree_out: Scores | None = None
     # Plain PLS or PLS-DA on the same split and folds, for an automatic model.

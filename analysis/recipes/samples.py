@@ -1,12 +1,15 @@
 """The rows that a recipe works on, free of the database."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
 from lims.i18n import gettext_noop
+
+MOST_SINGLE_SCANS = 4
 
 
 class Level(StrEnum):
@@ -65,6 +68,8 @@ class Samples:
     splices_nm: tuple[float, ...] = ()
     # Where a run has joined units that are not independent: the specimens as they were given.
     recorded_specimens: np.ndarray | None = None
+    # Where rows are averages: a few of the scans behind each, as (row, scan, point). They show how single scans fare.
+    single_scans: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -102,7 +107,33 @@ class Samples:
             scans=self.scans[rows],
             marked_as_test=None if self.marked_as_test is None else self.marked_as_test[rows],
             recorded_specimens=None if self.recorded_specimens is None else self.recorded_specimens[rows],
+            single_scans=None if self.single_scans is None else self.single_scans[rows],
         )
+
+    def singly(self) -> "Samples":
+        """A row for each of the `single_scans`."""
+        if self.single_scans is None:
+            return self
+        rows, scans = np.nonzero(np.arange(self.single_scans.shape[1]) < self.scans[:, None])
+        return replace(self.without_spectra().take(rows), X=self.single_scans[rows, scans], scans=np.ones_like(rows))
+
+    def without_spectra(self) -> "Samples":
+        return replace(self, X=self.X[:, :0], single_scans=None)
+
+
+def joined(sets: Sequence[Samples]) -> Samples:
+    """Parts of one set, one after the other."""
+    arrays = ("X", "y", "states", "scans", "marked_as_test", "recorded_specimens", "single_scans")
+    held = [name for name in arrays if getattr(sets[0], name) is not None]
+    columns: dict[str, Any] = {name: np.concatenate([getattr(each, name) for each in sets]) for name in held}
+    units = {level: np.concatenate([each.units[level] for each in sets]) for level in sets[0].units}
+    return replace(sets[0], units=units, **columns)
+
+
+def picked_scans(counts: np.ndarray) -> np.ndarray:
+    """(row, pick): which of a row's scans are kept singly, spread over its faces. One with few repeats its last."""
+    picks = np.minimum(counts, MOST_SINGLE_SCANS)[:, None]
+    return np.minimum(np.arange(picks.max()), picks - 1) * counts[:, None] // picks
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,8 @@ class OutOfFold:
     """Each row as predicted by a fit of the whole recipe that had not seen its unit."""
 
     predicted: Predicted
+    # Each fold's fit, with the rows that it held out.
+    trials: Sequence[tuple[Fit, Samples]]
     # Of a recipe for the first instrument alone: its predictions of the standards' first spectra.
     of_standards: np.ndarray | None = None
 
@@ -88,18 +90,20 @@ def cross_validate(recipe: Recipe, folds: Sequence[Fold], seed: int, *, on_slave
     probability = np.zeros(len(scored)) if is_species else None
     of_standards = None if standards is None or on_slave else np.zeros(len(standards))
 
+    trials = []
     for done, fold in enumerate(folds):
         with progress.stage(done / len(folds), (done + 1) / len(folds)):
             fit = _fit_fold(recipe, fold, seed, on_slave)
         rows = fold.standard_rows if on_slave else fold.rows
         if rows is not None and rows.any():
-            found = predict(fit, scored.take(rows))
+            trials.append((fit, scored.take(rows)))
+            found = predict(*trials[-1])
             values[rows] = found.values
             if probability is not None:
                 probability[rows] = found.probability
         if standards is not None and of_standards is not None:
             of_standards[fold.standard_rows] = fit.predict(standards.master.X[fold.standard_rows])
-    return OutOfFold(Predicted(scored, values, probability), of_standards)
+    return OutOfFold(Predicted(scored, values, probability), trials, of_standards)
 
 
 def _fit_fold(recipe: Recipe, fold: Fold, seed: int, on_slave: bool) -> Fit:

@@ -13,7 +13,7 @@ from analysis.recipes.conforming import conform
 from analysis.recipes.holdout import Standards, Training, has_reference, inner_groups, inner_level
 from analysis.recipes.pipeline import Fit, Fitter, Journal, fit_recipe
 from analysis.recipes.recipe import Recipe
-from analysis.recipes.samples import Roles, Samples
+from analysis.recipes.samples import Roles, Samples, picked_scans
 from analysis.recipes.steps.base import Step, construct
 from analysis.recipes.steps.models import Auto
 from analysis.recipes.steps.transfer import SWCSS, Recalibrate
@@ -52,10 +52,15 @@ def pair_standards(roles: Roles) -> Standards | None:
 def _by_state(samples: Samples) -> Samples:
     state = group_of_row(samples.states, len(samples))
     weights = samples.scans[:, None].astype(np.float64)
+    scans, singles = np.bincount(state, samples.scans).astype(int), samples.singly()
+    of_single = group_of_row(singles.states, len(singles))
+    counts = np.bincount(of_single)
+    picked = np.argsort(of_single, kind="stable")[(np.cumsum(counts) - counts)[:, None] + picked_scans(counts)]
     return replace(
         samples.take(np.unique(state, return_index=True)[1]),
         X=group_means(samples.X * weights, state) / group_means(weights, state),
-        scans=np.bincount(state, samples.scans).astype(int),
+        scans=scans,
+        single_scans=singles.X[picked] if counts.max() > 1 and singles.scans.max() == 1 else None,
     )
 
 

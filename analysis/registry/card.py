@@ -42,7 +42,7 @@ def without_specimens(report: Report) -> Report:
 
     counts = ("n_calibration", "n_test", "n_fitted", "calibration_units", "test_units", "n_folds", "n_bands")
     split = ("holdout_level", "test_level", "split")
-    kept = ("task", *split, *counts, "scores", "leave_one_tree_out", "selected_nm", "importance", "notes")
+    kept = ("task", *split, *counts, "scores", "by_scans", "leave_one_tree_out", "selected_nm", "importance", "notes")
     return Report(
         **{name: getattr(report, name) for name in kept},
         raw_spectra=mean_only(report.transfer.slave_raw if report.transfer else report.raw_spectra),

@@ -10,6 +10,7 @@ from analysis.chemometrics.trust.limits import effective_count
 from analysis.chemometrics.trust.subspace import spread_sample
 from benchmarks.measured import measured
 from benchmarks.simulated_wood import scan_blocks
+from benchmarks.strangers import SCANS, roughened, stranger_trials
 from lims.errors import InputError
 
 
@@ -131,3 +132,21 @@ def test_soil_and_corn_are_flagged_by_a_wood_calibration(instrument):
         passed.extend(domain.predict(X[held]))
         assert not domain.predict(foreign).any()
     assert np.mean(passed) >= 0.94
+
+
+def test_another_material_is_flagged_through_scatter_and_noise_as_rough_as_barks():
+    rng, scans = np.random.default_rng(0), scan_blocks(240, 1)
+    domain = Domain().fit(roughened(scans.X[::2], 2, rng), groups=np.arange(120).repeat(SCANS))
+    # Wax and protein, as in a leaf: simulated bands at 1210 and 1510 nm.
+    other = sum(0.04 * np.exp(-0.5 * ((scans.wavelengths - centre) / 30) ** 2) for centre in (1210, 1510))
+    distances = domain.distances(roughened(scans.X[1::2] + other, 2, rng))
+
+    assert domain.predict(roughened(scans.X[1::2], 2, rng)).mean() > 0.96
+    assert np.mean(distances.pop("outline") > 1) > 0.85 > np.mean(np.max(list(distances.values()), axis=0) > 1)
+
+
+@pytest.mark.reference
+def test_measured_materials_are_told_apart_on_rough_surfaces():
+    passed, foreign, _mixed = np.mean(list(stranger_trials(1, seed=0)), axis=0)
+    assert passed > 0.95
+    assert foreign > 0.9

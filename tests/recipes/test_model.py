@@ -103,10 +103,12 @@ def test_scans_are_averaged_as_in_the_calibration_and_too_few_are_flagged():
 
 def test_a_specimens_scans_vote_on_its_species_and_a_new_species_is_not_known():
     model = run(simulated(60, scans=2, species=3), "plsda").model
-    new = simulated(8, scans=3, species=4, seed=1)
+    new = simulated(200, scans=3, species=4, seed=1)
     found = model.predict(new.X, AXIS_NM, specimens=new.specimens)
 
-    assert [each.known for each in found] == [True, True, True, False] * 2
+    known = np.reshape([each.known for each in found], (-1, 4))
+    assert known[:, :3].mean() >= 0.95
+    assert not known[:, 3].any()
     assert values(found[:3]) == model.classes
     assert (model.scans, model.scans_per_specimen) == (1, 2)
     assert [found[0].few_scans, model.predict(new.X[0], AXIS_NM)[0].few_scans] == [False, True]

@@ -349,6 +349,12 @@ class Length(Operation, kind="length"):
 
 
 @dataclass(frozen=True, eq=False)
+class Ratio(Operation, kind="ratio"):
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return X[:, :-1] / X[:, -1:]
+
+
+@dataclass(frozen=True, eq=False)
 class Tanh(Operation, kind="tanh"):
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return np.tanh(X)

@@ -12,7 +12,8 @@ from analysis.chemometrics.fitted.program import Program
 from analysis.chemometrics.folds import fold_of_row, group_of_row, splits
 from analysis.chemometrics.inputs import fit_spectra, new_spectra, real_setting
 
-from .limits import conformal_limit, effective_count, log_normal_limit
+from .limits import held_out_limit
+from .outline import RESOLUTION, coarse_slopes, outline_distances
 from .subspace import principal_axes, spread_sample
 
 DISTANCES = ("score_distance", "spectral_residual", "nearest_neighbour")
@@ -24,17 +25,15 @@ N_FOLDS = 10
 # A fold's components lie, as good as wholly, within so many of the whole sample's.
 FOLD_AXES = 80
 SHAPE_POINTS = 40
-# Spectra kept in single precision, or as text, differ by this share of their size, so no limit is set below it.
-RESOLUTION = 1e-6
 
 
 class Domain(BaseEstimator):
     """Flags spectra unlike the calibration's, by three distances in and from its principal components.
 
     The score distance finds extremes of the known variation, the spectral residual finds features never seen, and
-    the distance to the nearest neighbour finds gaps between clusters. A spectrum must pass all three. A set fits its
-    own components too well, so the limits come from groups held out in turn. `level` is the share of new spectra of
-    the calibration's kind that the limits are set to pass; small sets fall a little short of it.
+    the distance to the nearest neighbour finds gaps between clusters. A spectrum must pass all three, and the test
+    of its `outline`. A set fits its own components too well, so the limits come from groups held out in turn. `level`
+    is the share of new spectra of the calibration's kind that they are set to pass; small sets fall a little short.
 
     Give it spectra before scatter correction and band selection: those hide the differences that it looks for.
     """
@@ -51,8 +50,10 @@ class Domain(BaseEstimator):
         group = group_of_row(group[rows] if group.any() else None, len(rows))
         chains = _within_limits(X, rows, group, each)
         if X.shape[1] > SHAPE_POINTS:
-            shapes = _shapes(X.shape[1])
+            # The wide scatter of a small calibration can cover a weak spectrum of another material, but not its bands.
+            shapes = coarse_slopes(X.shape[1], SHAPE_POINTS, normalised=True)
             chains.append([*shapes, *_within_limits(op.through(shapes, X[rows]), slice(None), group, each)[1]])
+            chains.append(outline_distances(X[rows], group, self.level))
         self.program_ = Program.of(op.Branches(chains))
         return self
 
@@ -63,8 +64,11 @@ class Domain(BaseEstimator):
     def distances(self, X: ArrayLike) -> dict[str, np.ndarray]:
         """Each distance as a share of its limit: above 1 is outside."""
         X = new_spectra(self, X)
-        score, residual, nearest, *of_shape = self.program_(X).T
-        return dict(zip(DISTANCES, (score, np.max([residual, *of_shape], axis=0), nearest), strict=True))
+        shares = self.program_(X)
+        score, residual, nearest = shares[:, :3].T
+        residual = np.maximum(residual, shares[:, 3:4].max(axis=1, initial=0))
+        found = dict(zip(DISTANCES, (score, residual, nearest), strict=True))
+        return found | {"outline": shares[:, 4:].max(axis=1, initial=0)}
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """True for each spectrum that is in the domain."""
@@ -87,20 +91,10 @@ def _within_limits(X: np.ndarray, rows: np.ndarray | slice, group: np.ndarray, l
     # A rotation onto the sample's own axes keeps every distance, and makes the folds cheap for wide spectra.
     held_out = _held_out_distances(centred @ axes, group, components)
     smallest = RESOLUTION * np.array([1, np.linalg.norm(mean) + np.sqrt(variances.sum()) or 1, 1])
-    limits = np.maximum([_limit(values, group, level) for values in held_out], smallest)
+    limits = np.maximum([held_out_limit(values, group, level) for values in held_out], smallest)
     # Scores work the other way round: in a small set, the rows that shaped the axes lie furthest along them.
-    limits[0] = max(limits[0], _limit(op.through(chains[0], X[rows])[:, 0], group, level))
+    limits[0] = max(limits[0], held_out_limit(op.through(chains[0], X[rows])[:, 0], group, level))
     return [[*chain, op.linear(np.array([1 / limit]))] for chain, limit in zip(chains, limits, strict=True)]
-
-
-def _shapes(columns: int) -> op.Chain:
-    """Coarse slopes, scaled to unit length.
-
-    The wide scatter of a small calibration can cover a weak spectrum of another material, but its bands lie elsewhere.
-    """
-    means = op.bin_means(np.linspace(0, columns, SHAPE_POINTS, endpoint=False).astype(int), columns)
-    slopes = op.Band(SHAPE_POINTS, np.arange(SHAPE_POINTS - 1), np.tile([-1.0, 1.0], (SHAPE_POINTS - 1, 1)))
-    return [means, slopes, op.Normalise(float(np.finfo(float).tiny))]
 
 
 def _distances(known: np.ndarray, mean: np.ndarray, axes: np.ndarray, variances: np.ndarray) -> list[op.Chain]:
@@ -122,10 +116,3 @@ def _held_out_distances(X: np.ndarray, group: np.ndarray, components: int) -> np
         axes = np.pad(axes, ((0, X.shape[1] - len(axes)), (0, 0)))
         found[held] = op.Branches(_distances(X[kept], mean, axes, variances))(X[held])
     return found.T
-
-
-def _limit(values: np.ndarray, group: np.ndarray, level: float) -> float:
-    """The fitted limit, raised to the observed one for a heavy tail, but not so far that stray scans could set it."""
-    count = effective_count(values, group)
-    fitted = log_normal_limit(values, level, count)
-    return float(np.clip(conformal_limit(values, level, count), fitted, 1.5 * fitted))

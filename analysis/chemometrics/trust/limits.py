@@ -39,3 +39,10 @@ def student_factor(level: float, count: float) -> float:
     """The one-sided prediction limit of a normal law, in standard deviations estimated from `count` values."""
     # Below three degrees of freedom the limit would be so far out that it said nothing.
     return float(t.ppf(level, max(count - 1, 3)) * np.sqrt(1 + 1 / count))
+
+
+def held_out_limit(values: np.ndarray, group: np.ndarray, level: float) -> float:
+    """The fitted limit, raised to the observed one for a heavy tail, but not so far that stray scans could set it."""
+    count = effective_count(values, group)
+    fitted = log_normal_limit(values, level, count)
+    return float(np.clip(conformal_limit(values, level, count), fitted, 1.5 * fitted))

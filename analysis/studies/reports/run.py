@@ -16,7 +16,7 @@ from lims.core.models import User
 from . import charts, maps, methods
 from .blocks import Block, Cell, Figure, Fixed, Notice, Section, Stat, Stats, Table, Text, as_range, like, percent
 from .errors import error_label, figure_of, interval_hint, within_groups
-from .scores import checks_tables, recall_table, statistics_table
+from .scores import checks_tables, recall_table, scans_tables, statistics_table
 from .subject import Subject, meaning_of
 
 MEMBERS_SHOWN = 8
@@ -95,7 +95,7 @@ def statistics_tables(report: Report, subject: Subject) -> list[Table]:
         (_("Cross-validation on the first instrument"), report.transfer.master if report.transfer else None),
     ]
     found = {label: each for label, each in sets if each}
-    return [statistics_table(found, subject)] if found else []
+    return [statistics_table(found, subject), *scans_tables(report.by_scans, subject)] if found else []
 
 
 def _accuracy(report: Report, subject: Subject) -> list[Block]:

@@ -1,11 +1,11 @@
 """The statistics of a set of predictions, for a run and for a later validation alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from django.utils.translation import gettext as _
 
-from analysis.recipes.report import Points, RegressionScores, Scores, SpeciesScores
+from analysis.recipes.report import Points, RegressionScores, ScansScore, Scores, SpeciesScores
 from lims.i18n import paragraph
 
 from . import charts
@@ -51,6 +51,18 @@ def _row(label: str, scores: Scores) -> list[Cell]:
         return [label, scores.n, percent(scores.accuracy), percent(scores.balanced_accuracy)]
     ratios = (Fixed(value, 2) for value in (scores.rpd, scores.rpiq, scores.rer, scores.slope))
     return [label, scores.n, scores.rmse, Fixed(scores.r2), like(scores.bias, scores.rmse), scores.sep, *ratios]
+
+
+def scans_tables(figures: Sequence[ScansScore], subject: Subject) -> list[Table]:
+    header = _("Accuracy (%)") if subject.is_species else subject.with_unit("RMSECV")
+    rows: list[list[Cell]] = [
+        [each.scans, percent(each.accuracy) if subject.is_species else each.rmse] for each in figures
+    ]
+    caption = _(
+        "From the nested cross-validation. Each answer's interval or probability allows for its number of scans."
+    )
+    title = _("By the number of scans")
+    return [Table("scans", title, [_("Scans of a specimen"), header], rows, caption, is_wide=False)] if rows else []
 
 
 def recall_table(scores: SpeciesScores, source: str) -> Table:

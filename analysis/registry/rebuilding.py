@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.datasets import freezing
 from analysis.datasets.models import Dataset
 from analysis.studies.models import ROLES, Experiment, Run, Study
-from analysis.studies.runs import queue_run, was_not_stopped
+from analysis.studies.runs import made_up_name, queue_run, title_of, was_not_stopped
 from analysis.studies.studies import start_study
 from lims.core.history import acting
 from lims.core.models import Role, User
@@ -90,15 +90,17 @@ def rebuild(user: User, version: ModelVersion) -> Run:
     run = run_of(version)
     if (datasets := _refrozen(user, run)) == run.datasets:
         raise ConflictError(_("Nothing has changed since this model's data were frozen."))
+    # A name that was made up from the dataset's is made up anew.
+    name = "" if run.name == made_up_name(title_of(run.parsed_recipe), run) else run.name
     with acting(user):
-        own = {"project": run.project, "name": run.name, "seed": run.seed}
+        own: dict[str, Any] = {"project": run.project, "name": name, "seed": run.seed}
         return _same_run(run, datasets) or queue_run(user, recipe=run.recipe_for_reuse, **own, **datasets)
 
 
 def _rebuild_study(user: User, study: Study) -> Study:
     datasets = _refrozen(user, study)
     with acting(user):
-        own = {"project": study.project, "name": study.name, "seed": study.seed, "previous": study}
+        own: dict[str, Any] = {"project": study.project, "name": study.name, "seed": study.seed, "previous": study}
         return _same_study(study, datasets) or start_study(user, design=study.design, **own, **datasets)
 
 
@@ -109,11 +111,11 @@ def _validate_again(user: User, version: ModelVersion, dataset: Dataset) -> Vali
 
 def outdated_work(user: User) -> Work:
     """What is outdated, not yet made again, and this user's to rebuild."""
-    at_work = ModelVersion.objects.readable_by(user, Role.EDITOR).at_work().with_outdated()
+    versions = ModelVersion.objects.readable_by(user, Role.EDITOR).exclude(status=Status.RETIRED).with_outdated()
     datasets = Dataset.objects.readable_by(user, Role.EDITOR).outdated().filter(rebuilds=None)
     # An outdated model hands its validations on to its rebuild.
     validations = Validation.objects.filter(
-        version__in=at_work.filter(is_outdated=False).values("pk"),
+        version__in=versions.filter(is_outdated=False).values("pk"),
         dataset__in=Dataset.objects.readable_by(user).outdated(),
     )
     studies = Study.objects.readable_by(user, Role.EDITOR).with_outdated().filter(is_outdated=True, clones=None)
@@ -127,7 +129,7 @@ def outdated_work(user: User) -> Work:
 
     return Work(
         [each for each in datasets if each.is_open_to(user) and each.current_edition() == each],
-        [each for each in at_work.filter(is_outdated=True) if each.is_open_to(user) and not successor_of(each)],
+        [each for each in versions.filter(is_outdated=True) if each.is_open_to(user) and not successor_of(each)],
         [each for each in validations if each.dataset.is_open_to(user) and not is_repeated(each)],
         [each for each in studies if each.is_open_to(user)],
     )

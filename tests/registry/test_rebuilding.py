@@ -120,6 +120,17 @@ def test_one_action_rebuilds_all_that_a_correction_touched(client_of, editor, pa
     assert again == {"datasets": [], "runs": [], "validations": [], "studies": [], "problems": []}
 
 
+def test_every_candidate_is_rebuilt_once_however_often_it_was_outdated(editor, version, specimens):
+    other = build(editor, version.run.calibration, seed=1)
+    for specimen in specimens[:2]:
+        correct(editor, specimen)
+        made = rebuilding.rebuild_all(editor, rebuilding.outdated_work(editor))
+        work_off()
+        assert [run.seed for run in made.runs] == [version.run.seed, other.run.seed]
+    assert made.runs[0].name == "PLS on Strength · Master v3"
+    assert ModelVersion.objects.count() == 6
+
+
 def test_what_cannot_be_rebuilt_is_named_and_holds_up_nothing(client_of, editor, version, specimens, later):
     correct(editor, specimens[0])
     with acting(editor):

@@ -19,7 +19,7 @@ def number_rebuilds(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("datasets", "0001_initial")]
+    dependencies = [("datasets", "0001_initial"), ("core", "0002_event_entries")]
 
     operations = [
         migrations.RemoveField("datasetspecimen", "frozen_species"),

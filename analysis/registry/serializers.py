@@ -174,11 +174,18 @@ class RebuildRequest(serializers.Serializer):
     studies = serializers.BooleanField(default=False, help_text="Also run the outdated studies again.")
 
 
+class IdsField(serializers.ListField):
+    child = serializers.IntegerField()
+
+    def to_representation(self, records: Any) -> list[int]:
+        return [record.pk for record in records]
+
+
 class RebuiltSerializer(serializers.Serializer):
-    datasets = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
-    runs = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
-    validations = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
-    studies = serializers.PrimaryKeyRelatedField(many=True, read_only=True)  # type: ignore[var-annotated]
+    datasets = IdsField()
+    runs = IdsField()
+    validations = IdsField()
+    studies = IdsField()
     problems = serializers.ListField(child=serializers.CharField(), help_text="What could not be rebuilt, and why.")
 
 

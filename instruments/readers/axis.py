@@ -7,6 +7,8 @@ import numpy as np
 
 from instruments.readers.errors import FormatError
 from lims.i18n import gettext as _
+from lims.sheets.account import Question, Undecided
+from lims.sheets.choices import SheetChoices
 
 # From the far ultraviolet to the far infrared (10 cm⁻¹). Anything else is pixels, minutes or some other quantity.
 SHORTEST_NM, LONGEST_NM = 100.0, 1e6
@@ -23,7 +25,7 @@ class Unit(StrEnum):
 
 
 UNIT_SPELLINGS = {
-    Unit.WAVENUMBER: r"1\s*/\s*cm|cm\s*\^?\s*(-1|⁻¹)|wave[ _]?number|波数",
+    Unit.WAVENUMBER: r"1\s*/\s*cm|cm\s*\^?\s*(-1|⁻¹)",
     Unit.MICROMETRE: r"micromet|micron|(?<![a-z])[uµμ]m(?![a-z])",
     Unit.NANOMETRE: r"nanomet|(?<![a-z])nm(?![a-z])",
 }
@@ -31,7 +33,22 @@ UNIT_SPELLINGS = {
 
 def unit_named(label: str) -> Unit | None:
     """The unit that a heading such as "Wavelength (nm)" or "1/CM" states, if any."""
-    return next((unit for unit, spelling in UNIT_SPELLINGS.items() if re.search(spelling, label.lower())), None)
+    # "Wavenumber" is often said of any axis, so a unit beside the word comes first.
+    spellings = (*UNIT_SPELLINGS.items(), (Unit.WAVENUMBER, "wave[ _]?number|波数"))
+    return next((unit for unit, spelling in spellings if re.search(spelling, label.lower())), None)
+
+
+def chosen_axis(choices: SheetChoices, points: int) -> np.ndarray | None:
+    """The axis that the user gave for spectra of so many points, if any."""
+    if choices.axis_values and len(choices.axis_values) != points:
+        text = _(
+            "The spectra have %(points)s points, but the chosen axis has %(count)s. Choose another axis, "
+            "or say which columns or rows the spectra run over."
+        )
+        raise Undecided(Question(text % {"points": points, "count": len(choices.axis_values)}, "values_at"))
+    if choices.axis_ends:
+        return np.linspace(*choices.axis_ends, points).round(9)
+    return np.array(choices.axis_values) if choices.axis_values else None
 
 
 def guess_unit(axis: np.ndarray) -> Unit:

@@ -11,7 +11,7 @@ import numpy as np
 
 from instruments.readers import archives
 from instruments.readers.errors import UnreadableFile
-from instruments.readers.formats import load, read_bytes, recognise
+from instruments.readers.formats import load, read_bytes
 from instruments.readers.spectra import Metadata, Spectra
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -29,8 +29,10 @@ def describe_file(path: str | PathLike[str]) -> str:
         return "\n".join(_archive_lines(data, name))
     try:
         return "\n".join(_spectra_lines(read_bytes(data, name)))
-    except UnreadableFile:
-        if lines := list(_plain_table_lines(data, name)):
+    except UnreadableFile as error:
+        # A table with spectra was refused for a reason that the user needs to hear.
+        is_plain = error.account and not error.account.parts and error.account.questions[-1].choice == "axis_at"
+        if is_plain and (lines := list(_plain_table_lines(data, name))):
             return "\n".join(lines)
         raise
 
@@ -84,18 +86,13 @@ def _column_lines(spectra: Spectra) -> Iterator[str]:
 
 
 def _plain_table_lines(data: bytes, name: str) -> Iterator[str]:
-    """Nothing for prose, or for a table that has wavelengths and was refused for another reason."""
+    """Nothing for prose."""
     from instruments.planning.roles import Role, guess_roles
-    from instruments.readers import table as table_format
-    from instruments.readers.table.layout import find_layout
     from lims.sheets import find_table
     from lims.sheets.grid import read_grids
 
     try:
-        grids = list(read_grids(data, name)) if recognise(data) is table_format else []
-        if not grids or any(map(find_layout, grids)):
-            return
-        table = find_table(max(grids, key=len))
+        table = find_table(max(read_grids(data, name), key=len))
     except InputError:
         return
     widths = [table.body.width(row) for row in range(min(len(table), 100))]

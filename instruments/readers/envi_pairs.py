@@ -1,7 +1,6 @@
 """An ENVI library's two files as one: a zip of them, which is stored and read like any other original."""
 
 import re
-import zipfile
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import PurePosixPath
@@ -27,6 +26,8 @@ def data_names(header_name: str) -> list[str]:
 
 
 def joined(header: bytes, numbers: bytes) -> bytes:
+    import zipfile
+
     stream = BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         for name, content in zip(MEMBERS, (header, numbers), strict=True):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 from typing import Protocol, cast
 
 import numpy as np
@@ -13,6 +14,8 @@ from instruments.readers.errors import FormatError, UnreadableFile, half_a_libra
 from instruments.readers.spectra import Spectra
 from lims.errors import InputError
 from lims.i18n import gettext as _
+from lims.sheets.account import Undecided
+from lims.sheets.choices import SheetChoices
 
 MAX_FILE_BYTES = 512 * 2**20
 GZIP = b"\x1f\x8b\x08"
@@ -37,6 +40,8 @@ FORMATS = (
     "spectral_evolution",
     "table",  # Last: it takes whatever no vendor's reader knows.
 )
+# Their layout is the user's own, so their `parse` also takes the user's choices.
+TAKE_CHOICES = ("matlab", "table")
 
 
 class Format(Protocol):
@@ -48,9 +53,9 @@ class Format(Protocol):
     def parse(self, data: bytes, name: str) -> Spectra: ...
 
 
-def read(path: str | PathLike[str]) -> Spectra:
+def read(path: str | PathLike[str], choices: SheetChoices | None = None) -> Spectra:
     """Read the spectra of a file in any known format, or raise `UnreadableFile`."""
-    return read_bytes(load(path), Path(path).name)
+    return read_bytes(load(path), Path(path).name, choices)
 
 
 def load(path: str | PathLike[str]) -> bytes:
@@ -76,7 +81,7 @@ def _with_other_half(path: Path, content: bytes) -> bytes:
     return next((pair for name, pair in envi_pairs.paired(files) if name.lower() in own), content)
 
 
-def read_bytes(data: bytes, name: str) -> Spectra:
+def read_bytes(data: bytes, name: str, choices: SheetChoices | None = None) -> Spectra:
     """Like `read`. The name appears in messages and names the spectra; it never picks a reader."""
     _check_size(len(data), name)
     try:
@@ -89,14 +94,29 @@ def read_bytes(data: bytes, name: str) -> Spectra:
         reader = recognise(data)
         # Division by a dead pixel and overflow in a damaged file give non-finite values, which `Spectra` deals with.
         with np.errstate(all="ignore"):
-            spectra = reader.parse(data, name)
+            spectra = _parsed(reader, data, name, choices or SheetChoices())
     except UnreadableFile:
         raise
+    except Undecided as error:
+        refusal = UnreadableFile.because(name, error)
+        refusal.account = error.account
+        raise refusal from error
     except FormatError as error:
         raise UnreadableFile.because(name, error) from error
     except InputError as error:
         raise UnreadableFile(str(error)) from error
     return replace(spectra, format=spectra.format or _(reader.TITLE), names=_names(spectra, name))
+
+
+def _parsed(reader: Format, data: bytes, name: str, choices: SheetChoices) -> Spectra:
+    module = cast(ModuleType, reader)
+    kind = module.__name__.rpartition(".")[2]
+    spectra = module.parse(data, name, choices) if kind in TAKE_CHOICES else reader.parse(data, name)
+    if spectra.account.parts or len(spectra) < 3:
+        return spectra
+    from instruments.readers.table.sifting import without_statistics
+
+    return without_statistics(spectra, choices)
 
 
 def recognise(data: bytes) -> Format:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from instruments.readers.signals import Signal
 from instruments.readers.spectra import Metadata, Spectra
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 TITLE = gettext_noop("Ocean Optics ProcSpec")
 
@@ -46,22 +49,24 @@ def parse(data: bytes, name: str) -> Spectra:
         return _spectra(_tree(xml))
     except FormatError:
         raise
-    except (ElementTree.ParseError, SyntaxError, LookupError, ValueError, OverflowError) as error:
+    except (SyntaxError, LookupError, ValueError, OverflowError) as error:
         raise cut_short() from error
 
 
-def _tree(xml: bytes) -> ElementTree.Element:
+def _tree(xml: bytes) -> "Element":
     xml = re.sub(rb"&#\w+;", b"", xml.translate(None, NOT_PLAIN_TEXT))
     if b"<!DOCTYPE" in xml:
         raise cut_short()
     # Thousands of one-number elements are most of the file; as one text they parse several times faster.
-    return ElementTree.fromstring(xml.replace(b"<double>", b" ").replace(b"</double>", b" "))
+    from xml.etree.ElementTree import fromstring
+
+    return fromstring(xml.replace(b"<double>", b" ").replace(b"</double>", b" "))
 
 
-def _spectra(root: ElementTree.Element) -> Spectra:
+def _spectra(root: "Element") -> Spectra:
     parents = {child: parent for parent in root.iter() for child in parent}
 
-    def numbers(step: ElementTree.Element, tag: str) -> np.ndarray:
+    def numbers(step: "Element", tag: str) -> np.ndarray:
         """An array that a step shares with an earlier one is stored as a relative path to it."""
         element = step.findall(tag)[0]
         for part in filter(None, element.get("reference", "").split("/")):
@@ -83,12 +88,12 @@ def _spectra(root: ElementTree.Element) -> Spectra:
     )
 
 
-def _child(element: ElementTree.Element, step: str) -> ElementTree.Element:
+def _child(element: "Element", step: str) -> "Element":
     tag, _bracket, position = step.rstrip("]").partition("[")
     return [child for child in element if child.tag == tag][int(position or 1) - 1]
 
 
-def _metadata(source: ElementTree.Element) -> Metadata:
+def _metadata(source: "Element") -> Metadata:
     milliseconds = int(source.findtext("acquisitionTime/milliTime") or 0)
     model = (source.findtext("spectrometerClass") or "").rpartition(".")[2]
     return Metadata(

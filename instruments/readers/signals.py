@@ -77,8 +77,8 @@ def guess_signal(wavelengths_nm: np.ndarray, values: np.ndarray) -> Signal:
     complete = np.isfinite(rows).all(axis=0)
     if complete.sum() < 2:
         return Signal.UNKNOWN
-    typical, axis = np.median(rows[:, complete], axis=0), wavelengths_nm[complete]
-    low, middle, high = np.quantile(typical, [0.1, 0.5, 0.9])
+    typical, axis = _median(rows[:, complete]), wavelengths_nm[complete]
+    low, middle, high = np.interp([0.1, 0.5, 0.9], np.linspace(0, 1, len(typical)), np.sort(typical))
     if high > 200:
         return Signal.COUNTS
     if high > 6:
@@ -100,7 +100,13 @@ def _bands_point_up(wavelengths_nm: np.ndarray, spectrum: np.ndarray) -> bool:
         in_windows, in_bands = np.interp(pairs, wavelengths_nm, spectrum).T
         return bool((in_bands - in_windows).sum() > 0)
     # Elsewhere, bands are the rarer, outlying values.
-    return bool(spectrum.mean() > np.median(spectrum))
+    return bool(spectrum.mean() > _median(spectrum))
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """NumPy's own imports its masked arrays, which takes longer than reading a scan."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _sample(values: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from instruments.readers.axis import Unit, guess_unit, normalise, to_nanometres
 from instruments.readers.errors import FormatError
+from instruments.readers.likeness import with_gaps_as_nan
 from instruments.readers.signals import Signal, guess_signal
 from lims.i18n import gettext as _
 from lims.sheets.account import Account
@@ -60,7 +61,7 @@ class Spectra:
     metadata: tuple[Metadata, ...]
     # A table's other columns (ids, reference values) as text, one entry for each spectrum.
     columns: Mapping[str, Sequence[str]]
-    # Choices that the reader made, as sentences for the preview.
+    # Choices that the reader made, as sentences for the preview. They end with the account's own.
     notes: tuple[str, ...]
     format: str = ""
     # Of a table: each spectrum's row in the source, and the mark that settles "1,234" in `columns`.
@@ -93,13 +94,12 @@ class Spectra:
             raise FormatError(_("The axis and the spectra differ in their number of points."))
         if not np.isfinite(given_axis).all():
             raise FormatError(_("The axis has gaps. Give each point a wavelength."))
-        finite = np.isfinite(rows)
-        if not finite.any():
+        rows, gaps = with_gaps_as_nan(rows)
+        if gaps == rows.size:
             raise FormatError(_("The file holds no spectrum."))
         notes = list(notes)
-        if not finite.all():
-            rows = np.where(finite, rows, np.nan)
-            notes.append(_("Points without a value: %(count)d.") % {"count": finite.size - finite.sum()})
+        if gaps:
+            notes.append(_("Points without a value: %(count)d.") % {"count": gaps})
 
         chosen_unit = unit or guess_unit(given_axis)
         file_axis, rows = normalise(given_axis, rows, chosen_unit)
@@ -128,7 +128,7 @@ class Spectra:
         return len(self.values)
 
     def rows(self, kept: Sequence[int]) -> "Spectra":
-        """Only these spectra of one worksheet."""
+        """Only these spectra."""
         return replace(
             self,
             values=self.values[list(kept)],
@@ -136,7 +136,12 @@ class Spectra:
             metadata=tuple(self.metadata[row] for row in kept),
             columns={name: [cells[row] for row in kept] for name, cells in self.columns.items()},
             source_rows=self.source_rows and tuple(self.source_rows[row] for row in kept),
+            source_sheets=self.source_sheets and tuple(self.source_sheets[row] for row in kept),
+            joined={name: (sheet, tuple(rows[row] for row in kept)) for name, (sheet, rows) in self.joined.items()},
         )
+
+    def with_account(self, account: Account) -> "Spectra":
+        return replace(self, account=account, notes=(*self.notes, *account.sentences()))
 
     def origin(self, row: int, column: str = "") -> tuple[str, int]:
         """Where a spectrum, or its cell of a column, stands: the worksheet if that needs saying, and the row."""

@@ -102,6 +102,10 @@ class Account:
                 waiting.setdefault((part.reason, part.taken_by), []).append(part.place)
         return self.questions + [_left_out_question(places, *why) for why, places in waiting.items()]
 
+    def sentences(self) -> list[str]:
+        """What must be said where the sheet itself is not shown."""
+        return [each.text for each in (*self.assumptions, *self.open_questions(SheetChoices()))]
+
     def as_json(self, choices: SheetChoices) -> dict[str, Any]:
         return {
             "found": self.found.as_json(),

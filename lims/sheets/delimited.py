@@ -1,8 +1,10 @@
 """Delimited text into rows."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -19,10 +21,16 @@ _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*")
 
 
-def split_lines(text: str, most: int) -> list[str]:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").replace("\0", "").split("\n", most)
+def split_lines(source: str | bytes, most: int) -> list[str]:
+    """Bytes must be ASCII. They are read a line at a time, which saves a copy of the whole file."""
+    if isinstance(source, bytes):
+        lines = [line.rstrip(b"\r\n").decode() for line in islice(io.BytesIO(source), most + 1)]
+        if lines and not any("\r" in line or "\0" in line for line in lines):
+            return lines
+        source = source.decode()
+    if "\r" in source:
+        source = source.replace("\r\n", "\n").replace("\r", "\n")
+    return source.removeprefix("\ufeff").replace("\0", "").split("\n", most)
 
 
 def _neatness(line: str, separator: str) -> float:
@@ -69,7 +77,7 @@ def split_rows(lines: list[str], separator: str, joint: str, name: str) -> Itera
     """Each row with the number of the line on which it starts."""
     numbered = enumerate(lines, start=1)
     for number, line in numbered:
-        if _CODE_FENCE.fullmatch(line) or (number == 1 and _DECLARATION.fullmatch(line)):
+        if (line.startswith("`") and _CODE_FENCE.fullmatch(line)) or (number == 1 and _DECLARATION.fullmatch(line)):
             continue
         if joint == separator:
             yield number, line

@@ -16,9 +16,9 @@ from lims.sheets.text import decode_text
 
 _BLANKS = " \t\xa0\u3000"
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1e\u200b\u2060\ufeff]")
+_UNTIDY = re.compile(r"[^!-~]|['=]")
 _GUARDED = re.compile(r"""'('*[=+\-@].*)|="([^"]*)\"""", re.DOTALL)
 _CELLS_FOR_DECIMAL_MARK = 20_000
-_BREAK_WITHIN_CHINESE = re.compile(r"(?<=[一-鿿])[\r\n]+(?=[一-鿿])")
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -28,7 +28,9 @@ def is_workbook(content: bytes) -> bool:
 
 def one_line(heading: str) -> str:
     """A heading that was wrapped with Alt+Enter, as it reads."""
-    return heading if heading.isprintable() else " ".join(_BREAK_WITHIN_CHINESE.sub("", heading).split())
+    if heading.isprintable():
+        return heading
+    return " ".join(re.sub(r"(?<=[一-鿿])[\r\n]+(?=[一-鿿])", "", heading).split())
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,35 @@ class Grid:
         cells = self.lines[index].split(self.joint, -1 if limit is None else limit)[:limit]
         return [self.tidy(cell) for cell in cells]
 
+    def columns(self, columns: Sequence[int], depth: int | None = None) -> list[list[str]]:
+        """These columns' cells in every row, or in the first `depth` rows."""
+        if not columns:
+            return []
+        count = max(columns) + 1
+        rows = (line.split(self.joint, count) for line in self.lines[:depth])
+        picked = [cells[column] if column < len(cells) else "" for cells in rows for column in columns]
+        if _UNTIDY.search("".join(picked)):
+            picked = list(map(self.tidy, picked))
+        return [picked[start :: len(columns)] for start in range(len(columns))]
+
+    def column(self, column: int, depth: int | None = None) -> list[str]:
+        return self.columns([column], depth)[0]
+
+    def without(self, places: Sequence[Place]) -> "Grid":
+        """The grid as if these cells were empty."""
+        places = [place for place in places if place.worksheet in ("", self.worksheet)]
+        if not places:
+            return self
+        rows = []
+        for number, line in zip(self.row_numbers, self.lines, strict=True):
+            spans = [place.columns for place in places if not place.rows or place.rows[0] <= number <= place.rows[1]]
+            cells = [] if None in spans else line.split(self.joint) if spans else [line]
+            for first, last in filter(None, spans):
+                cells[first : last + 1] = [""] * len(cells[first : last + 1])
+            rows.append((number, self.joint.join(cells)))
+        emptied = _grid(self.name, rows, joint=self.joint)
+        return replace(self, lines=emptied.lines, row_numbers=emptied.row_numbers)
+
     def width(self, index: int) -> int:
         """The number of cells up to the last filled one."""
         return self.lines[index].rstrip(_BLANKS + self.joint).count(self.joint) + 1
@@ -106,11 +137,11 @@ def _grid(
     )
 
 
-def _from_text(text: str, name: str, separator: str = "") -> Grid:
+def _from_text(text: str | bytes, name: str, separator: str = "") -> Grid:
     lines = split_lines(text, limits.MAX_ROWS + 1)
     limits.check_shape(name, len(lines) - 1, 0)
     separator = separator or find_separator(lines)
-    joint = JOINT if separator == SPACES or '"' in text else separator
+    joint = JOINT if separator == SPACES or any('"' in line for line in lines) else separator
     return _grid(name, split_rows(lines, separator, joint, name), separator, joint=joint)
 
 
@@ -132,7 +163,7 @@ def read_grids(
     if is_workbook(content):
         grids = _from_workbook(content, name, hidden_too)
     else:
-        grids = [_from_text(decode_text(content, name, also_encodings), name)]
+        grids = [_from_text(content if content.isascii() else decode_text(content, name, also_encodings), name)]
     found = False
     for grid in filter(len, grids):
         found = True

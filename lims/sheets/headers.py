@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from statistics import median_low
 
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -67,7 +66,8 @@ def _by_shape(grid: Grid) -> int | None:
             return None
         if not any(map(is_number, rows[above])) and len(rows[above]) > 0.7 * len(rows[start]):
             return above
-    usual = median_low(map(len, rows[len(rows) // 2 :]))
+    lengths = sorted(map(len, rows[len(rows) // 2 :]))
+    usual = lengths[(len(lengths) - 1) // 2]
     return next(index for index, row in enumerate(rows) if len(row) >= usual or len(row) > max(3, 0.7 * usual))
 
 

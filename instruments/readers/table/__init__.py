@@ -1,19 +1,25 @@
-"""CSV, Excel and plain text tables, with the spectra in rows or in columns."""
+"""CSV, Excel and plain text tables, with the spectra in rows or in columns.
+
+Every possible reading is judged by what spectra are like (`layout`), the best is cut out of the sheet (`rows`,
+`columns`, `long`) and sifted (`sifting`), and worksheets are put together (`workbook`). Each step enters what it
+uses, leaves out or assumes in the account, and asks where the numbers do not decide.
+"""
 
 import re
-from contextlib import suppress
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
 
-from instruments.readers.errors import FormatError
 from instruments.readers.spectra import Spectra
-from instruments.readers.table.columns import read_columns
-from instruments.readers.table.habits import noted, tidied
-from instruments.readers.table.layout import InColumns, InRows, find_layout, with_last_column_first
-from instruments.readers.table.rows import read_rows
-from instruments.readers.table.worksheets import belonging_together, stacked, with_values_of
-from lims.errors import InputError
+from instruments.readers.table.values import with_values_of
+from instruments.readers.table.workbook import Workbook
+from instruments.readers.table.worksheets import on_one_axis, stack, title_column
 from lims.i18n import gettext as _
-from lims.i18n import gettext_noop
-from lims.sheets.grid import Grid, is_workbook, read_grids
+from lims.i18n import gettext_noop, listed
+from lims.sheets.account import Account, Assumption
+from lims.sheets.choices import SheetChoices
+from lims.sheets.grid import is_workbook, read_grids
+from lims.sheets.leftovers import chosen_grids, leave_out_as_chosen, leave_out_worksheet
 
 TITLE = gettext_noop("Table")
 
@@ -25,42 +31,31 @@ def recognises(data: bytes) -> bool:
     return is_workbook(data) or data.startswith(_UTF_16_MARKS) or len(_CONTROL_BYTES.findall(data[:4096])) < 8
 
 
-def _layouts(grids: list[Grid]) -> list[tuple[Grid, InRows | InColumns]]:
-    found = [(grid, layout) for grid in grids if (layout := find_layout(grid))]
-    found = found or [(grid, layout) for grid in map(with_last_column_first, grids) if (layout := find_layout(grid))]
-    if not found:
-        raise FormatError(
-            _(
-                "No wavelengths were found. Put them, in nm or cm⁻¹, in the header above the spectra, "
-                "or in a column before them. A sheet of test results alone is imported under Tests."
-            )
-        )
-    # A list of specimens numbered from 101 passes for a few tall spectra, but is small beside the real ones.
-    sizes = {grid.worksheet: len(grid) * grid.width(len(grid) // 2) for grid, _layout in found}
-    least = max(sizes.values()) / 10
-    return [(grid, layout) for grid, layout in found if isinstance(layout, InRows) or sizes[grid.worksheet] >= least]
+def parse(data: bytes, name: str, choices: SheetChoices | None = None) -> Spectra:
+    return Workbook(list(read_grids(data, name, hidden_too=True)), choices or SheetChoices()).read()
 
 
-def _read(grid: Grid, layout: InRows | InColumns) -> Spectra:
-    return tidied(read_rows(grid, layout) if isinstance(layout, InRows) else read_columns(grid, layout))
+def joined(
+    spectra: Spectra, content: bytes, name: str, choices: SheetChoices | None = None
+) -> tuple[Spectra, Account] | None:
+    """The spectra with the columns of a file of values, and that file's account. None if it does not describe them."""
+    account, choices, result = Account(), choices or SheetChoices(), spectra
+    for grid in chosen_grids(list(read_grids(content, name, hidden_too=True)), choices, account):
+        if found := with_values_of(result, grid, PurePosixPath(name).stem, account):
+            result = found
+        else:
+            leave_out_worksheet(account, grid, _("It holds no spectra, and no values that match them."))
+    leave_out_as_chosen(account, choices)
+    return None if result is spectra else (replace(result, notes=(*result.notes, *account.sentences())), account)
 
 
-def parse(data: bytes, name: str) -> Spectra:
-    grids = list(read_grids(data, name))
-    (grid, layout), *others = _layouts(grids)
-    spectral = {other.worksheet for other, _layout in others} | {grid.worksheet}
-    sheets = {grid.worksheet: _read(grid, layout)}
-    for grid, layout in others:
-        # A worksheet that cannot be read is named below, among those that were not.
-        with suppress(InputError):
-            sheets[grid.worksheet] = _read(grid, layout)
-    column, titles = belonging_together(sheets)
-    spectra = stacked({title: sheets[title] for title in titles}, column) if titles[1:] else sheets[titles[0]]
-    unread = []
-    for grid in (grid for grid in grids if grid.worksheet not in titles):
-        if grid.worksheet not in spectral and (described := with_values_of(spectra, grid)):
-            spectra = described
-        elif len(grid) > 2:
-            unread.append(grid.worksheet)
-    note = _("The spectra are those of “%(read)s”. These worksheets were not read: %(others)s.")
-    return noted(spectra, note % {"read": ", ".join(titles), "others": ", ".join(unread)}) if unread else spectra
+def stacked(files: Mapping[str, Spectra]) -> Spectra | None:
+    """The spectra of several files, by their titles, as one table. None unless all belong together."""
+    titles, parts = list(files), list(files.values())
+    if not all(on_one_axis(parts[0], part) and part.signal == parts[0].signal for part in parts):
+        return None
+    column, entries = title_column(titles, parts)
+    if not all(entries):
+        return None
+    text = _("These were read as one table: %(titles)s.") % {"titles": listed(titles[:12])}
+    return stack(parts, titles, column, entries).with_account(Account(assumptions=[Assumption(text)]))

@@ -1,168 +1,262 @@
 """A tall table: a column of wavelengths, then one spectrum a column. Two-column text is its simplest case."""
 
 import re
-from dataclasses import replace
+from collections.abc import Collection
+from itertools import pairwise, takewhile
 
 import numpy as np
 
+from instruments.planning.roles import role_named
 from instruments.readers.errors import FormatError
-from instruments.readers.signals import Signal, signal_named
-from instruments.readers.spectra import Spectra
-from instruments.readers.table.labels import names_the_axis, stated_signal, stated_unit
-from instruments.readers.table.layout import InColumns
-from instruments.readers.table.rows import by_distinct_name, listed, refuse_cut_rows, spectrum_names
+from instruments.readers.likeness import distinct, is_count, is_regular, median, runs, spaced
+from instruments.readers.table.labels import names_the_axis
+from instruments.readers.table.long import cut_long
+from instruments.readers.table.scans import (
+    Layout,
+    Lines,
+    Scans,
+    distinct_name,
+    refuse_faulty_rows,
+    unless_left_out,
+    with_unit,
+)
 from lims.i18n import gettext as _
-from lims.sheets import Grid, Table
-from lims.sheets.headers import is_summary, refuse_overflow, units_in
-from lims.sheets.numbers import is_missing, is_number
-from lims.sheets.table import column_letter
+from lims.sheets import Grid
+from lims.sheets.account import Account, Answer, Question, Undecided, Use
+from lims.sheets.choices import SheetChoices
+from lims.sheets.grid import one_line
+from lims.sheets.headers import is_summary, split_unit, units_in
+from lims.sheets.leftovers import leave_out_titles
+from lims.sheets.matrix import read_matrix
+from lims.sheets.numbers import is_missing, is_number, is_per_cent
+from lims.sheets.places import Place, column_letter, column_places
 
-_STAGES = {
-    "dark": re.compile(r"^dark|暗"),
-    "white": re.compile(r"^(?:white|ref(?:erence)?|background)\b|白板|参比"),
-    "sample": re.compile(r"^(?:sample|scope|raw)\s*(?:$|[a-z(\[])|^样品$"),
-    "processed": re.compile(r"^process"),
-}
 _COMMENT_MARKS = ("#", ";", "//", "%")
 
 
-def _points(grid: Grid, layout: InColumns) -> tuple[Table, list[list[str]], list[list[str]]]:
-    """The rows of the axis under their header, the full rows that describe the spectra, and the title rows."""
-    rows, column = layout.axis.positions, layout.column
-    width = max(grid.width(row) for row in rows[:: len(rows) // 50 + 1])
-    for index in sorted(set(range(rows[0], rows[-1])) - set(rows)):
-        if not grid.lines[index].startswith(_COMMENT_MARKS) and grid.lines[index] not in grid.lines[: rows[0]]:
-            _refuse_wavelength(grid, index, column)
-    outside = [index for index in (*range(rows[0]), *range(rows[-1] + 1, len(grid))) if not is_summary(grid.row(index))]
-    # Among many spectra the last few may lack a value, or stand under a merged cell.
-    shortest = width if width - column < 8 else column + 0.7 * (width - column)
-    full = [index for index in outside if grid.width(index) >= shortest and not grid.lines[index].startswith("##")]
-    for index in set(full) & {rows[0] - 1, rows[-1] + 1}:
-        label, *cells = grid.row(index)[column:]
-        values = cells[: width - column - 1]
-        is_spoiled = (is_missing(label) or label.startswith(("#", "inf"))) and not all(map(str.isdigit, values))
-        if values and all(map(is_number, values)) and (is_spoiled or re.search(r"\d{3}", label)):
-            _refuse_wavelength(grid, index, column)
-    if width - column == 2:
-        # Above one spectrum, "name, value" lines look like full rows: only the header and its units are.
-        last = rows[0] - 1
-        full = [index for index in full if index == last or (index == last - 1 and units_in(grid.row(last)))]
-    described = [grid.row(index) for index in full]
-    units = next((row for row in described[1:] if units_in(row)), [])
-    described = [row for row in described if row is not units and not all(map(is_missing, row))]
-    header = next((row for row in described if names_the_axis(row[column])), described[0] if described else [])
-    width = max(width, len(header) - next((i for i, cell in enumerate(reversed(header)) if cell), 0))
-    body = replace(grid, lines=[grid.lines[row] for row in rows], row_numbers=[grid.row_numbers[row] for row in rows])
-    refuse_overflow(body, width)
-    padding = [""] * width
-    table = Table((header + padding)[:width], (units + padding)[:width], body, decimal_mark=body.decimal_mark)
-    return table, [row + padding for row in described], [grid.row(index) for index in outside if index < rows[0]]
+def _blocks(grid: Grid, layout: Layout) -> list[Grid]:
+    """The sheet cut wherever words interrupt the axis, and it then starts anew or under other headings."""
+    rows, above = layout.axis.positions, set(grid.lines[: layout.axis.positions[0]])
+    turns, starts = {run.start for run in runs(layout.axis.values)}, []
+    width = grid.width(rows[0])
+    for point in (np.flatnonzero(np.diff(rows) > 1) + 1).tolist():
+        between = range(rows[point - 1] + 1, rows[point])
+        is_new = any(
+            grid.width(row) >= width > 2 and grid.lines[row] not in above and not any(map(is_number, grid.row(row)))
+            for row in between
+        )
+        if point in turns or is_new:
+            starts.append(next((row for row in between if not is_summary(grid.row(row))), rows[point]))
+    return [grid.only(range(*ends)) for ends in pairwise([0, *starts, len(grid)])]
 
 
-def _refuse_wavelength(grid: Grid, index: int, column: int) -> None:
-    raise FormatError(
-        _("Row %(row)s has “%(text)s” where a wavelength belongs. Correct it, or delete the row.")
-        % {"row": grid.row_numbers[index], "text": "".join(grid.row(index)[column : column + 1])[:40]}
-    )
+class TallTable:
+    def __init__(self, grid: Grid, layout: Layout, account: Account) -> None:
+        self.grid, self.layout, self.account = grid, layout, account
+        self.rows, self.column = layout.axis.positions, layout.axis_line
+        self.body = grid.only(self.rows)
+        self.span = (self.body.row_numbers[0], self.body.row_numbers[-1])
+        widths = np.array([grid.width(row) for row in self.rows[spaced(len(self.rows), 50)]], dtype=float)
+        self.width = int(median(widths) if grid.separator else max(map(grid.width, self.rows)))
+        self._check_rows_between()
+        self.described = self._describing_rows(int(median(widths)))
+        units = next((row for row in list(self.described)[1:] if units_in(self.described[row])), None)
+        self.units = self.described.pop(units) if units is not None else []
+        titled = (row for row, cells in self.described.items() if names_the_axis(self._corner(cells)))
+        self.header = next(titled, next(iter(self.described), None)) if layout.header is None else layout.header
+        self.width = max(self.width, 0 if self.header is None else grid.width(self.header))
+        self.headers = list(map(one_line, self._padded([] if self.header is None else grid.row(self.header))))
+        self.units = self._padded(self.units)
+        used = {*self.described, units}
+        leave_out_titles(account, grid, [row for row in range(self.rows[0]) if row not in used])
+        leave_out_titles(account, grid, [row for row in range(self.rows[-1] + 1, len(grid)) if row not in used])
+        account.use(Lines.of(grid, True, (row for row in used if row is not None)).places(), Use.HEADER)
 
+    def _padded(self, cells: list[str]) -> list[str]:
+        return (cells + [""] * self.width)[: self.width]
 
-def _holds_numbers(table: Table, column: int) -> bool:
-    return any(is_number(table.text(row, column)) for row in range(0, len(table), len(table) // 20 + 1))
+    def _corner(self, cells: list[str]) -> str:
+        """The cell that titles a row above the spectra."""
+        if self.column is not None:
+            return self._padded(cells)[self.column]
+        return "" if is_number(self.body.row(0, 1)[0]) and not self._counts(0) else cells[0]
 
+    def _counts(self, column: int) -> bool:
+        numbers = read_matrix(self.body.only(range(min(len(self.body), 50))), [column], ".").values[:, 0]
+        return is_count(numbers) and bool((np.abs(np.diff(numbers)) == 1).all())
 
-def _without_further_axes(table: Table, columns: list[int], values: np.ndarray, axis: np.ndarray) -> list[int]:
-    """Some programs repeat the axis before each spectrum, or give it in a second unit."""
-    kept = []
-    for index, column in enumerate(columns):
-        if np.array_equal(values[index], axis) or np.allclose(values[index] * axis, 1e7, rtol=1e-3):
-            continue
-        if names_the_axis(table.headers[column]) and np.nanmin(values[index]) >= 100:
-            raise FormatError(
-                _("The column %(column)s holds other wavelengths than the first. Save each axis in a file of its own.")
-                % {"column": column_letter(column)}
+    def _refuse_wavelength(self, row: int) -> Undecided:
+        text = _("Row %(row)s has “%(text)s” where a wavelength belongs. Correct it, or delete the row.")
+        words = {"row": self.grid.row_numbers[row], "text": self._corner(self.grid.row(row))[:40]}
+        return unless_left_out(text % words, Lines.of(self.grid, True, [row]).places())
+
+    def _check_rows_between(self) -> None:
+        between = sorted(set(range(self.rows[0], self.rows[-1])) - set(self.rows))
+        above = set(self.grid.lines[: self.rows[0]])
+        for row in between:
+            line = self.grid.lines[row]
+            if not line.startswith(_COMMENT_MARKS) and line not in above and any(map(is_number, self.grid.row(row))):
+                raise self._refuse_wavelength(row)
+        self.account.leave_out(Lines.of(self.grid, True, between).places(), _("It holds no measured point."))
+
+    def _describing_rows(self, width: int) -> dict[int, list[str]]:
+        """The rows above and below the points that say something of each spectrum."""
+        grid, rows, first = self.grid, self.rows, self.column or 0
+        # Among many spectra the last few may lack a value, or stand under a merged cell.
+        shortest = width if width - first < 8 else first + 0.7 * (width - first)
+        outside = (*range(rows[0]), *range(rows[-1] + 1, len(grid)))
+        full = [row for row in outside if grid.width(row) >= shortest and not grid.lines[row].startswith("##")]
+        # Columns of statistics leave the rows right above the points shorter still.
+        above = takewhile(
+            lambda row: grid.width(row) >= first + max(4, 0.35 * (width - first)), reversed(range(rows[0]))
+        )
+        adjoining = (row for row in above if grid.row_numbers[rows[0]] - grid.row_numbers[row] == rows[0] - row)
+        full = sorted({*full, *adjoining})
+        header = max((row for row in full if row < rows[0]), default=rows[0])
+        full = sorted({*full, *(row for row in range(header, rows[0]) if grid.width(row) > first + 2)})
+        described = {row: cells for row in full if not is_summary(cells := grid.row(row))}
+        for row in described.keys() & {rows[0] - 1, rows[-1] + 1} if self.column is not None else ():
+            label, *values = described[row][first:width]
+            is_spoiled = (is_missing(label) or label.startswith(("#", "inf"))) and not all(map(str.isdigit, values))
+            if values and all(map(is_number, values)) and (is_spoiled or re.search(r"\d{3}", label)):
+                raise self._refuse_wavelength(row)
+        if width - first == 2 or grid.separator == " ":
+            # Here "name, value" lines and prose look like full rows: only the header and its units are.
+            last = rows[0] - 1
+            described = {
+                row: cells
+                for row, cells in described.items()
+                if row == last or (row == last - 1 and units_in(grid.row(last)))
+            }
+        if self.layout.header is not None:
+            described = {self.layout.header: grid.row(self.layout.header)} | described
+        return {row: cells for row, cells in described.items() if not all(map(is_missing, cells))}
+
+    def _leave_out(self, columns: list[int], reason: str, *, looks_like_data: bool = False) -> None:
+        places = column_places(self.grid.worksheet, columns, self.span)
+        self.account.leave_out(places, reason, looks_like_data=looks_like_data)
+
+    def _constants(self) -> dict[int, str]:
+        """A long table of one spectrum repeats its specimen and values in every row."""
+        first, middle = self.body.row(0), self.body.row(len(self.body) // 2)
+        if sum(map(str.__ne__, first, middle)) < 2:
+            return {}
+        named = [c for c, text in enumerate(self.headers) if text and (c < (self.column or 0) or role_named(text))]
+        named = [column for column in named[:20] if column != self.column]
+        cells = zip(named, self.body.columns(named), strict=True)
+        return {column: texts[0] for column, texts in cells if texts[0] and len(set(texts)) == 1}
+
+    def _columns_of_numbers(self, constants: Collection[int]) -> list[int]:
+        columns = [column for column in range(self.width) if column != self.column and column not in constants]
+        sample = self.body.only(range(len(self.body))[spaced(len(self.body), 30)])
+        matrix = read_matrix(sample, columns, self.grid.decimal_mark or ".")
+        shares = dict(zip(columns, np.isfinite(matrix.values).mean(axis=0), strict=True))
+        words = {column for unread in matrix.unread.values() for column in unread}
+        # A list of settings beside the spectra holds a few numbers too.
+        sparse = [c for c in columns if not shares[c] or (shares[c] < 0.3 and (c in words or not self.headers[c]))]
+        counts = [c for c in columns[: (self.column or 0) + 1] if c not in sparse and self._counts(c)]
+        filled = [
+            c for c, cells in zip(sparse, self.body.columns(sparse), strict=True) if any(cells) or self.headers[c]
+        ]
+        self._leave_out(filled, _("It holds no measured spectrum."))
+        self._leave_out(counts, _("It counts the points."))
+        return sorted(set(columns) - {*sparse, *counts})
+
+    def _further_axes(self, columns: list[int], values: np.ndarray) -> list[int]:
+        """Some programs repeat the axis before each spectrum, or give it in a second unit."""
+        axis, found = self.layout.axis.values, []
+        for index, column in enumerate(columns):
+            ends = values[index, [0, -1]]
+            forms = [form for form in (axis, 1e7 / axis, axis / 1000, axis * 1000) if abs(form[0] / ends[0] - 1) < 1e-3]
+            if any(np.allclose(values[index], form, rtol=1e-7 if form is axis else 1e-3) for form in forms):
+                found.append(index)
+            elif self.column is not None and ends[0] >= 100 and self._is_other_axis(column, values[index]):
+                raise self._two_axes(column)
+        self._leave_out([columns[index] for index in found], _("It repeats the wavelengths."))
+        return found
+
+    def _is_other_axis(self, column: int, values: np.ndarray) -> bool:
+        values = values[np.isfinite(values)]
+        steps = np.diff(values)
+        is_even = len(steps) > 10 and (steps / steps.mean()).min() > 0.5 and is_regular(values)
+        return names_the_axis(self.headers[column]) or (is_even and (steps / steps.mean()).max() < 1.5)
+
+    def _two_axes(self, column: int) -> Undecided:
+        first, second = sorted((self.column or 0, column))
+        sheet, text = self.grid.worksheet, _("Read the spectra after column %(column)s")
+        parts = {first: Place(sheet, columns=(second, self.width - 1)), second: Place(sheet, columns=(0, second - 1))}
+        answers = tuple(
+            Answer(
+                text % {"column": column_letter(own)},
+                SheetChoices(axis_at=Place(sheet, None, (own, own)), leave_out=(rest,)),
             )
-        kept.append(index)
-    return kept
+            for own, rest in parts.items()
+        )
+        text = _("The column %(column)s holds other wavelengths than the first. Save each axis in a file of its own.")
+        return Undecided(Question(text % {"column": column_letter(column)}, "axis_at", answers))
+
+    def _fields(self, columns: list[int]) -> dict[str, list[str]]:
+        fields: dict[str, list[str]] = {}
+        for row, cells in self.described.items():
+            title, texts = self._corner(cells), [self._padded(cells)[column] for column in columns]
+            # The header's corner titles the wavelengths; the rest of it names the specimens.
+            name = title if title and not names_the_axis(title) else "specimen"
+            if any(texts):
+                unit = "%" if not split_unit(name)[1] and any(map(is_per_cent, texts)) else ""
+                fields[name := distinct_name(with_unit(name, unit), fields)] = texts
+                number = self.grid.row_numbers[row]
+                self.account.use(
+                    [Place(self.grid.worksheet, (number, number), (columns[0], columns[-1]))], Use.FIELDS, name
+                )
+        return fields
+
+    @property
+    def axis_words(self) -> list[str]:
+        above = (self.grid.row(row, 40) for row in reversed(range(self.rows[0])))
+        titles = [cell for cells in above for cell in cells[::-1] if names_the_axis(cell)]
+        own = [] if self.column is None else [self.units[self.column], self.headers[self.column]]
+        return [self.layout.axis.affix, *own, *titles[:1]]
+
+    def scans(self) -> Scans:
+        constants = self._constants()
+        if not (columns := self._columns_of_numbers(constants)):
+            raise FormatError(_("The table has wavelengths but no spectra."))
+        matrix = read_matrix(self.body, columns, self.grid.decimal_mark)
+        axes = self._further_axes(columns, matrix.values.T)
+        needed = columns[-1] + 1
+        counts = enumerate(matrix.cell_counts)
+        doubtful = (row for row, count in counts if not needed <= count <= self.width or row in matrix.unread)
+        refuse_faulty_rows(self.body, matrix, doubtful, self.headers, needed)
+        columns = np.delete(columns, axes).tolist()
+        if not columns:
+            raise FormatError(_("The table has wavelengths but no spectra."))
+        self.account.use(column_places(self.grid.worksheet, columns, self.span), Use.SPECTRA)
+        fields = self._fields(columns) if len(columns) > 1 else {}
+        for column, text in constants.items():
+            fields[name := distinct_name(self.headers[column], fields)] = [text] * len(columns)
+            self.account.use(column_places(self.grid.worksheet, [column], self.span), Use.FIELDS, name)
+        whole = (self.grid.row_numbers[min([self.rows[0], *self.described])], self.span[1])
+        return Scans(
+            self.layout.axis.values,
+            np.delete(matrix.values, axes, axis=1).T.copy(),
+            Lines.of(self.grid, True, self.rows),
+            Lines.of(self.grid, False, columns, whole),
+            fields,
+            self.axis_words,
+            signal_words=self.axis_words[-1:] if names_the_axis(self.axis_words[-1]) else [],
+            decimal_mark=self.grid.decimal_mark,
+            headings=[f"{self.headers[column]} {self.units[column]}".strip() for column in columns],
+        )
 
 
-def _one_measurement(headers: list[str], values: np.ndarray) -> tuple[np.ndarray, str] | None:
-    """The spectrum and its heading, where the columns are the dark, white and sample signals of one scan."""
-    stage = {name: i for name, word in _STAGES.items() for i, text in enumerate(headers) if word.search(text.lower())}
-    results = [i for i, text in enumerate(headers) if signal_named(text, values[i]) not in (None, Signal.COUNTS)]
-    if not stage.keys() & {"dark", "white"} or len({*stage.values(), *results}) < len(headers):
-        return None
-    if results or "processed" in stage:
-        chosen = results[0] if results else stage["processed"]
-        return values[chosen], headers[chosen]
-    if not stage.keys() >= {"white", "sample"}:
-        return None
-    dark = values[stage["dark"]] if "dark" in stage else 0.0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = (values[stage["sample"]] - dark) / (values[stage["white"]] - dark)
-    return ratio, f"{headers[stage['sample']]} ÷ {headers[stage['white']]}"
-
-
-def _read_stacked(table: Table, layout: InColumns) -> Spectra:
-    """A long table, with a row for each point of each spectrum."""
-    axis = layout.axis.values
-    points = len(np.unique(axis))
-    others = [column for column in range(len(table.headers)) if column != layout.column]
-    cells = {column: table.texts(column) for column in others}
-    varying = [column for column in others if len(set(cells[column][:points])) > 1 and column > layout.column]
-    if len(axis) % points or (axis.reshape(-1, points) != axis[:points]).any() or len(varying) != 1:
-        raise FormatError(_("The wavelengths repeat down the table. Give each spectrum a column or a row of its own."))
-    values = table.matrix(varying).reshape(-1, points)
-    constant = [column for column in others if len(set(cells[column][:points])) == 1]
-    columns = by_distinct_name((table.label(column), cells[column][::points]) for column in constant)
-    spectra = Spectra.build(
-        axis[:points],
-        values,
-        unit=stated_unit([table.headers[layout.column]]),
-        signal=stated_signal([table.headers[varying[0]]], values),
-        names=spectrum_names(columns),
-        columns=columns,
-    )
-    return replace(spectra, source_rows=tuple(table.row_numbers[::points]), decimal_mark=table.decimal_mark)
-
-
-def read_columns(grid: Grid, layout: InColumns) -> Spectra:
-    table, described, above = _points(grid, layout)
-    axis, first, notes = layout.axis.values, layout.column, []
-    if len(np.unique(axis)) < 0.7 * len(axis):
-        return _read_stacked(table, layout)
-    # Whole numbers before the axis count its rows or pixels.
-    columns = [column for column in range(first) if not all(map(str.isdigit, table.texts(column)))]
-    filled = {c: _holds_numbers(table, c) for c in (*columns, *range(first + 1, len(table.headers)))}
-    columns = [column for column in filled if filled[column]]
-    if empty := [table.headers[c] for c in filled if c > first and table.headers[c] and not filled[c]]:
-        notes.append(_("Columns without numbers were left out: %(columns)s.") % {"columns": listed(empty)})
-    if not columns:
-        raise FormatError(_("The table has wavelengths but no spectra."))
-    refuse_cut_rows(table, columns[-1] + 1)
-    values = table.matrix(columns).T
-    kept = _without_further_axes(table, columns, values, axis)
-    columns, values = [columns[index] for index in kept], values[kept]
-    headings = [f"{table.headers[column]} {table.units[column]}".strip() for column in columns]
-    titles = [cell for row in above for cell in row if names_the_axis(cell)][::-1]
-    unit = stated_unit([layout.axis.affix, table.units[first], table.headers[first], *titles[:1]])
-    if measurement := _one_measurement(headings, values):
-        spectrum, heading = measurement
-        notes.append(_("The columns are the stages of one scan. “%(column)s” was read.") % {"column": heading})
-        return Spectra.build(axis, spectrum, unit=unit, signal=stated_signal([heading], spectrum), notes=notes)
-    signals = {stated_signal([heading], spectrum) for heading, spectrum in zip(headings, values[:50], strict=False)}
-    if len(signals) > 1 and None not in signals and len(columns) == len(signals):
-        notes.append(_("The columns are the stages of one scan. “%(column)s” was read.") % {"column": headings[0]})
-        return Spectra.build(axis, values[0], unit=unit, signal=stated_signal(headings[:1], values[0]), notes=notes)
-    signal = stated_signal([*headings[:1], *titles[:1]], values) if len(signals) == 1 else None
-    if len(columns) > 1 and not described:
-        notes.append(_("The columns have no header. Each was read as a spectrum of its own."))
-    # The header's corner titles the wavelengths; the rest of it names the specimens.
-    named = by_distinct_name(
-        (row[first] if row[first] and not names_the_axis(row[first]) else "specimen", [row[c] for c in columns])
-        for row in described
-        if len(columns) > 1 and not (signal and [row[c] for c in columns] == [row[columns[0]]] * len(columns))
-    )
-    spectra = Spectra.build(
-        axis, values, unit=unit, signal=signal, names=spectrum_names(named), columns=named, notes=notes
-    )
-    return replace(spectra, decimal_mark=table.decimal_mark)
+def cut_columns(grid: Grid, layout: Layout, account: Account, choices: SheetChoices) -> Scans | list[Grid]:
+    """The scans, or else the blocks of a sheet that holds several tables."""
+    if layout.axis_line is not None and (blocks := _blocks(grid, layout))[1:]:
+        return blocks
+    table = TallTable(grid, layout, account)
+    if table.column is None:
+        return table.scans()
+    account.use(column_places(grid.worksheet, [table.column], table.span), Use.AXIS)
+    if len(distinct(layout.axis.values)) < 0.7 * len(layout.axis.values):
+        return cut_long(table.body, table.headers, layout, table.axis_words, account, choices)
+    return table.scans()

@@ -1,7 +1,7 @@
-"""What people add to or leave out of a table of spectra: rows of means, codes written once, numbered repeats."""
+"""What people add to or leave out of a table of spectra: codes written once, numbered repeats."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -9,32 +9,13 @@ from itertools import accumulate, pairwise
 from instruments.planning.names import Codes, Named, Pattern, suggest_pattern
 from instruments.planning.roles import Role, guess_roles, role_named
 from instruments.readers.spectra import Spectra
-from instruments.readers.table.rows import by_distinct_name, spectrum_names
+from instruments.readers.table.scans import by_distinct_name, spectrum_names
 from lims.i18n import gettext as _
-from lims.sheets.headers import SUMMARY_LABEL
+from lims.sheets.account import Account, Assumption
 from lims.sheets.numbers import is_missing
 
-_MEAN = re.compile(
-    r"(?:(?:.+[-_ (])?(?:mean|avg|average)(?: spectrum)?|.*(?:平均值?|均值|平均光谱))[)）]?", re.IGNORECASE
-)
 _REPEAT = re.compile(r"(.+?)(?:[-_ .#(（]+[a-z]{0,4}\d{0,5}|(?<=\d)[a-z]\d?)[)）]?(?:\.[a-z]{3}){0,2}", re.IGNORECASE)
 _WRITTEN_ONCE = (Role.SPECIMEN, Role.TREE, Role.SITE, Role.SPECIES, Role.FACE, Role.SPLIT)
-
-
-def noted(spectra: Spectra, note: str) -> Spectra:
-    return replace(spectra, notes=(*spectra.notes, note))
-
-
-def _without_summaries(spectra: Spectra) -> Spectra:
-    """A mean beside its scans would count as one more specimen, made of the others."""
-    means = set(filter(_MEAN.fullmatch, set(spectra.names)))
-    # Without a mean beside it, SD or MAX is as likely a code.
-    labels = means and means | set(filter(SUMMARY_LABEL.fullmatch, set(spectra.names)))
-    kept = [row for row, name in enumerate(spectra.names) if name not in labels]
-    if not means or len(kept) < len(spectra) / 2:
-        return spectra
-    note = _("Spectra worked out from the others were left out: %(count)s, such as “%(name)s”.")
-    return noted(spectra.rows(kept), note % {"count": len(spectra) - len(kept), "name": min(means)})
 
 
 def _is_written_once(cells: Sequence[str]) -> bool:
@@ -43,13 +24,14 @@ def _is_written_once(cells: Sequence[str]) -> bool:
     return bool(cells[0]) and len(followers) > 1 and followers.count("") > 0.7 * len(followers)
 
 
-def _filled_down(spectra: Spectra) -> Spectra:
-    for name, cells in spectra.columns.items():
+def filled_down(spectra: Spectra, account: Account) -> Spectra:
+    for name, cells in list(spectra.columns.items()):
         if role_named(name) in _WRITTEN_ONCE and _is_written_once(cells):
             filled: list[str] = list(accumulate(cells, lambda last, cell: cell or last, initial=""))[1:]
             columns = {**spectra.columns, name: filled}
             note = _("An empty cell of “%(column)s” takes the entry before it.") % {"column": name}
-            spectra = noted(replace(spectra, columns=columns, names=tuple(spectrum_names(columns))), note)
+            account.assumptions.append(Assumption(note))
+            spectra = replace(spectra, columns=columns, names=tuple(spectrum_names(columns)))
     return spectra
 
 
@@ -75,29 +57,35 @@ def with_specimens(spectra: Spectra, places: Sequence[Named]) -> Spectra:
     return replace(spectra, columns=by_distinct_name(added + own))
 
 
-def _with_repeats_gathered(spectra: Spectra) -> Spectra:
+def with_repeats_gathered(spectra: Spectra, account: Account) -> Spectra:
     """A1-1, A1-2 and A1-3 with one reference value are scans of A1. As three specimens they would flatter a model."""
-    names = spectra.names
-    if len(set(names)) < 0.9 * len(names) or not all(parts := [_REPEAT.fullmatch(name) for name in names]):
+    names, stem_of = spectra.names, {}
+    if not spectra.columns or len(set(names)) < len(names) / 10:
         return spectra
-    stems = [part[1] for part in parts if part]
-    if not 4 <= len(set(stems)) <= 0.6 * len(stems):
+    for name in dict.fromkeys(names):
+        if not (parts := _REPEAT.fullmatch(name)):
+            return spectra
+        stem_of[name] = parts[1]
+    stems, specimens = [stem_of[name] for name in names], len(set(stem_of.values()))
+    if not 4 <= specimens <= 0.6 * len(stem_of):
         return spectra
-    references = [spectra.columns[c] for c, role in guess_roles(spectra.columns).items() if role is Role.REFERENCE]
+    roles = guess_roles(spectra.columns)
+    references = [spectra.columns[column] for column, role in roles.items() if role is Role.REFERENCE]
+    # A specimen that comes again has other values: its state says so, or else its names start anew.
+    states = next((spectra.columns[column] for column, role in roles.items() if role is Role.STATE), None)
+    turns: Counter[str] = Counter()
     values = defaultdict(set)
-    for stem, *cells in zip(stems, *references, strict=True):
+    for row, (name, *cells) in enumerate(zip(names, *references, strict=True)):
+        turns[name] += 1
         if not all(map(is_missing, cells)):
-            values[stem].add(tuple(cells))
+            values[stems[row], states[row] if states else turns[name]].add(tuple(cells))
     # Values that most specimens share, such as a grade, prove nothing.
-    if any(len(found) > 1 for found in values.values()) or len(set().union(*values.values())) <= len(set(stems)) / 2:
+    if any(len(found) > 1 for found in values.values()) or len(set().union(*values.values())) <= specimens / 2:
         return spectra
     places = [
         named if named and named.specimen == stem else Named(stem)
         for stem, named in zip(stems, read_scan_names(names, Codes(stems)), strict=True)
     ]
     note = _("Names such as “%(name)s” share their reference values, so they are taken for scans of “%(specimen)s”.")
-    return noted(with_specimens(spectra, places), note % {"name": names[0], "specimen": stems[0]})
-
-
-def tidied(spectra: Spectra) -> Spectra:
-    return _with_repeats_gathered(_filled_down(_without_summaries(spectra))) if spectra.columns else spectra
+    account.assumptions.append(Assumption(note % {"name": names[0], "specimen": stems[0]}))
+    return with_specimens(spectra, places)

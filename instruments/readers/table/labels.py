@@ -4,17 +4,19 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from instruments.readers.axis import Unit, unit_named
 from instruments.readers.errors import FormatError
+from instruments.readers.likeness import distinct, is_regular
 from instruments.readers.signals import Signal, signal_named
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets.numbers import decimal_mark_of, parse_float
 
+_BARE = re.compile(r"\d{1,20}(?:\.\d{1,24})?", re.ASCII)
 _LABEL = re.compile(r"(\D{0,24}?)(\d[\d., ']{0,24}(?:e[+-]?\d+)?)(?<![., '])(\D{0,24}|\D{0,20}cm\D{0,3}1\D?)", re.I)
 _AXIS_WORD = re.compile(r"wave|wellen|lambda|λ|^wvl|^wl\b|^nm$|^cm\W{0,3}1$|^x$|波长|波数", re.I)
 _FEWEST_MICROMETRES = 20  # Fewer small numbers are more likely the values of a spectrum.
@@ -22,59 +24,71 @@ _FEWEST_MICROMETRES = 20  # Fewer small numbers are more likely the values of a 
 
 @dataclass(frozen=True)
 class Axis:
-    """The cells of one row or column that name wavelengths."""
+    """The cells of one row or column that number the points."""
 
     positions: list[int]
     values: np.ndarray
-    affix: str  # The text around each number.
-    other_series: list[str]  # The affixes of further runs of wavelengths in the same row.
+    affix: str = ""  # The text around each number.
+    other_series: dict[str, list[int]] = field(default_factory=dict)  # Further runs of them, by their affix.
 
 
 def names_the_axis(text: str) -> bool:
     return bool(_AXIS_WORD.search(unicodedata.normalize("NFKC", text)))
 
 
-def is_plausible(values: np.ndarray, affix: str) -> bool:
-    distinct = np.unique(values)
-    if len(distinct) < 2:
+def is_plausible(axis: Axis, is_titled: bool = False) -> bool:
+    """Whether the numbers lie in a range of wavelengths, and in an order that a program or a person would give them."""
+    values, ordered = axis.values, distinct(axis.values)
+    if len(ordered) < 2:
         return False
     # An untrimmed Fourier transform starts at 0 cm⁻¹; row and pixel numbers do too, but in steps of one.
-    from_zero = distinct[-1] > 3400 and len(distinct) > 100 and distinct[1] - distinct[0] != 1
-    in_nanometres = (distinct[0] >= 100 or from_zero) and distinct[-1] <= 60_000
-    in_micrometres = distinct[0] >= 0.17 and distinct[-1] <= 30 and bool((distinct % 1).any())
-    if not (in_nanometres or (in_micrometres and len(distinct) >= _FEWEST_MICROMETRES)):
-        return in_micrometres and stated_unit([affix]) is Unit.MICROMETRE
-    steps, gaps = np.diff(values), np.diff(distinct)
+    from_zero = ordered[-1] > 3400 and len(ordered) > 100 and ordered[1] - ordered[0] != 1
+    in_nanometres = (ordered[0] >= 100 or from_zero) and ordered[-1] <= 60_000
+    in_micrometres = ordered[0] >= 0.17 and ordered[-1] <= 30 and bool((ordered % 1).any())
+    if not (in_nanometres or (in_micrometres and (is_titled or len(ordered) >= _FEWEST_MICROMETRES))):
+        return in_micrometres and stated_unit([axis.affix]) is Unit.MICROMETRE
+    steps = np.diff(values)
     # Overlapping detectors, or a sort as text, turn the direction only a few times.
     in_order = max((steps >= 0).mean(), (steps <= 0).mean()) >= (0.8 if len(steps) > 10 else 1)
-    evenly_spaced = np.quantile(gaps, 0.9) < 3 * np.quantile(gaps, 0.1)
     if in_micrometres:
-        return bool(in_order and evenly_spaced)
-    return bool(in_order or (evenly_spaced and len(gaps) > 10 and len(distinct) == len(values)))
+        return bool(in_order and (is_titled or is_regular(values)))
+    return bool(in_order or (is_regular(values) and len(ordered) > 11 and (is_titled or len(ordered) == len(values))))
 
 
-def find_axis(cells: Sequence[str], decimal_mark: str) -> Axis | None:
-    """The longest series of like-written numbers among the cells, if it can be an axis."""
+def _number(text: str, decimal_mark: str) -> float:
+    try:
+        return float(text) if decimal_mark != "," and _BARE.fullmatch(text) else parse_float(text, decimal_mark or ".")
+    except InputError:
+        return np.nan
+
+
+def numbered_cells(cells: Sequence[str], decimal_mark: str) -> Axis | None:
+    """The longest series of like-written numbers among the cells."""
     series: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for position, cell in enumerate(cells):
-        if parts := _LABEL.fullmatch(cell if cell.isascii() else unicodedata.normalize("NFKC", cell)):
+        if _BARE.fullmatch(cell):
+            series[""].append((position, cell))
+        elif parts := _LABEL.fullmatch(cell if cell.isascii() else unicodedata.normalize("NFKC", cell)):
             series[f"{parts[1].strip()} {parts[3].strip()}".strip().casefold()].append((position, parts[2]))
     if not series:
         return None
     affix = max(series, key=lambda affix: len(series[affix]))
     marks = {decimal_mark_of(number) for _position, number in series[affix][:200]} - {""}
     mark = marks.pop() if len(marks) == 1 else decimal_mark
-    numbers = {}
-    for position, number in series[affix]:
-        try:
-            numbers[position] = parse_float(number, mark or ".")
-        except InputError:
-            continue
-    values = np.array(list(numbers.values()))
-    if not is_plausible(values, affix):
-        return None
-    others = [other for other in series if other != affix and len(series[other]) > max(10, len(values) / 2)]
-    return Axis(list(numbers), values, affix, others)
+    positions = np.array([position for position, _text in series[affix]])
+    values = np.array([_number(text, mark) for _position, text in series[affix]])
+    others = {
+        other: [position for position, _text in members]
+        for other, members in series.items()
+        if other != affix and len(members) > max(10, len(values) / 2)
+    }
+    is_number = np.isfinite(values)
+    return Axis(positions[is_number].tolist(), values[is_number], affix, others) if is_number.sum() > 1 else None
+
+
+def find_axis(cells: Sequence[str], decimal_mark: str, is_titled: bool = False) -> Axis | None:
+    axis = numbered_cells(cells, decimal_mark)
+    return axis if axis and is_plausible(axis, is_titled) else None
 
 
 def stated_unit(texts: Iterable[str]) -> Unit | None:

@@ -1,141 +1,222 @@
-"""Whether the wavelengths run along a row or down a column."""
+"""Every way in which a sheet could hold an axis and spectra, each judged by what spectra are like."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from instruments.readers.table.labels import Axis, find_axis, is_plausible, names_the_axis
-from lims.errors import InputError
-from lims.sheets import Grid, Table
+from instruments.readers.axis import unit_named
+from instruments.readers.likeness import ROUGH, SMOOTH, is_count, is_regular, levels, median, roughness, spaced
+from instruments.readers.table.labels import find_axis, names_the_axis
+from instruments.readers.table.scans import Layout
+from lims.i18n import gettext as _
+from lims.sheets import Grid
+from lims.sheets.account import Answer, Question, Undecided
+from lims.sheets.choices import Orientation, SheetChoices
 from lims.sheets.headers import ROWS_ABOVE_HEADER
-from lims.sheets.numbers import is_number, parse_float
+from lims.sheets.matrix import read_matrix
+from lims.sheets.numbers import is_number
 
 _COLUMNS_BEFORE_AXIS = 6
-_SAMPLE = 40
+_OTHER_QUANTITY = re.compile(
+    r"\b(?:time|zeit|load|force|kraft|strain|displacement|extension|temperature|year|depth|pixels?)\b|时间|载荷|位移|温度",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
-class InRows:
-    header: int
-    axis: Axis
+class Judged:
+    layout: Layout
+    passes: bool
+    merit: int
 
 
-@dataclass(frozen=True)
-class InColumns:
-    column: int
-    axis: Axis
+def has_values(grid: Grid, row: int) -> bool:
+    """Whether a row is mostly numbers, other than a count of the columns."""
+    cells = [cell for cell in grid.lines[row].rstrip(grid.joint + " ").rsplit(grid.joint, 40)[-40:] if cell.strip()]
+    ends = [int(cell) for cell in map(str.strip, cells[-4:]) if cell.isascii() and cell.isdigit() and len(cell) < 9]
+    counts_up = len(ends) == 4 and set(np.diff(ends)) == {1}
+    return sum(map(is_number, cells)) > len(cells) / 2 and not counts_up
 
 
-def _number(grid: Grid, cell: str) -> float:
-    try:
-        return parse_float(cell, grid.decimal_mark or ".")
-    except InputError:
-        return np.nan
-
-
-def _block(grid: Grid, rows: list[int], columns: list[int]) -> np.ndarray:
-    cells = [grid.row(row, columns[-1] + 1) + [""] * (columns[-1] + 1) for row in rows]
-    return np.array([[_number(grid, row[column]) for column in columns] for row in cells]).reshape(-1, len(columns))
-
-
-def _middle(positions: list[int]) -> list[int]:
-    start = max(0, (len(positions) - _SAMPLE) // 2)
-    return positions[start : start + _SAMPLE]
-
-
-def _in_rows(grid: Grid) -> InRows | None:
-    widest = max(grid.width(index) for index in range(min(len(grid), ROWS_ABOVE_HEADER + 5)))
-    for index in range(min(len(grid) - 1, ROWS_ABOVE_HEADER)):
-        if grid.width(index) < widest / 3:
+def _row_layouts(grid: Grid, header: int | None) -> Iterator[Layout]:
+    top = range(min(len(grid) - 1, ROWS_ABOVE_HEADER)) if header is None else range(header, header + 1)
+    widest, rows_of_values = max(grid.width(row) for row in range(min(len(grid), top.stop + 5))), 0
+    for row in top:
+        if grid.width(row) < widest / 3:
             continue
-        cells = grid.row(index)
-        if axis := find_axis(cells, grid.decimal_mark):
-            return InRows(index, axis)
-        numbers = [_number(grid, cell) for cell in cells[-_SAMPLE:]]
-        # The values have begun, unless this row merely numbers the columns.
-        if len(cells) == widest and np.isfinite(numbers).mean() > 0.8 and (np.diff(numbers[-3:]) != 1).any():
-            break
-    return None
+        cells = grid.row(row)
+        if axis := find_axis(cells, grid.decimal_mark, names_the_axis(cells[0])):
+            yield Layout(Orientation.ROWS, axis, row, row, row + 1)
+        # An axis may follow a row of the same in another unit, but not the spectra themselves.
+        rows_of_values += (1 if axis else 2) * (grid.width(row) > 0.8 * widest and has_values(grid, row))
+        if rows_of_values > 1:
+            return
 
 
-def _in_step(before: float, first: float, second: float) -> bool:
-    return abs(first - before) <= 3 * abs(second - first)
+def _first_point(grid: Grid, column: int, cells: list[str]) -> int:
+    """Where a run of numbers begins. Those higher up are settings, or a count of points alone on its line."""
+    top = cells[: ROWS_ABOVE_HEADER + 10]
+    marks = "".join("n" if is_number(cell) and grid.width(row) > 1 else " " for row, cell in enumerate(top))
+    if (start := marks.find("n" * 10)) < 0 and (start := marks.find("nn")) < 0:
+        return 0
+    # The first points may lack their values, or be cut off by a spoiled wavelength.
+    *earlier, first, second = read_matrix(grid.only(range(start + 2)), [column], grid.decimal_mark).values[:, 0]
+    steps = (first - np.array(earlier)) / np.arange(start, 0, -1)
+    in_step = np.abs(steps - (second - first)) < abs(second - first) / 2
+    while start and in_step[max(0, start - 2) : start].any():
+        start -= 1 if in_step[start - 1] else 2
+    return start
 
 
-def _in_columns(grid: Grid, most_rows: int | None = None) -> InColumns | None:
-    rows = [grid.row(index, _COLUMNS_BEFORE_AXIS + 1) for index in range(min(len(grid), most_rows or len(grid)))]
-    found = []
-    for column in range(min(_COLUMNS_BEFORE_AXIS, max(map(len, rows)) - 1)):
-        cells = [row[column] if len(row) > column else "" for row in rows]
-        # A number alone on a line above the data is a count of points or the like.
-        start = next((index for index, row in enumerate(rows) if any(map(is_number, row[column + 1 :]))), 0)
-        while 0 < start < len(cells) - 1 and _in_step(*(_number(grid, cell) for cell in cells[start - 1 : start + 2])):
-            start -= 1
-        axis = find_axis([""] * start + cells[start:], grid.decimal_mark)
-        if axis and len(axis.positions) > 0.8 * (axis.positions[-1] - axis.positions[0]):
-            titled = any(names_the_axis(cell) for cell in cells[max(0, axis.positions[0] - 2) : axis.positions[0]])
-            # Without a title, a short column of rising numbers is more likely a list of specimens.
-            if titled or len(axis.positions) >= (10 if column or axis.affix else 3):
-                found.append((not titled, column, axis))
-    return InColumns(*min(found, key=lambda entry: entry[:2])[1:]) if found else None
+def column_layout(grid: Grid, column: int, depth: int | None = None, header: int | None = None) -> Layout | None:
+    cells = grid.column(column, depth)
+    start = _first_point(grid, column, cells) if header is None else header + 1
+    is_titled = any(map(names_the_axis, cells[max(0, start - 3) : start + 1]))
+    axis = find_axis([""] * start + cells[start:], grid.decimal_mark, is_titled)
+    if not axis or len(axis.positions) < 0.7 * (axis.positions[-1] - axis.positions[0]):
+        return None
+    return Layout(Orientation.COLUMNS, axis, column, header)
 
 
-def _roughness(block: np.ndarray) -> float:
-    """How much neighbours in a row differ from a straight line."""
-    bends = np.abs(np.diff(block, 2, axis=1))
-    bends = bends[np.isfinite(bends)]
-    return float(np.median(bends)) if bends.size else np.inf
+def _column_layouts(grid: Grid, depth: int, header: int | None) -> Iterator[Layout]:
+    width = max(grid.width(row) for row in range(len(grid))[:depth][spaced(min(depth, len(grid)), 20)])
+    tops = (row for row in range(min(len(grid), 20)) if not has_values(grid, row))
+    titled = [column for row in tops for column, cell in enumerate(grid.row(row, 200)) if names_the_axis(cell)]
+    for column in dict.fromkeys([*range(min(_COLUMNS_BEFORE_AXIS, width - 1)), *titled[:3]]):
+        if width > 1 and (layout := column_layout(grid, column, depth, header)):
+            yield layout
 
 
-def _reads_down(grid: Grid, in_rows: InRows, in_columns: InColumns) -> bool:
-    """Decide between two possible axes, as where specimens are numbered 101, 102 and so on."""
-    across, down = len(in_rows.axis.positions), len(np.unique(in_columns.axis.values))
-    if in_rows.header in in_columns.axis.positions:
-        # One row is either the header or the first point of headerless columns.
-        return True
-    corner = [*grid.row(in_rows.header), *[""] * _COLUMNS_BEFORE_AXIS][in_columns.column]
-    if min(across, down) < 5:
-        return names_the_axis(corner) if across == down else down > across
-    block = _block(grid, _middle(in_columns.axis.positions), _middle(in_rows.axis.positions))
-    along_rows, along_columns = _roughness(block), _roughness(block.T)
-    if along_rows > 3 * along_columns or along_columns > 3 * along_rows:
-        return along_columns < along_rows
-    # Under a full row of names, a row of rising numbers holds dates or sorted reference values.
-    is_under_names = in_rows.header > 0 and sum(map(bool, grid.row(in_rows.header - 1))) >= across
-    return names_the_axis(corner) or ((is_under_names or not corner) and down > across)
+def _sample(grid: Grid, layout: Layout, points: list[int]) -> np.ndarray:
+    """Some lines that hold numbers at these of the axis' points."""
+    positions = [layout.axis.positions[point] for point in points]
+    if layout.in_rows:
+        lines = list(range(layout.first_row, len(grid)))
+    else:
+        width = grid.width(positions[len(positions) // 2])
+        lines = list(range((layout.axis_line or 0) + 1, width)) or list(range(width - 1))
+    values = layout.sample(grid, lines[spaced(len(lines), 48)], positions)
+    return values[np.isfinite(values).mean(axis=1) > 0.5]
 
 
-def with_last_column_first(grid: Grid) -> Grid:
-    """The grid with its wavelengths moved to the front, if its last column is titled as holding them."""
-    width = grid.width(len(grid) // 2)
-    tops = (grid.row(index) for index in range(min(len(grid), 20)) if grid.width(index) == width)
-    if width < 2 or not names_the_axis(next(tops, [""] * width)[width - 1]):
-        return grid
-    rows = (line.split(grid.joint) for line in grid.lines)
-    return replace(grid, lines=[grid.joint.join(row[width - 1 : width] + row[: width - 1]) for row in rows])
+def _headings(grid: Grid, layout: Layout) -> list[str]:
+    """The cells before the axis, the nearest last."""
+    line, first = layout.axis_line or 0, layout.axis.positions[0]
+    if layout.in_rows:
+        return grid.row(line, first)
+    rows = (row for row in range(max(0, first - 3), first) if grid.width(row) > max(line, 1))
+    return [grid.row(row, line + 1)[line] for row in rows]
 
 
-def _to_the_end(grid: Grid, begun: InColumns | None) -> InColumns | None:
-    """The whole axis, of which `begun` is the top. Plain numbers, as instruments write them, are read in one go."""
-    if begun and not begun.axis.affix:
-        last = len(grid) - 1
-        while last > begun.axis.positions[-1] and not is_number("".join(grid.row(last)[begun.column :][:1])):
-            last -= 1
-        rows = slice(begun.axis.positions[-1] + 1, last + 1)
-        rest = replace(grid, lines=grid.lines[rows], row_numbers=grid.row_numbers[rows])
-        with suppress(InputError):
-            table = Table([""] * (begun.column + 1), [], rest, decimal_mark=grid.decimal_mark)
-            values = np.r_[begun.axis.values, table.matrix([begun.column])[:, 0]]
-            if np.isfinite(values).all() and is_plausible(values, ""):
-                positions = [*begun.axis.positions, *range(rows.start, rows.stop)]
-                return InColumns(begun.column, replace(begun.axis, positions=positions, values=values))
-    return _in_columns(grid)
+def _is_one_of_the_spectra(axis: np.ndarray, values: np.ndarray) -> bool:
+    """A table without a header starts with a spectrum, which may well rise from 900 to 1700 counts."""
+    steps = np.sort(np.diff(axis))
+    if len(axis) < 5 or steps[len(steps) // 8] > 0.8 * steps[-1 - len(steps) // 8]:
+        return False
+    ratios = values / axis
+    typical = np.array([median(row) for row in ratios])
+    return bool(((np.abs(np.log(typical)) < 0.7) & (levels(ratios / typical[:, None] - 1) < 0.05)).mean() >= 0.5)
 
 
-def find_layout(grid: Grid) -> InRows | InColumns | None:
-    in_rows = _in_rows(grid)
-    in_columns = _in_columns(grid, 2 * ROWS_ABOVE_HEADER if in_rows else 2 * _SAMPLE)
-    if in_rows and not (in_columns and _reads_down(grid, in_rows, in_columns)):
-        return in_rows
-    return _to_the_end(grid, in_columns)
+def _judge(grid: Grid, layout: Layout) -> Judged:
+    axis, headings = layout.axis, _headings(grid, layout)
+    order = np.argsort(axis.values, kind="stable")
+    order = order[np.diff(axis.values[order], prepend=-np.inf) > 0]
+    points = order[spaced(len(order), 100)].tolist()
+    values = _sample(grid, layout, points)
+    along, across = roughness(values), roughness(values.T) if len(values) >= 8 else np.nan
+    is_stated = any(names_the_axis(text) or unit_named(text) for text in (axis.affix, *headings))
+    regular, counts, count = is_regular(axis.values), is_count(axis.values), len(order)
+    # Ids and sorted measurements are never as many, as evenly spaced and as far apart as this.
+    like_an_instruments = regular and count >= 10 and (not counts or count >= 300)
+    failures = [along > ROUGH and across < SMOOTH and not (like_an_instruments and not counts)]
+    if not is_stated:
+        failures += [
+            len(values) > 0 and _is_one_of_the_spectra(axis.values[points], values),
+            counts and axis.values.min() < 170,
+            not like_an_instruments and across < SMOOTH and _line_count(grid, layout) > max(15, 2 * count),
+            counts and across < SMOOTH and count < min(100, _line_count(grid, layout)),
+        ]
+    if not is_stated and not layout.in_rows:
+        # Unlike a row of numbers above others, a column of them is most often a list of specimens or values.
+        has_other_name = any(headings[-1:])
+        failures += [
+            not len(values) or count < (10 if layout.axis_line or axis.affix or has_other_name else 3),
+            not like_an_instruments and (along > SMOOTH or (has_other_name and (not regular or count < 30))),
+            not regular and across < SMOOTH,
+            counts and has_other_name and along > SMOOTH,
+            any(map(_OTHER_QUANTITY.search, headings[-1:])) and len(values) < 8,
+        ]
+    merit = 2 * is_stated + 2 * like_an_instruments + regular - counts + 3 * (along < SMOOTH) - 3 * (along > ROUGH)
+    return Judged(layout, not any(failures), int(merit))
+
+
+def _line_count(grid: Grid, layout: Layout) -> int:
+    return len(grid) - layout.first_row if layout.in_rows else grid.width(layout.axis.positions[0]) - 1
+
+
+def _without_foreign_ends(grid: Grid, layout: Layout) -> Layout:
+    """A column headed 2024 beside the wavelengths is out of step with them, and holds values of another size."""
+    axis = layout.axis
+    if len(axis.positions) < 10:
+        return layout
+    for end, inwards in ((0, [0, 1, 2, 3]), (-1, [-1, -2, -3, -4])):
+        steps = np.diff(axis.values[inwards])
+        if steps[1] and not 0 <= steps[0] / steps[1] < 5:
+            sizes = levels(_sample(grid, layout, inwards).T)
+            if not 1 / 5 < sizes[0] / sizes[1:].mean() < 5:
+                positions = np.delete(axis.positions, end).tolist()
+                shorter = replace(axis, positions=positions, values=np.delete(axis.values, end))
+                return _without_foreign_ends(grid, replace(layout, axis=shorter))
+    return layout
+
+
+def judged_layouts(grid: Grid, orientation: Orientation | None = None, header: int | None = None) -> list[Judged]:
+    """Those that pass come first, by their merit. Only the top of a long column is looked at."""
+    judged = []
+    if orientation is not Orientation.COLUMNS:
+        judged = [_judge(grid, layout) for layout in _row_layouts(grid, header)]
+    if orientation is not Orientation.ROWS:
+        passing = [each.layout.first_row for each in judged if each.passes]
+        depth = max(passing) + 60 if passing else 3 * ROWS_ABOVE_HEADER
+        columns = [_judge(grid, layout) for layout in _column_layouts(grid, depth, header)]
+        if len(grid) > depth and not passing and not any(each.passes for each in columns):
+            columns = [_judge(grid, layout) for layout in _column_layouts(grid, len(grid), header)]
+        # A row that starts with the first wavelength of a column is its first point, and no header.
+        points = {row for each in columns if each.passes for row in each.layout.axis.positions[:5]}
+        judged = [replace(each, merit=each.merit - 2 * (each.layout.axis_line in points)) for each in judged] + columns
+    return sorted(judged, key=lambda each: (not each.passes, -each.merit))
+
+
+def answers_for(grid: Grid, judged: list[Judged]) -> tuple[Answer, ...]:
+    text = _("%(place)s holds the wavelengths: %(first).6g, %(second).6g and so on")
+    return tuple(
+        Answer(text % {"place": place.label, "first": values[0], "second": values[1]}, SheetChoices(axis_at=place))
+        for each in judged[:4]
+        for place, values in [(each.layout.axis_place(grid), each.layout.axis.values)]
+        if place
+    )
+
+
+def best_layout(grid: Grid, judged: list[Judged]) -> Layout | None:
+    """None if no reading passes. If one in rows and one in columns pass equally well, the user must say."""
+    passing = [each for each in judged if each.passes]
+    if not passing:
+        return None
+    best = passing[0]
+    rival = next((each for each in passing if each.layout.in_rows != best.layout.in_rows), None)
+    if rival and rival.merit == best.merit:
+        text = _("Both a row and a column could hold the wavelengths. Choose which does.")
+        raise Undecided(Question(text, "orientation", answers_for(grid, [best, rival])))
+    layout = best.layout
+    if not layout.in_rows:
+        layout = column_layout(grid, layout.axis_line or 0, header=layout.header) or _refuse_column(grid, layout)
+    return _without_foreign_ends(grid, layout)
+
+
+def _refuse_column(grid: Grid, begun: Layout) -> Layout:
+    text = _("%(place)s starts with wavelengths, and goes on with other numbers. Leave out the rows after them.")
+    place = begun.axis_place(grid)
+    raise Undecided(Question(text % {"place": place and place.label}, "leave_out"))

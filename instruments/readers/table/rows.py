@@ -1,123 +1,222 @@
 """A wide table: one spectrum a row, under a header of wavelengths."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from instruments.planning.roles import Role, role_named
 from instruments.readers.errors import FormatError
+from instruments.readers.likeness import is_count, is_regular, median, spaced
 from instruments.readers.signals import Signal
-from instruments.readers.spectra import Spectra
-from instruments.readers.table.labels import names_the_axis, stated_signal, stated_unit
-from instruments.readers.table.layout import InRows
+from instruments.readers.table.labels import find_axis, names_the_axis
+from instruments.readers.table.scans import (
+    Layout,
+    Lines,
+    Scans,
+    distinct_name,
+    refuse_faulty_rows,
+    unless_left_out,
+    with_unit,
+)
 from lims.i18n import gettext as _
-from lims.i18n import ngettext
-from lims.sheets import Grid, Table
-from lims.sheets.headers import table_under
-from lims.sheets.numbers import is_missing, is_number, parse_float
+from lims.sheets import Grid
+from lims.sheets.account import Account, Use
+from lims.sheets.headers import is_summary, split_unit, units_in
+from lims.sheets.leftovers import leave_out_titles
+from lims.sheets.matrix import read_matrix
+from lims.sheets.numbers import is_missing, is_number, is_per_cent
+from lims.sheets.places import Place, column_letter, column_places
 
 
-def refuse_cut_rows(table: Table, width: int) -> None:
-    """A spreadsheet writes the separators of empty cells, so a row that lacks them was cut."""
-    for line, number in zip(table.body.lines, table.row_numbers, strict=True):
-        if (found := line.count(table.body.joint) + 1) < width:
-            raise FormatError(
-                _("Row %(row)s ends after %(found)s of %(expected)s cells. Complete it, or copy the file again.")
-                % {"row": number, "found": found, "expected": width}
+class WideTable:
+    def __init__(self, grid: Grid, layout: Layout) -> None:
+        self.grid, self.layout = grid, layout
+        self.body = grid.only(range(layout.first_row, len(grid)))
+        self.headers = [] if layout.header is None else grid.row(layout.header)[: grid.width(layout.header)]
+        # R writes no header above its row names.
+        widths = {self.body.width(row) for row in range(len(self.body))[spaced(len(self.body), 50)]}
+        self.shift = int(grid.separator not in ("", ",") and widths == {len(self.headers) + 1})
+        self.shift *= (layout.axis_line is not None and not any(map(is_number, self.headers[:1]))) or self._named_rows()
+        self.spectral = [position + self.shift for position in layout.axis.positions]
+        self.matrix = read_matrix(self.body, self.spectral, grid.decimal_mark)
+        self.width = max(len(self.headers) + self.shift, self.spectral[-1] + 1)
+        if not grid.separator or layout.header is None:
+            # In a workbook no cell can slip into the next column, so one without a header is just that.
+            self.width = max(self.width, int(median(np.array(self.matrix.cell_counts or [0], dtype=float))))
+        self.headers = self._padded([""] * self.shift + self.headers)
+        is_filled = np.isfinite(self.matrix.values[:, spaced(len(self.spectral), 16)]).sum(axis=1)
+        self.odd = {*np.flatnonzero(is_filled < is_filled.max(initial=0)).tolist(), *self.matrix.unread}
+
+    def _named_rows(self) -> bool:
+        """Under a header of wavelengths alone, whether the spare cell of each row is a name before the values."""
+        first = self.body.column(0, 20)
+        return self.layout.axis_line is not None and (first[0] == "1" or not all(map(is_number, first)))
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        return (cells + [""] * self.width)[: self.width]
+
+    def _places(self, rows: list[int]) -> list[Place]:
+        return Lines.of(self.body, True, rows).places()
+
+    def _is_axis(self, row: int) -> bool:
+        axis = find_axis(self.body.row(row), self.grid.decimal_mark)
+        if not axis or len(axis.positions) < min(8, len(self.spectral)) or not is_regular(axis.values):
+            return False
+        # A spectrum of counts may rise throughout, but not in steps that are even in nm or cm⁻¹.
+        steps = (np.sort(np.abs(np.diff(values))) for values in (axis.values, 1 / axis.values))
+        is_even = any(each[len(each) // 8] > 0.6 * each[-1 - len(each) // 8] for each in steps)
+        return is_even or np.array_equal(axis.values, self.layout.axis.values)
+
+    def further_headers(self) -> list[int]:
+        start = self.matrix.values[:, :: max(1, len(self.spectral) // 64)][:, :12]
+        steps = np.diff(start)
+        in_order = ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (start[:, 0] > 0.17)
+        if self.layout.axis.values.min() > 30:
+            in_order &= start[:, 0] >= 100
+        in_order &= np.abs(steps).min(axis=1, initial=np.inf) > 0.5 * np.abs(steps).max(axis=1, initial=0)
+        same = [row for row, line in enumerate(self.body.lines) if line == self.grid.lines[self.layout.header or 0]]
+        few_values = (row for row in self.odd if np.isnan(self.matrix.values[row]).mean() > 0.02)
+        found = set(filter(self._is_axis, {*np.flatnonzero(in_order).tolist(), *few_values}))
+        return sorted(found | set(same) if self.layout.header is not None else found)
+
+    def _is_text(self, row: int) -> bool:
+        return row in self.odd and np.isnan(self.matrix.values[row]).all()
+
+    def blocks(self, headers: list[int]) -> list[Grid]:
+        """The sheet cut before each further table. A header that is merely repeated starts none."""
+        starts = []
+        for row in (row for count, row in enumerate(headers) if row > count):
+            start = row
+            while start > max(0, row - 3) and self._is_text(start - 1) and not is_summary(self.body.row(start - 1, 40)):
+                start -= 1
+            is_repeat = self.body.lines[row] == self.grid.lines[self.layout.header or 0] and start == row
+            if not is_repeat and row - 1 not in headers and row + 1 < len(self.body):
+                starts.append(start + self.layout.first_row)
+        return [self.grid.only(range(*ends)) for ends in pairwise([0, *starts, len(self.grid)])]
+
+    def _lower_header_rows(self, headers: list[int]) -> list[int]:
+        """Rows of units, of types or of the axis in another form, right under the header."""
+        rows = []
+        for row in range(min(3, len(self.body) - 1) if self.layout.header is not None else 0):
+            cells = self._padded(self.body.row(row))
+            has_words = self._is_text(row) and not any(map(is_number, cells))
+            fits = units_in(cells) or row in self.matrix.unread or not any(self.headers[: self.spectral[0]])
+            counts = is_count(values := self.matrix.values[row]) and (np.diff(values) == 1).all()
+            if not (row in headers or counts or (has_words and fits)):
+                break
+            rows.append(row)
+        return rows
+
+    def _refuse_lost_wavelengths(self, others: list[int], cells: dict[int, list[str]], kept: list[int]) -> None:
+        for column in others:
+            is_inside = self.spectral[0] < column < self.spectral[-1]
+            if any(cells[column]) and (is_inside or self._continues(column, kept)):
+                text = _(
+                    "The column “%(column)s” lies among the wavelengths but is not one. Correct its header, or move it."
+                )
+                label = self.headers[column] or column_letter(column)
+                raise unless_left_out(text % {"column": label}, column_places(self.grid.worksheet, [column]))
+
+    def _continues(self, column: int, kept: list[int]) -> bool:
+        """Whether a column beside the spectra is their first or last point, under a spoiled header."""
+        inwards = {self.spectral[0] - 1: self.spectral[:2], self.spectral[-1] + 1: self.spectral[:-3:-1]}.get(column)
+        header = self.headers[column]
+        if (
+            not inwards
+            or self.layout.axis_line is None
+            or not (is_missing(header) or re.search(r"^#|^inf|\d{3}", header))
+        ):
+            return False
+        block = read_matrix(self.body.only(kept[:20]), [column, *inwards], self.grid.decimal_mark).values
+        outer, inner = np.abs(np.diff(block)).mean(axis=0)
+        return bool(outer <= 5 * inner)
+
+    def _leave_out_rows(self, rows: list[int], account: Account) -> None:
+        numbered = ((row, [cell for cell in self.body.row(row, 60) if cell]) for row in rows)
+        records = {row for row, cells in numbered if cells[1:] and any(map(is_number, cells)) and not is_summary(cells)}
+        reason = _("It holds no measured spectrum.")
+        account.leave_out(self._places([row for row in rows if row not in records]), reason)
+        account.leave_out(self._places(list(records)), reason, looks_like_data=True)
+
+    def _has_no_spectrum(self, row: int) -> bool:
+        count = np.isfinite(self.matrix.values[row]).sum()
+        # The last row of a file that was cut has a few values too, and must not pass for a note.
+        is_last = bool(self.grid.separator) and row == len(self.body) - 1 and count > 2
+        return not count or (count < 0.1 * len(self.spectral) and not is_last)
+
+    def _fields(self, kept: list[int], lower: list[list[str]], account: Account) -> dict[str, list[str]]:
+        grid, rows = self.grid, Lines.of(self.body, True, [0, len(self.body) - 1]).numbers
+        series = {c + self.shift for columns in self.layout.axis.other_series.values() for c in columns}
+        others = sorted(set(range(self.width)) - set(self.spectral) - series)
+        cells = dict(zip(others, self.body.only(kept).columns(others), strict=True))
+        self._refuse_lost_wavelengths(others, cells, kept)
+        # A header in two rows keeps the names of the first columns in the upper or the lower one.
+        above = self._padded(grid.row(self.layout.header - 1)) if self.layout.header else []
+        spare = [row for row in lower if not units_in(row)] + [above] * any(above[1:])
+        units = next(filter(None, map(units_in, lower)), [""] * self.width)
+        fields: dict[str, list[str]] = {}
+        for column in (column for column in others if any(cells[column])):
+            name = next((row[column] for row in (self.headers, *spare) if row[column]), column_letter(column))
+            unit = units[column] or (
+                "%" if not split_unit(name)[1] and any(map(is_per_cent, cells[column][:50])) else ""
             )
+            fields[name := distinct_name(with_unit(name, unit), fields)] = cells[column]
+            account.use(column_places(grid.worksheet, [column], (rows[0], rows[1])), Use.FIELDS, name)
+        return fields
 
+    def _account_for_columns(self, account: Account) -> None:
+        grid, layout = self.grid, self.layout
+        top, rows = grid.row_numbers[layout.header or 0], (self.body.row_numbers[0], self.body.row_numbers[-1])
+        headings = [row for row in (layout.header, layout.axis_line) if row is not None]
+        leave_out_titles(account, grid, [row for row in range(layout.first_row) if row not in headings])
+        account.use(Lines.of(grid, True, headings).places(), Use.HEADER)
+        account.use(column_places(grid.worksheet, self.spectral, rows), Use.SPECTRA)
+        if layout.axis_line is not None:
+            number = grid.row_numbers[layout.axis_line]
+            account.use(column_places(grid.worksheet, layout.axis.positions, (number, number)), Use.AXIS)
+        for affix, columns in layout.axis.other_series.items():
+            reason = _("It is another series of wavelengths, marked “%(mark)s”.") % {"mark": affix}
+            places = column_places(grid.worksheet, columns, (top, rows[1]))
+            account.leave_out(places, reason, looks_like_data=True)
 
-def by_distinct_name(columns: Iterable[tuple[str, Sequence[str]]]) -> dict[str, list[str]]:
-    named: dict[str, list[str]] = {}
-    for name, cells in columns:
-        if any(cells):
-            while name in named:
-                name += "′"
-            named[name] = list(cells)
-    return named
-
-
-def spectrum_names(columns: Mapping[str, Sequence[str]]) -> Sequence[str]:
-    ids = (cells for name, cells in columns.items() if role_named(name) is Role.SPECIMEN)
-    return next(ids, next(iter(columns.values()), []))
-
-
-def listed(items: Sequence[object]) -> str:
-    return ", ".join(map(str, items[:10])) + ("…" if len(items) > 10 else "")
-
-
-def column_name(table: Table, column: int) -> str:
-    name, unit = table.headers[column], table.units[column]
-    # A header in two rows keeps the names of the first columns in the upper one.
-    if not name and table.preamble and len(above := table.preamble[-1]) > column and any(above[1:]):
-        name = above[column]
-    name = name or table.label(column)
-    return name if unit in name or unit in "-/" else f"{name} ({unit})"
-
-
-def _continues(table: Table, column: int, spectral: list[int]) -> bool:
-    """Whether a column beside the spectra is their first or last point, under a spoiled header."""
-    inwards = spectral[:2] if column == spectral[0] - 1 else spectral[:-3:-1] if column == spectral[-1] + 1 else None
-    header = table.headers[column]
-    if inwards is None or not (is_missing(header) or re.search(r"^#|^inf|\d{3}", header)):
-        return False
-    cells = [[table.text(row, position) for position in (column, *inwards)] for row in range(min(len(table), 20))]
-    if not cells or not all(is_number(cell) for row in cells for cell in row):
-        return False
-    block = np.array([[parse_float(cell, table.decimal_mark or ".") for cell in row] for row in cells])
-    outer, inner = np.abs(np.diff(block)).mean(axis=0)
-    return bool(outer <= 5 * inner)
-
-
-def read_rows(grid: Grid, layout: InRows) -> Spectra:
-    table, axis, notes = table_under(grid, layout.header), layout.axis, []
-    row_names = max(0, len(table.headers) - len(grid.row(layout.header)))
-    spectral = [position + row_names for position in axis.positions]
-    others = sorted(set(range(len(table.headers))) - set(spectral))
-    if axis.other_series:
-        notes.append(
-            _("The table has several series of wavelengths. “%(read)s” was read, and not %(others)s.")
-            % {"read": axis.affix, "others": ", ".join(f"“{affix}”" for affix in axis.other_series)}
+    def scans(self, headers: list[int], account: Account) -> Scans:
+        lower = self._lower_header_rows(headers)
+        repeated = [row for row in headers if row not in lower]
+        empty = [row for row in sorted(self.odd - {*lower, *headers}) if self._has_no_spectrum(row)]
+        dropped = {*lower, *headers, *empty}
+        kept = [row for row in range(len(self.body)) if row not in dropped]
+        if not kept:
+            raise FormatError(_("The table has a header but no spectra."))
+        self._account_for_columns(account)
+        lower_cells = [self._padded(self.body.row(row)) for row in lower]
+        fields = self._fields(kept, lower_cells, account)
+        account.use(self._places(lower), Use.HEADER)
+        account.leave_out(self._places(repeated), _("It repeats the header."))
+        self._leave_out_rows(empty, account)
+        counts, needed = self.matrix.cell_counts, self.spectral[-1] + 1
+        doubtful = (row for row in kept if not needed <= counts[row] <= self.width or row in self.matrix.unread)
+        refuse_faulty_rows(self.body, self.matrix, doubtful, self.headers, needed)
+        above = [self.grid.row(row, 40) for row in range(self.layout.header or 0)]
+        titles = [cell for row in (self.headers[:1], *above) for cell in row if names_the_axis(cell)]
+        words = [self.layout.axis.affix, *(row[self.spectral[0]] for row in lower_cells), *titles]
+        # An export of this program states its signal in a column.
+        stated = set(fields.get("signal", ()))
+        return Scans(
+            self.layout.axis.values,
+            self.matrix.values[kept] if dropped else self.matrix.values,
+            Lines.of(self.grid, False, self.spectral),
+            Lines.of(self.body, True, kept),
+            fields,
+            axis_words=[words[0], *titles, *words[1:]],
+            signal_words=words,
+            decimal_mark=self.grid.decimal_mark,
+            signal=Signal(stated.pop()) if len(stated) == 1 and stated <= set(Signal) else None,
         )
-        others = [column for column in others if not any(map(str.isdigit, table.headers[column]))]
-    for column in others:
-        inside = spectral[0] < column < spectral[-1]
-        if (inside and any(table.texts(column))) or _continues(table, column, spectral):
-            raise FormatError(
-                _("The column “%(column)s” lies among the wavelengths but is not one. Correct its header, or move it.")
-                % {"column": table.label(column)}
-            )
-    if not table:
-        raise FormatError(_("The table has a header but no spectra."))
-    values = table.matrix(spectral)
-    kept = np.flatnonzero(~np.isnan(values).all(axis=1)).tolist()
-    if left_out := sorted({*table.row_numbers, *table.skipped_rows} - {table.row_numbers[row] for row in kept}):
-        text = ngettext(
-            "Row %(rows)s holds no measured spectrum, and was left out.",
-            "Rows %(rows)s hold no measured spectrum, and were left out.",
-            len(left_out),
-        )
-        notes.append(text % {"rows": listed(left_out)})
-    if len(kept) < len(table):
-        values = values[kept]
-        lines, numbers = [table.body.lines[row] for row in kept], [table.row_numbers[row] for row in kept]
-        table = replace(table, body=replace(table.body, lines=lines, row_numbers=numbers))
-    refuse_cut_rows(table, spectral[-1] + 1)
-    columns = by_distinct_name((column_name(table, column), table.texts(column)) for column in others)
-    titles = [cell for row in (table.headers[:1], *table.preamble) for cell in row if names_the_axis(cell)]
-    headings = [axis.affix, table.units[spectral[0]], *titles]
-    # An export of this program states its signal in a column.
-    stated = set(columns.get("signal", ()))
-    signal = Signal(stated.pop()) if len(stated) == 1 and stated <= set(Signal) else stated_signal(headings, values)
-    spectra = Spectra.build(
-        axis.values,
-        values,
-        unit=stated_unit(headings),
-        signal=signal,
-        names=spectrum_names(columns),
-        columns=columns,
-        notes=notes,
-    )
-    return replace(spectra, source_rows=tuple(table.row_numbers), decimal_mark=table.decimal_mark)
+
+
+def cut_rows(grid: Grid, layout: Layout, account: Account) -> Scans | list[Grid]:
+    """The scans, or else the blocks of a sheet that holds several tables."""
+    table = WideTable(grid, layout)
+    headers = table.further_headers()
+    blocks = table.blocks(headers) if headers else []
+    return blocks if blocks[1:] else table.scans(headers, account)

@@ -1,141 +1,114 @@
-"""A workbook that spreads its spectra over several worksheets, or keeps the reference values on another."""
+"""Spectra that are spread over several worksheets, blocks or files."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from instruments.planning.names import Codes, Named, face_named
-from instruments.planning.roles import Role, guess_roles, is_test_label, role_named
+from instruments.planning.names import face_named
+from instruments.planning.roles import Role, guess_roles, role_named
 from instruments.readers.spectra import Spectra
-from instruments.readers.table.habits import noted, read_scan_names, with_specimens
-from instruments.readers.table.rows import by_distinct_name, column_name
-from lims.errors import InputError
-from lims.i18n import gettext as _
-from lims.sheets import Grid, Table, find_table, header_key
-from lims.sheets.numbers import is_number
+from instruments.readers.splits import split_labels
+from instruments.readers.table.scans import by_distinct_name
+from lims.sheets.numbers import is_missing
 
-MOST_VALUE_COLUMNS = 100
-_ROW_NUMBER = re.compile("no|nr|number|序号|")
+WORKSHEET = "worksheet"
+_STATE_WORD = re.compile(r"green|fresh|wet|dry|dried|生材|湿|[气绝全烘]干|干燥|饱水", re.IGNORECASE)
 
 
-def belonging_together(sheets: Mapping[str, Spectra]) -> tuple[str, list[str]]:
-    """The column that the worksheets' titles make, and the titles of those that are parts of one set.
+def on_one_axis(first: Spectra, other: Spectra) -> bool:
+    # Excel keeps 15 digits of a wavelength that was computed from a wavenumber.
+    same_size = first.wavelengths_nm.shape == other.wavelengths_nm.shape
+    return same_size and bool(np.allclose(first.wavelengths_nm, other.wavelengths_nm, rtol=1e-9))
 
-    Worksheets with the same specimens are as often raw and treated copies, so their titles must say otherwise.
+
+def _differ(parts: Sequence[Spectra], role: Role) -> bool:
+    """Whether most specimens that are in several parts have other entries there, in the columns of this role."""
+    seen: dict[tuple[str, str], list[frozenset[str]]] = defaultdict(list)
+    for part in parts:
+        entries = defaultdict(set)
+        for column in (column for column, found in guess_roles(part.columns).items() if found is role):
+            for name, cell in zip(part.names, part.columns[column], strict=True):
+                if name and not is_missing(cell):
+                    entries[name, column].add(cell)
+        for key, cells in entries.items():
+            seen[key].append(frozenset(cells))
+    recurring = [len(set(entries)) > 1 for entries in seen.values() if len(entries) > 1]
+    # The density of a specimen may stay as it is while its moisture changes.
+    columns = len({column for _name, column in seen})
+    return sum(recurring) > len(recurring) / (2 * max(columns, 1))
+
+
+def title_column(titles: list[str], parts: Sequence[Spectra]) -> tuple[str, list[str]]:
+    """The column that the titles make, and each part's entry in it. It is empty for a part that does not belong.
+
+    Parts with the same specimens are as often raw and treated copies, so something must show that they are not.
     """
-    first = next(iter(sheets.values()))
-    alike = [
-        title
-        for title, other in sheets.items()
-        if np.array_equal(other.wavelengths_nm, first.wavelengths_nm) and other.signal == first.signal
+    if labels := split_labels(titles):
+        return Role.SPLIT.value, labels
+    if len(set(map(face_named, titles)) - {""}) > 1:
+        return Role.FACE.value, [title if face_named(title) else "" for title in titles]
+    names = [set(part.names) for part in parts]
+    if not all(map(all, names)):
+        return WORKSHEET, titles[:1] + [""] * len(titles[1:])
+    has_states = any(role_named(column) is Role.STATE for part in parts for column in part.columns)
+    if _differ(parts, Role.STATE):
+        return WORKSHEET, titles
+    if not has_states and (_differ(parts, Role.REFERENCE) or all(map(_STATE_WORD.search, titles))):
+        return Role.STATE.value, titles
+    seen: set[str] = set()
+    entries = []
+    for title, own in zip(titles, names, strict=True):
+        entries.append(title if len(own & seen) <= min(len(own), len(seen)) / 2 else "")
+        seen |= own if entries[-1] else set()
+    return WORKSHEET, entries
+
+
+def stack(parts: Sequence[Spectra], sources: Sequence[str], column: str, entries: Sequence[str]) -> Spectra:
+    """`sources` are the parts' worksheets, and `entries` what each has in the added column."""
+
+    def for_each_row(items: Sequence[str]) -> list[str]:
+        return [item for item, part in zip(items, parts, strict=True) for _row in range(len(part))]
+
+    # One worksheet may head its codes "Sample" and the next "sample id".
+    specimens = [next((h for h in part.columns if role_named(h) is Role.SPECIMEN), "") for part in parts]
+    first_spelling = next(filter(None, specimens), "")
+    tables = [
+        {first_spelling if header == own else header: cells for header, cells in part.columns.items()}
+        for part, own in zip(parts, specimens, strict=True)
     ]
-    if {is_test_label(title) for title in alike} >= {True, False}:
-        return Role.SPLIT.value, [title for title in alike if is_test_label(title) is not None]
-    if len({face_named(title) for title in alike} - {""}) > 1:
-        return Role.FACE.value, [title for title in alike if face_named(title)]
-    names = [set(sheets[title].names) for title in alike]
-    are_apart = all(map(all, names)) and len(set().union(*names)) == sum(map(len, names))
-    return "worksheet", alike if are_apart else alike[:1]
-
-
-def stacked(sheets: Mapping[str, Spectra], title_column: str) -> Spectra:
-    parts = list(sheets.values())
-    titles = [title for title, part in sheets.items() for _row in range(len(part))]
-    headers = dict.fromkeys(header for part in parts for header in part.columns)
-    columns = [(h, [cell for part in parts for cell in part.columns.get(h, [""] * len(part))]) for h in headers]
-    note = _("These worksheets were read as one table: %(titles)s.") % {"titles": ", ".join(sheets)}
+    headers = dict.fromkeys(header for table in tables for header in table)
+    columns = [
+        (
+            header,
+            [cell for table, part in zip(tables, parts, strict=True) for cell in table.get(header, [""] * len(part))],
+        )
+        for header in headers
+    ]
+    marks = {part.decimal_mark for part in parts}
+    has_rows = any(part.source_rows for part in parts) or any(sources)
     return replace(
         parts[0],
         values=np.concatenate([part.values for part in parts]),
         names=tuple(name for part in parts for name in part.names),
         metadata=tuple(each for part in parts for each in part.metadata),
-        columns=by_distinct_name([*columns, (title_column, titles)]),
-        notes=(note, *(f"{title}: {each}" for title, part in sheets.items() for each in part.notes)),
-        source_rows=tuple(row for part in parts for row in part.source_rows or range(1, len(part) + 1)),
-        source_sheets=tuple(titles),
+        columns=by_distinct_name([*columns, (column, for_each_row(entries))]),
+        notes=tuple(
+            f"{source}: {note}" if source else note
+            for source, part in zip(sources, parts, strict=True)
+            for note in part.notes
+        ),
+        source_rows=tuple(row for part in parts for row in part.source_rows or range(1, len(part) + 1)) * has_rows,
+        source_sheets=tuple(for_each_row(sources)) * any(sources),
+        decimal_mark=marks.pop() if len(marks) == 1 else "",
+        joined={
+            header: (
+                ", ".join(dict.fromkeys(part.joined[header][0] for part in parts)),
+                tuple(row for part in parts for row in part.joined[header][1]),
+            )
+            for header in parts[0].joined
+            if all(header in part.joined for part in parts)
+        },
     )
-
-
-def _may_name_specimens(header: str, cells: Sequence[str]) -> bool:
-    """Whole numbers fit any list, such as one of errors by component, so they need a telling header."""
-    filled = [cell for cell in cells if cell]
-    if len(set(filled)) < max(2, len(filled)):
-        return False
-    if role := role_named(header):
-        return role is Role.SPECIMEN
-    is_count = all(map(str.isdigit, filled)) and bool(_ROW_NUMBER.fullmatch(header_key(header)))
-    return is_count or not all(map(is_number, filled))
-
-
-def _places(names: Sequence[str], header: str, keys: Sequence[str]) -> list[Named | None]:
-    codes = Codes(filter(None, keys))
-    whole: list[Named | None] = [Named(code) if (code := codes.find(name)) else None for name in names]
-    # The start of a code such as 2-1 would always be found among row numbers.
-    if whole.count(None) <= len(names) / 2 or _ROW_NUMBER.fullmatch(header_key(header)):
-        return whole
-    return min(whole, read_scan_names(names, codes), key=lambda places: places.count(None))
-
-
-def _with_columns(spectra: Spectra, table: Table, columns: dict[str, list[str]], rows: list[int | None]) -> Spectra:
-    """Add the columns that the spectra's own worksheet lacks."""
-    added = {
-        header: ["" if row is None else cells[row] for row in rows]
-        for header, cells in columns.items()
-        if header not in spectra.columns
-    }
-    numbers = tuple(0 if row is None else table.row_numbers[row] for row in rows)
-    return replace(
-        spectra,
-        columns={**spectra.columns, **added},
-        joined={**spectra.joined, **dict.fromkeys(added, (table.body.worksheet, numbers))},
-        decimal_mark=spectra.decimal_mark if spectra.decimal_mark == table.decimal_mark else "",
-    )
-
-
-def _by_name(spectra: Spectra, table: Table, columns: dict[str, list[str]], keys: list[str]) -> Spectra | None:
-    found = {key: _places(spectra.names, key, columns[key]) for key in keys}
-    misses = {key: places.count(None) for key, places in found.items()}
-    key = min(found, key=lambda key: (misses[key] > len(spectra) / 2, role_named(key) is None, misses[key]))
-    places, words = found[key], {"sheet": table.body.worksheet, "column": key}
-    unmatched = [name for name, place in zip(spectra.names, places, strict=True) if place is None]
-    if len(unmatched) > len(spectra) / 2:
-        return None
-    row_of = {code: row for row, code in enumerate(columns[key])}
-    rows = [row_of[place.specimen] if place else None for place in places]
-    if len({place.specimen for place in places if place}) < len(set(spectra.names) - set(unmatched)):
-        spectra = with_specimens(spectra, [p or Named(name) for p, name in zip(places, spectra.names, strict=True)])
-    spectra = _with_columns(spectra, table, {header: cells for header, cells in columns.items() if header != key}, rows)
-    spectra = noted(spectra, _("Values on the worksheet “%(sheet)s” were matched by its column “%(column)s”.") % words)
-    if unmatched:
-        note = _("Spectra without a row on “%(sheet)s”: %(count)s, such as “%(name)s”.")
-        spectra = noted(spectra, note % {**words, "count": len(unmatched), "name": unmatched[0]})
-    return spectra
-
-
-def _values_table(grid: Grid) -> tuple[Table, dict[str, list[str]]]:
-    table = find_table(grid)
-    if len(table.headers) == 1 and is_number(table.headers[0]):
-        table = Table([grid.worksheet], [""], grid, decimal_mark=grid.decimal_mark)
-    shown = range(len(table.headers) if len(table.headers) <= MOST_VALUE_COLUMNS else 0)
-    return table, by_distinct_name((column_name(table, column), table.texts(column)) for column in shown)
-
-
-def with_values_of(spectra: Spectra, grid: Grid) -> Spectra | None:
-    """The spectra with the worksheet's columns beside them, or None if it does not describe them."""
-    try:
-        table, columns = _values_table(grid)
-    except InputError:
-        return None
-    roles = set(guess_roles(columns).values())
-    if not roles & {Role.REFERENCE, Role.SPECIES, Role.TREE}:
-        return None
-    keys = [header for header, cells in columns.items() if _may_name_specimens(header, cells)]
-    if keys and all(spectra.names):
-        return _by_name(spectra, table, columns, keys)
-    # Order is the only link, so a list that names or counts anything else is not trusted.
-    if len(table) != len(spectra) or (Role.SPECIMEN in roles and (any(spectra.names) or not keys)):
-        return None
-    note = _("Values on the worksheet “%(sheet)s” were matched by their order alone. Check that it is the same.")
-    return noted(_with_columns(spectra, table, columns, list(range(len(table)))), note % {"sheet": grid.worksheet})

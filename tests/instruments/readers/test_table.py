@@ -130,7 +130,7 @@ def test_rows_without_a_spectrum_are_left_out_and_named():
     spectra = read(text([*wide()[:2], ["lost", 0.4], *wide()[2:]]))
     assert_is_clean(spectra)
     assert spectra.source_rows[:2] == (2, 4)
-    assert spectra.notes == ("Row 3 holds no measured spectrum, and was left out.",)
+    assert spectra.notes == ("This looks like data, but is not read: Row 3. It holds no measured spectrum.",)
 
 
 @pytest.mark.parametrize(

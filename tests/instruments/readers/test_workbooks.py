@@ -83,7 +83,7 @@ def test_a_list_of_something_else_is_not_joined():
     errors = [["factor", "RMSECV"], *([n, 1 / n] for n in range(1, 7))]
     spectra = read(scans=wide(["id"], [[n] for n in range(1, 7)]), errors=errors)
     assert list(spectra.columns) == ["id"]
-    assert spectra.notes[0].endswith("were not read: errors.")
+    assert "is not read: Worksheet “errors”" in spectra.notes[0]
 
 
 @pytest.mark.parametrize(("titles", "tests"), [(("校正集", "预测集"), 2), (("Monday", "Tuesday"), 0)])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import TypeVar
 
 from django.utils.translation import gettext as _
@@ -30,6 +30,7 @@ class Place:
     specimen: str = ""
     state: str = ""
     point: str = ""
+    _flags: KW_ONLY
     without_point: bool = False
     may_add: bool = False  # The named state or point, where a specimen lacks it.
 

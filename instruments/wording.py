@@ -8,9 +8,17 @@ from django.utils.translation import pgettext
 from lims.core.models import Action
 from lims.core.wording import Difference, Line, Names, differences
 
+from .models import Spectrum
+
 
 def of_spectrum(line: Line, names: Names) -> Line:
     event = line.event
+    if event.label == names.specimen(event.specimen_id):
+        # A table's row is named after its specimen.
+        spectrum = names.records(Spectrum, "scan_point").get(event.record_id)
+        facts = {"specimen": event.label, "point": spectrum and spectrum.scan_point}
+        subject = _("%(specimen)s, spectrum at %(point)s") if facts["point"] else _("%(specimen)s, spectrum")
+        line = replace(line, subject=subject % facts)
     if event.action != Action.CHANGED:
         return line
     if {"state", "scan_point"} & event.after.keys():

@@ -18,7 +18,7 @@ from .models import Averaging, Dataset, Target
 
 MOST_LISTED = 10_000
 # In the order of Scan's fields.
-SCAN_COLUMNS = (
+SCAN_COLUMNS: tuple[Any, ...] = (
     *(
         "pk",
         "digest",

@@ -40,6 +40,10 @@ class Moving(ScopedFormView):
     submit_label = _("Move")
     explanation = _("Fill in what was wrong. In whatever you leave empty, a scan keeps the code that it has.")
 
+    def get_initial(self) -> dict[str, Any]:
+        """The URL's `specimen` and `state` say where the scans are, not where they go."""
+        return {}
+
 
 class Move(Moving, RecordAction):
     queryset = Spectrum.objects.all()

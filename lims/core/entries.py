@@ -8,7 +8,7 @@ from itertools import groupby
 
 from django.db.models import Count, QuerySet
 
-from .models import Action, Event, User
+from .models import Event, User
 from .wording import Line, Names, in_readers_language, line_of, summary_of
 
 # Of one kind in one entry: so many events are read, and so many get a line of their own.
@@ -71,14 +71,14 @@ def _condensed(events: Sequence[Event], counts: dict[Kind, int], names: Names) -
         count = counts[kind] - (len(all_lines) - len(lines))
         if not lines:
             continue
-        if count <= MOST_LINES + 1 and count == len(lines):
+        if count <= MOST_LINES:
             condensed += lines
-        elif kind[1] != Action.CHANGED and not any(line.changes for line in lines):
+        elif not any(line.changes or line.verb != lines[0].verb for line in lines):
             condensed.append(summary_of(lines[:MOST_LINES], count))
         else:
             shown = sorted(lines, key=lambda line: not line.corrects)[:MOST_LINES]
             condensed += [*shown, summary_of(shown, count, is_remainder=True)]
-    return condensed
+    return sorted(condensed, key=lambda line: not line.leads)
 
 
 def whole_entry(user: User, events: QuerySet[Event], start: int) -> tuple[list[Entry], bool]:

@@ -70,6 +70,7 @@ class Line:
     changes: list[Difference] = field(default_factory=list)
     # It goes with another line, such as the first state of a new specimen, and shows only where it stands alone.
     is_minor: bool = False
+    leads: bool = False  # It names the whole action.
     # Every field of the event, for whoever opens the entry.
     stored: list[Difference] = field(default_factory=list)
 
@@ -93,7 +94,7 @@ class Names:
             self._wanted[SPECIMEN] |= {event.specimen_id, event.former_specimen_id}
             for link in event.record_model._meta.concrete_fields:
                 if link.related_model:
-                    self._wanted[link.related_model._meta.label_lower] |= {  # type: ignore[union-attr]
+                    self._wanted[link.related_model._meta.label_lower] |= {
                         side.get(link.name) for side in (event.before, event.after)
                     }
 
@@ -211,7 +212,7 @@ def _of_import(line: Line, names: Names) -> Line:
     if line.event.action == Action.CHANGED:
         return replace(line, is_minor=True)
     is_new = line.event.action == Action.CREATED
-    return replace(line, verb=pgettext("history", "stored") if is_new else pgettext("history", "undone"))
+    return replace(line, verb=pgettext("history", "stored") if is_new else pgettext("history", "undone"), leads=True)
 
 
 def _of_membership(line: Line, names: Names) -> Line:
@@ -230,7 +231,7 @@ def summary_of(lines: Sequence[Line], count: int, is_remainder: bool = False) ->
 
 @cache
 def _stock_reasons() -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for language, _name in settings.LANGUAGES:
         with translation.override(language):
             found |= {_(reason): reason for reason in _STOCK_REASONS}

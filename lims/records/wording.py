@@ -15,8 +15,6 @@ from lims.standards.measurements import same_reading
 
 from .models import Property, Result, Test
 
-_OF_TEST = ("method", "results__property")
-
 
 def _within_sentence(label: object) -> str:
     """A name such as MOR keeps its capitals."""
@@ -61,24 +59,34 @@ def _reviewed(line: Line) -> Line:
 
 def of_test(line: Line, names: Names) -> Line:
     event = line.event
-    test = names.records(Test, *_OF_TEST, *(f"supersedes__{link}" for link in _OF_TEST)).get(event.record_id)
+    links = (
+        f"{path}{link}" for path in ("", "supersedes__", "successor__") for link in ("method", "results__property")
+    )
+    test = names.records(Test, *links).get(event.record_id)
     if test is None:
         return line
     line = _about(line, names, test)
     if event.action != Action.CREATED:
-        return _reviewed(line)
+        replaced_by = test.successor if event.after.get("is_superseded") else None
+        return replace(_reviewed(line), changes=_changes(test, replaced_by)) if replaced_by else _reviewed(line)
+    # The test may have been marked invalid or reinstated since.
     former, invalid_reason = test.supersedes, event.after["invalid_reason"]
-    if former and former.is_withdrawn:
-        former = None
     if not (test.has_readings or invalid_reason):
         return replace(line, verb=pgettext("history", "withdrawn"))
+    if former and former.is_withdrawn:
+        former = None
+    validity = _compared(_("Invalid because"), former and former.invalid_reason, invalid_reason)
+    changes = [*_changes(former, test), *validity]
+    return replace(line, verb="" if former and changes else pgettext("history", "recorded"), changes=changes)
+
+
+def _changes(former: Test | None, test: Test) -> list[Difference]:
     changes = [*_readings(former, test), *_results(former, test)]
     if former:
         changes += _compared(_("Method"), former.method, test.method)
         changes += _compared(_("Tested on"), former.tested_on, test.tested_on)
         changes += _compared(_("Notes"), former.notes, test.notes)
-    changes += _compared(_("Invalid because"), former and former.invalid_reason, invalid_reason)
-    return replace(line, verb="" if former and changes else pgettext("history", "recorded"), changes=changes)
+    return changes
 
 
 def _readings(former: Test | None, test: Test) -> Iterator[Difference]:
@@ -90,8 +98,8 @@ def _readings(former: Test | None, test: Test) -> Iterator[Difference]:
     for each in PROCEDURES[test.kind].inputs:
         before, after = value(former, each.key), value(test, each.key)
         if (former or each.is_reading) and not same_reading(before, after):
-            shown = (text and each.shown(text) for text in (before, after))
-            yield from _compared(each.label, *shown, each.unit)
+            old, new = (text and each.shown(text) for text in (before, after))
+            yield from _compared(each.label, old, new, each.unit)
 
 
 def _results(former: Test | None, test: Test) -> Iterator[Difference]:
@@ -103,8 +111,9 @@ def _results(former: Test | None, test: Test) -> Iterator[Difference]:
 
 def _values(before: Result | None, after: Result | None, measured: object, unit: str) -> Iterator[Difference]:
     for name, basis in ((measured, "decimal"), (_("At 12 per cent moisture"), "decimal_at_12")):
-        numbers = (each and getattr(each, basis) for each in (before, after))
-        yield from _compared(name, *(None if number is None else plain(number) for number in numbers), unit)
+        numbers = (getattr(each, basis) if each else None for each in (before, after))
+        old, new = (None if number is None else plain(number) for number in numbers)
+        yield from _compared(name, old, new, unit)
 
 
 def of_result(line: Line, names: Names) -> Line:

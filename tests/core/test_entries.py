@@ -47,6 +47,7 @@ def test_a_correction_is_one_entry_with_old_beside_new(corrected, history):
     # 3 P L / (2 b h²), with L = 240 mm.
     what = "T1-1-N-B3, bending strength: maximum load 1250 → 2150 N; bending strength 56.5 → 97.2 MPa"
     assert history()[0] == ("editor", what, "Digits swapped")
+    assert "maximum load 1250 → 2150 N" in history(action="changed")[0][1]
     assert history()[1][1].endswith(
         "recorded; width 20.1 mm; height 19.9 mm; maximum load 1250 N; bending strength 56.5 MPa"
     )
@@ -132,11 +133,12 @@ def test_a_moved_scan_is_in_the_history_of_both_specimens(editor, project, histo
 def test_a_large_action_is_counted_and_costs_few_queries(editor, project, history, django_assert_max_num_queries):
     add_specimens(project, count=40)
     review.exclude(editor, Spectrum.objects.all(), "Lamp failed")
+    first = ", ".join(map(str, Spectrum.objects.order_by("pk")[:3]))
     with django_assert_max_num_queries(60):
         excluded, added = history()[:2]
-    assert excluded[1].count("excluded") == 3
-    assert excluded[1].endswith("… and 77 more")
-    assert added[1].endswith("80 spectra (#1, #2, #3 …): added")
+    assert excluded[1:] == (f"80 spectra ({first} …): excluded", "Lamp failed")
+    assert history(record_type="records.result")[0][1].endswith("… and 37 more")
+    assert added[1].endswith(f"80 spectra ({first} …): added")
 
 
 def test_the_blocks_of_one_deed_are_one_entry_unless_rolled_back(editor, approver, project, history):

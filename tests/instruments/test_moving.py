@@ -97,6 +97,7 @@ def test_the_pages_and_the_api_move_one_or_the_ticked_ones(specimens, editor, cl
     client, ids = client_of(editor), scans_of(specimens[0])
     several = reverse("instruments:spectrum-move-all", query={"specimen": specimens[0].pk})
     assert client.get(several).text.count('name="spectra"') == 2
+    assert not client.get(several).context["form"]["specimen"].value()
     assert "Tick the scans" in client.post(several, {"specimen": "S001", "reason": "x"}).text
     client.post(several, {"spectra": ids[1:], "specimen": "S001", "reason": "x"})
     client.post(reverse("instruments:spectrum-move", args=ids[:1]), {"without_point": "on", "reason": "x"})

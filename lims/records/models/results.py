@@ -154,7 +154,7 @@ def recorders(test_ids: Iterable[int]) -> list[int]:
     while ids:
         some, ids = ids[:CHUNK], ids[CHUNK:]
         # Release 0.1.0 named whoever had a test computed again as its recorder.
-        is_repeated = models.Q(measurements=models.F("supersedes__measurements"))
+        is_repeated: Any = models.Q(measurements=models.F("supersedes__measurements"))
         for pk, person, former, repeats in Test.objects.filter(pk__in=some).values_list(
             "pk", "recorded_by", "supersedes", is_repeated
         ):

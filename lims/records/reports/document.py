@@ -124,9 +124,9 @@ def blocks(report: Report, width: int | str = "container") -> Iterator[Block | P
             yield Heading(_("Invalid, and left out"), level=2)
             rows = [[each.code, each.value, each.invalid_reason] for each in section.invalid]
             yield Table([_("Specimen"), _("Value"), _("Reason")], rows, text_columns=(0, 2))
-    if rows := resultless_rows(report):
+    if resultless := resultless_rows(report):
         yield Heading(_("Tests without a result"))
-        yield Table(resultless_headers(), rows, text_columns=(0, 1, 2, 3))
+        yield Table(resultless_headers(), resultless, text_columns=(0, 1, 2, 3))
     yield Heading(_("Notes"))
     yield from (Paragraph(note, small=True) for note in closing_notes(report))
 

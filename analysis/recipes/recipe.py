@@ -31,7 +31,17 @@ else:
 MOST_STEPS = 20
 MOST_BYTES = 100_000
 # A run stores every setting, so one that is missing came later. These values do what was done before it came.
-BEFORE_THE_SETTING: dict[str, Any] = {"fit_on_all": False, "repeats": Repeats.RECORDED}
+BEFORE_THE_SETTING: dict[str, dict[str, Any]] = {
+    "recipe": {"fit_on_all": False, "repeats": Repeats.RECORDED},
+    "auto": {"lda": False},
+    "bp": {"cv": 3},
+    "ga": {"penalty": 1e-4, "max_iter": 100},
+    "gfk_svr": {"search_rows": 1000},
+    "pls": {"scale": False},
+    "svm": {"search_rows": 1000},
+    "svr": {"search_rows": 1000, "scale": True},
+    "uve": {"max_runs": 500},
+}
 
 
 def holdout_setting(*, expert: bool = False) -> Any:
@@ -128,11 +138,15 @@ def parse_recipe(source: Mapping[str, Any] | str | bytes) -> Recipe:
 
 def stored_recipe(source: Mapping[str, Any] | str | bytes) -> Recipe:
     """The recipe that a run recorded, to do just what it did. `parse_recipe` gives later settings their defaults."""
-    recipe = parse_recipe(source)
-    missing = {name: value for name, value in BEFORE_THE_SETTING.items() if name not in recipe.model_fields_set}
-    if isinstance(recipe.model, Auto) and "lda" not in recipe.model.model_fields_set:
-        missing["model"] = recipe.model.model_copy(update={"lda": False})
-    return recipe.model_copy(update=missing)
+
+    def filled(stated: dict[str, Any]) -> dict[str, Any]:
+        return BEFORE_THE_SETTING.get(stated.get("method", "recipe"), {}) | stated
+
+    stated = filled(parse_recipe(source).model_dump(exclude_unset=True))
+    for stage in catalogue.STAGES:
+        if held := stated.get(stage.name):
+            stated[stage.name] = list(map(filled, held)) if stage.is_list else filled(held)
+    return parse_recipe(stated)
 
 
 def _in_words(fault: ErrorDetails) -> str:

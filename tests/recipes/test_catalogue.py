@@ -1,5 +1,6 @@
 """Every step runs from JSON, reports its progress, and ends in a model that is saved without pickle."""
 
+import inspect
 import io
 import json
 import zipfile
@@ -101,3 +102,11 @@ def test_a_built_in_recipe_survives_json_and_runs(name):
     steps = [step.model_dump() | QUICK.get(step.method, {}) for step in preset.recipe.steps()]
     scores = run(samples, *steps, depth=Depth.TEST_ONLY, roles=roles).report.scores.test
     assert scores.accuracy > 0.8 if samples.task is Task.SPECIES else scores.rmse < 0.8 * samples.y.std()
+
+
+@pytest.mark.parametrize("step", [step for step in catalogue.STEPS.values() if hasattr(step, "estimator")])
+def test_a_step_leaves_no_setting_to_its_estimators_default(step):
+    """A stored recipe could not spell it out, and a later release might change it."""
+    from_the_data = {"is_test", "percent", "splices_nm", "mode", "to_nm", "least_per_class"}
+    taken = inspect.signature(getattr(chemometrics, step.estimator)).parameters
+    assert taken.keys() - step.model_fields.keys() - from_the_data <= {"random_state", "device"}

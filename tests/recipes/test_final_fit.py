@@ -70,7 +70,7 @@ def test_a_transfer_ends_with_all_rows_and_all_standards():
 
 
 def test_a_recipe_stored_before_these_settings_runs_as_it_did_but_a_new_one_takes_the_defaults():
-    old = built_in("pls").model_dump(mode="json", exclude=set(BEFORE_THE_SETTING))
+    old = built_in("pls").model_dump(mode="json", exclude=set(BEFORE_THE_SETTING["recipe"]))
 
     assert (stored_recipe(old).fit_on_all, stored_recipe(old).repeats) == (False, "recorded")
     assert parse_recipe(old) == stored_recipe(built_in("pls").model_dump_json()) == built_in("pls")

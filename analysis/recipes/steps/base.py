@@ -18,6 +18,7 @@ SPECIES_ONLY = frozenset({Task.SPECIES})
 WAVELENGTH = gettext_noop("Wavelength (nm)")
 BANDS = gettext_noop("Bands")
 COMPONENTS = gettext_noop("Components")
+WEIGHT_PENALTY = gettext_noop("Weight penalty")
 # A step's own score. Its search flatters it, so it is never called RMSECV.
 SEARCH_ERROR = gettext_noop("Search error")
 
@@ -52,9 +53,14 @@ def hidden_units() -> Any:
     )
 
 
-def inner_folds() -> Any:
+def most_iterations(default: int) -> Any:
+    help = gettext_noop("Training stops here at the latest.")
+    return setting(default, gettext_noop("Most iterations"), help, expert=True, ge=1, le=20_000)
+
+
+def inner_folds(default: int = 5) -> Any:
     return setting(
-        5,
+        default,
         gettext_noop("Inner folds"),
         gettext_noop("Folds of the cross-validation that guides this step's own search."),
         expert=True,

@@ -11,19 +11,25 @@ from analysis.recipes.steps.base import (
     REGRESSION_ONLY,
     SEARCH_ERROR,
     SPECIES_ONLY,
+    WEIGHT_PENALTY,
     Step,
     components,
     construct,
     hidden_units,
     inner_folds,
     most_components,
+    most_iterations,
     setting,
 )
 from lims.i18n import gettext_noop
 
 PENALTY = gettext_noop("Penalty C")
-WEIGHT_PENALTY = gettext_noop("Weight penalty")
 GAMMA = gettext_noop("Kernel width γ")
+
+
+def _scaling(default: bool) -> Any:
+    help = gettext_noop("Divides each wavelength by its standard deviation, inside each fold.")
+    return setting(default, gettext_noop("Autoscaling"), help, expert=True)
 
 
 class Model(Step):
@@ -86,6 +92,7 @@ class PLS(Latent):
     tasks = REGRESSION_ONLY
 
     method: Literal["pls"] = "pls"
+    scale: bool = _scaling(False)
 
 
 class PLSDA(Latent):
@@ -101,6 +108,14 @@ class SupportVectors(Model):
     C: float | None = setting(None, PENALTY, gettext_noop("Empty searches a grid by cross-validation."), gt=0, le=1e6)
     gamma: float | None = setting(None, GAMMA, gettext_noop("Empty searches a grid by cross-validation."), gt=0, le=1e4)
     cv: int = inner_folds()
+    search_rows: int = setting(
+        1000,
+        gettext_noop("Most rows in the search"),
+        gettext_noop("The grid search takes a sample of this size. The final fit takes all rows."),
+        expert=True,
+        ge=20,
+        le=20_000,
+    )
 
     def findings(self, fitted: Any) -> dict[str, float]:
         return {PENALTY: fitted.C_, GAMMA: fitted.gamma_}
@@ -126,13 +141,9 @@ class SupportVectors(Model):
         ]
 
 
-class SVR(SupportVectors):
-    label = gettext_noop("SVR")
-    help = gettext_noop("Support vector regression with a radial kernel, for curved relations.")
-    estimator = "SVR"
+class SupportVectorRegression(SupportVectors):
     tasks = REGRESSION_ONLY
 
-    method: Literal["svr"] = "svr"
     epsilon: float = setting(
         0.1,
         gettext_noop("Tolerance ε"),
@@ -143,14 +154,23 @@ class SVR(SupportVectors):
     )
 
 
-class GFKSVR(SVR):
+class SVR(SupportVectorRegression):
+    label = gettext_noop("SVR")
+    help = gettext_noop("Support vector regression with a radial kernel, for curved relations.")
+    estimator = "SVR"
+
+    method: Literal["svr"] = "svr"
+    scale: bool = _scaling(True)
+
+
+class GFKSVR(SupportVectorRegression):
     label = gettext_noop("GFK-SVR")
     help = gettext_noop(
         "SVR on both instruments' spectra at once, through a geodesic flow kernel between them. For transfers only."
     )
     estimator = "GFKSVR"
 
-    method: Literal["gfk_svr"] = "gfk_svr"  # type: ignore[assignment]
+    method: Literal["gfk_svr"] = "gfk_svr"
     n_dimensions: int | None = setting(
         None,
         gettext_noop("Dimensions"),
@@ -160,7 +180,7 @@ class GFKSVR(SVR):
     )
 
     def without_transfer(self) -> Model:
-        return SVR(epsilon=self.epsilon, cv=self.cv)
+        return SVR(epsilon=self.epsilon, cv=self.cv, search_rows=self.search_rows)
 
     def findings(self, fitted: Any) -> dict[str, float]:
         return super().findings(fitted) | {gettext_noop("Dimensions"): fitted.n_dimensions_}
@@ -192,14 +212,8 @@ class BP(Model):
         ge=0,
         le=100,
     )
-    max_iter: int = setting(
-        500,
-        gettext_noop("Most iterations"),
-        gettext_noop("Training stops here at the latest."),
-        expert=True,
-        ge=1,
-        le=20_000,
-    )
+    max_iter: int = most_iterations(500)
+    cv: int = inner_folds(3)
 
     def build(self, samples: Samples, seed: int) -> Any:
         name = "BPClassifier" if samples.task is Task.SPECIES else self.estimator

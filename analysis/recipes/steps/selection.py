@@ -12,10 +12,12 @@ from analysis.recipes.steps.base import (
     REGRESSION_ONLY,
     SEARCH_ERROR,
     WAVELENGTH,
+    WEIGHT_PENALTY,
     Step,
     hidden_units,
     inner_folds,
     most_components,
+    most_iterations,
     setting,
 )
 from lims.i18n import gettext_noop
@@ -82,15 +84,7 @@ def _sample_share(default: float) -> Any:
     )
 
 
-class UVE(ByPLS):
-    label = gettext_noop("UVE")
-    help = gettext_noop(
-        "Uninformative variable elimination: keeps the wavelengths whose PLS coefficient is steadier than noise."
-    )
-    estimator = "UVE"
-
-    method: Literal["uve"] = "uve"
-
+class ByStability(ByPLS):
     def plots(self, fitted: Any, samples: Samples) -> list[Plot]:
         trace = fitted.trace_
         cutoff = np.abs(trace["stability"][fitted.support_]).min()
@@ -105,12 +99,30 @@ class UVE(ByPLS):
         return [stability, by_band_count(trace, fitted.support_.sum())] if "error" in trace else [stability]
 
 
-class MCUVE(UVE):
+class UVE(ByStability):
+    label = gettext_noop("UVE")
+    help = gettext_noop(
+        "Uninformative variable elimination: keeps the wavelengths whose PLS coefficient is steadier than noise."
+    )
+    estimator = "UVE"
+
+    method: Literal["uve"] = "uve"
+    max_runs: int = setting(
+        500,
+        gettext_noop("Most fits"),
+        gettext_noop("Each fit leaves one unit out, or several where there are more units than this."),
+        expert=True,
+        ge=2,
+        le=20_000,
+    )
+
+
+class MCUVE(ByStability):
     label = gettext_noop("MC-UVE")
     help = gettext_noop("Ranks the wavelengths by how steady their PLS coefficient is over many random subsets.")
     estimator = "MCUVE"
 
-    method: Literal["mcuve"] = "mcuve"  # type: ignore[assignment]
+    method: Literal["mcuve"] = "mcuve"
     n_runs: int = setting(
         1000, gettext_noop("Random fits"), gettext_noop("More fits give a steadier result."), ge=20, le=20_000
     )
@@ -266,6 +278,10 @@ class GA(Selection):
         0.8, gettext_noop("Crossover"), gettext_noop("The chance that two parents are mixed."), expert=True, ge=0, le=1
     )
     hidden_units: int = hidden_units()
+    penalty: float = setting(
+        1e-4, WEIGHT_PENALTY, gettext_noop("More makes the network smoother."), expert=True, ge=0, le=100
+    )
+    max_iter: int = most_iterations(100)
     cv: int = inner_folds()
 
     def plots(self, fitted: Any, samples: Samples) -> list[Plot]:

@@ -303,3 +303,32 @@ def test_no_generated_layout_is_misread_silently(read):
                 assert all(preview.account.part_at(grid.worksheet, number, column) for column in filled), seed
     # Asking about everything would pass the above.
     assert read_at_once >= 0.9 * clear > 40
+
+
+def test_a_span_under_its_label_or_beside_the_header(read):
+    rows = list(map(cells, BEAMS))
+    for sheet in (
+        [["树种", "跨距(mm)", "速度"], ["落叶松", 280, 5], HEADER, *rows],
+        [[*HEADER, "", "跨距：280mm"], *rows],
+    ):
+        preview = read(sheet)
+        assert ({row.values["span_mm"] for row in preview.reading.rows}, preview.obstacles) == ({280}, [])
+
+
+@pytest.mark.parametrize(("header", "cell"), [("跨距", 280), ("备注", "跨距280mm")])
+def test_a_span_that_only_one_row_gives_is_a_question(read, header, cell):
+    preview = read([[*HEADER, header], [*cells(BEAMS[0]), cell], *map(cells, BEAMS[1:])])
+    assert answered(preview) == {"constants": {"span_mm": "280"}}
+
+
+def test_a_sheet_titled_as_another_test_is_a_question(read):
+    rows = [["顺纹抗压强度试验"], ["编号", "宽度", "厚度", "破坏载荷(N)"], ["A1", 20, 20, 5000], ["试样数", 1, 1, 1]]
+    assert answered(read(rows)) == {"sheet": "tests-compression_parallel"}
+    preview = read(rows, reading=SheetChoices.from_json(answered(read(rows), 1)["reading"]))
+    assert (preview.added, preview.obstacles) == (1, [])
+
+
+def test_a_column_may_be_a_standard_property_under_another_name(read, bring):
+    rows = [["Sample", "MOE (GPa)"], ["A1", 11.2]]
+    bring(rows, "results", **answered(read(rows, "results")))
+    assert Result.objects.values_list("property__key", "value").get() == ("bending_modulus", 11200)

@@ -5,10 +5,12 @@ from django.utils.translation import gettext as _
 
 from lims.errors import InputError
 from lims.records.models import Test
+from lims.sheets import Grid
 from lims.standards import PROCEDURES
 
 from . import samples
 from .choices import RecordChoices
+from .headings import WIDEST, best_row
 from .measurements import AnyTestsSheet, MeasurementSheet
 from .preview import Preview
 from .results import ResultSheet
@@ -45,14 +47,19 @@ def guess_sheet(files: Files) -> str:
     except InputError:
         return ""
     known, tests = sheets(), AnyTestsSheet()
-    scores = {
-        key: max((known_headers(grid, sheet.matcher) for grid in grids), default=0) for key, sheet in known.items()
-    }
+    scores = {key: max((_fit(sheet, grid) for grid in grids), default=0) for key, sheet in known.items()}
     others = sorted((key for key in known if known[key].model is not Test), key=scores.__getitem__, reverse=True)
     kinds = {sheet.key for grid in grids for sheet in tests.likeliest(grid)}
     if kinds and max(scores[key] for key in kinds) > scores[others[0]]:
         return kinds.pop() if len(kinds) == 1 else tests.key
     return others[0] if scores[others[0]] > max(1, scores[others[1]]) else ""
+
+
+def _fit(sheet: Sheet, grid: Grid) -> int:
+    """A state or a scan point needs both its own code and its specimen's."""
+    required = sheet.matcher.required
+    found = sheet.matcher.keys_in(grid.row(best_row(grid, sheet.matcher)[1], WIDEST))
+    return known_headers(grid, sheet.matcher) if len(required) < 2 or found >= set(required) else 0
 
 
 def sheet_for(model: type, kind: str = "") -> Sheet:

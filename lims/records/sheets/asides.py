@@ -25,6 +25,7 @@ _SIGNATURE = re.compile(
 _LABELLED = re.compile(r"[^\W\d][^:：]{0,40}(?<!\d)\s*(?:[:：]\s*$|: |：| ?= ?\d)")
 _OF_A_GROUP = re.compile(
     r".*(?:平均值?|均值|[小合总]计|标准差|变异系数|\b(?:mean|average|(?:sub)?total))[)）:：]*"
+    r"|试[样件]数量?|样本[数量]|准确指数.*|标准误差?|n|count|se|standard error"
     r"|(?:mean|average|(?:sub)?total)\b.*",
     re.IGNORECASE,
 )

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -11,6 +11,7 @@ from lims.errors import InputError
 from lims.records.units import is_unit, unit_key
 from lims.sheets import CellError, Grid, Table, header_key
 from lims.sheets.delimited import JOINT
+from lims.sheets.numbers import is_number
 
 from .columns import Column, Source
 from .matching import Match, Matcher
@@ -51,11 +52,13 @@ def _label_ending(text: str, matcher: Matcher) -> tuple[int, Match | None]:
     return (starts[-1] if starts else 0), None
 
 
-def _labelled(cells: Sequence[str], position: int, matcher: Matcher) -> Iterator[tuple[Match, str]]:
-    """Each label of a cell with its value, which follows it in that cell or the next."""
+def _labelled(cells: Sequence[str], below: str, position: int, matcher: Matcher) -> Iterator[tuple[Match, str]]:
+    """Each label of a cell with its value, which follows it in that cell, in the next, or in the one below."""
     parts = _AFTER_A_LABEL.split(cells[position][:500])
     following = [cell for cell in cells[position + 1 : position + 4] if cell]
     beside = " ".join(following[: 1 + (len(following) > 1 and is_unit(following[1]))])
+    if not beside or matcher.match(following[0]) or (is_number(below) and not re.search(r"\d", beside)):
+        beside = below
     if len(parts) == 1:
         start, found = _label_ending(parts[0], matcher)
         parts = [*parts, ""] if found and not start else []
@@ -72,12 +75,19 @@ def _in_a_sentence(text: str, column: Column) -> re.Match[str] | None:
     return re.search(rf"(?:{names})\s*(?:[a-z]\d?\s*)?(?:of|is|was|[为是取均:=])*\s*{_QUANTITY}", text, re.IGNORECASE)
 
 
-def statements_in(cells: Sequence[str], index: int, matcher: Matcher) -> Iterator[Statement]:
+def mentioned_in(texts: Iterable[str], column: Column) -> list[Decimal]:
+    """The numbers that follow a column's name in running text, in its unit."""
+    said = filter(None, (_in_a_sentence(unicodedata.normalize("NFKC", text[:500]), column) for text in set(texts)))
+    return sorted({Decimal(each[1].replace(",", ".")) for each in said if (each[2] or column.unit) == column.unit})
+
+
+def statements_in(cells: Sequence[str], below: Sequence[str], index: int, matcher: Matcher) -> Iterator[Statement]:
     numeric = [column for column in matcher.columns.values() if column.for_batch and column.is_numeric]
     for position, cell in enumerate(cells):
         if not cell:
             continue
-        found = {each.column.key: (each.column, text, each.unit) for each, text in _labelled(cells, position, matcher)}
+        labelled = _labelled(cells, "".join(below[position : position + 1]), position, matcher)
+        found = {each.column.key: (each.column, text, each.unit) for each, text in labelled}
         for column in numeric:
             said = _in_a_sentence(unicodedata.normalize("NFKC", cell[:500]), column)
             if said and (said[2] or column.key not in found):
@@ -93,6 +103,6 @@ def quantities_in(texts: Sequence[str], column: Column) -> list[Decimal]:
         for text in texts
         if not re.search(r"\d\s*(?:mm)?\s*[×xX*]\s*\d", text)
         for number in re.finditer(_QUANTITY, unicodedata.normalize("NFKC", text).lower())
-        if unit_key(number[2] or "") == unit_key(column.unit)
+        if unit_key(number[2] or column.unit) == unit_key(column.unit) and (number[2] or number[0] == text)
     )
     return [number for number in dict.fromkeys(found) if low <= number <= high]

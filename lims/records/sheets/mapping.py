@@ -14,7 +14,8 @@ from lims.sheets import header_key, parse_number, split_unit
 from lims.sheets.account import Use
 from lims.sheets.numbers import is_missing, is_number, is_per_cent
 from lims.sheets.places import Place
-from lims.sheets.vocabulary import ROW_NUMBER
+from lims.sheets.vocabulary import ALIASES, ROW_NUMBER
+from lims.standards import PROPERTIES, Property
 
 from .choices import IGNORED, REFERENCE, RecordChoices
 from .columns import Source
@@ -33,6 +34,17 @@ def counts_up(cells: Sequence[str]) -> bool:
 def _look_like_codes(cells: Sequence[str]) -> bool:
     is_worded = all(re.search(r"\d", cell) and re.search(r"[^\W\d]", cell) for cell in cells[:2])
     return bool(cells) and is_worded and len(set(cells)) > 0.9 * len(cells)
+
+
+def _standard_properties(header: str) -> list[Property]:
+    """Those that a header such as MOE or 密度 could mean."""
+    name, unit = split_unit(header)
+    return [
+        each
+        for each in PROPERTIES.values()
+        if len(key := header_key(name)) > 1 and factor_between(unit, each.unit)
+        if key in map(header_key, ALIASES.get(each.key, ())) or key in header_key(f"{each.name} {each.chinese}")
+    ]
 
 
 class Mapper:
@@ -146,7 +158,7 @@ class Mapper:
 
     def _ask_about(self, name: str, unit: str, values: list[str], sources: dict[str, Source]) -> None:
         middle = sorted(float(parse_number(value, ".") or 0) for value in values if is_number(value))
-        answers = []
+        answers: list[tuple[str, dict[str, dict[str, str]]]] = []
         for column in self.matcher.columns.values():
             factor = column.usual and column.key not in sources and factor_between(unit, column.unit)
             if (
@@ -157,6 +169,9 @@ class Mapper:
                 answers.append((_("It is “%(role)s”") % {"role": column.heading}, {"roles": {name: column.key}}))
         answers = answers[:4]
         if self.takes_references:
+            for each in _standard_properties(name)[:3]:
+                chosen = {"roles": {name: REFERENCE}, "properties": {name: each.key}}
+                answers.append((_("It is “%(role)s”") % {"role": each.heading}, chosen))
             answers.append((_("Store it as a property"), {"roles": {name: REFERENCE}}))
         answers.append((_("Leave it out"), {"roles": {name: IGNORED}}))
         text = _("The column “%(column)s” holds numbers, such as %(value)s, and its header is not understood.")

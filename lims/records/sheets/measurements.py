@@ -180,13 +180,29 @@ class MeasurementSheet(AnyTestsSheet):
         given = self.matcher.keys_in([*headers, *(grid.row(index, 1)[0] for index in range(min(len(grid), 50)))])
         if count < 2 or not any(inputs[key].is_reading and key != "moisture_pct" for key in given & inputs.keys()):
             return 0
-        title = header_key(" ".join([grid.worksheet, *grid.lines[: min(row, 5)]]))
+        lacking = sum(each.is_reading and key not in given for key, each in inputs.items())
+        return count + 0.4 * self._title_names_it(grid, row) - 0.01 * lacking
+
+    def _title_names_it(self, grid: Grid, header: int) -> int:
+        """Once for the test, and once for its kind of specimen."""
+        title = header_key(" ".join([grid.worksheet, *grid.lines[: min(header, 5)]]))
         named = (self.procedure, self.procedure.purpose)
-        bonus = sum(any(header_key(name) in title for name in _names_of(each)[:3]) for each in named)
-        lacking = sum(each.required and each.is_reading and key not in given for key, each in inputs.items())
-        return max(0.1, count + 0.4 * bonus - 0.1 * lacking)
+        return sum(any(header_key(name) in title for name in _names_of(each)) for each in named)
+
+    def _ask_if_titled_otherwise(self, grid: Grid, choices: RecordChoices, preview: Preview) -> None:
+        """Tests share their headers, so only the title may tell that a sheet is of another kind."""
+        header = best_row(grid, self.matcher)[1]
+        if self._title_names_it(grid, header) or not (header or grid.worksheet) or choices.reading.header_row:
+            return
+        titled = [sheet for sheet in self.kinds.values() if sheet._title_names_it(grid, header)]
+        for other in [sheet for sheet in titled if sheet.fit(grid) > self.fit(grid)][:1]:
+            own = {"reading": {"header_row": grid.row_numbers[header]}}
+            text = _("Which kind of test does “%(name)s” hold?") % {"name": grid.worksheet or grid.name}
+            preview.ask(text, [(other.title, {"sheet": other.key}), (self.title, own)])
 
     def readers(self, grids: list[Grid], choices: RecordChoices, preview: Preview) -> list[tuple[Sheet, Grid]]:
+        if len(grids) == 1:
+            self._ask_if_titled_otherwise(grids[0], choices, preview)
         own = []
         for grid in grids:
             others = self.likeliest(grid) if len(grids) > 1 and not choices.reading.worksheets else []

@@ -56,23 +56,25 @@ class WorksheetReader:
         above = range(headings[0].rows.start)
         self.account.leave_out(places_of(map(self._place, above)), _("It stands above the header."))
         for index in above:
-            self._note_text(index, grid.row(index, WIDEST), 0)
+            self._note_text(index, grid.row(index, WIDEST), grid.row(index + 1, WIDEST) if index + 1 in above else [])
         if headings[0].rows and self.account.found.header_row is None:
             self.account.found = replace(self.account.found, header_row=grid.row_numbers[headings[0].rows.start])
         tables = []
         for heading, end in zip(headings, [*(each.rows.start for each in headings[1:]), len(grid)], strict=True):
             self.account.use(places_of(map(self._place, heading.rows)), Use.HEADER)
+            # A constant may also stand beside the header.
+            stated = [title if re.search(r"[:：=].*\d", title) else "" for title in heading.titles]
+            self._note_text(heading.rows.start, stated)
             tables += self._tables_under(heading, range(heading.rows.stop, end))
         self._query_rows_above(above, tables)
         constants = self._constants(tables)
         return [row for records in tables for row in self._rows(records, constants)]
 
-    def _note_text(self, index: int, cells: Sequence[str], offset: int) -> None:
+    def _note_text(self, index: int, cells: Sequence[str], below: Sequence[str] = ()) -> None:
         if self.choices.reading.leaves_out(self._place(index)):
             return
-        self.remarks |= {(index, offset + position): cell for position, cell in enumerate(cells) if cell}
-        for each in statements_in(cells, index, self.matcher):
-            self.statements.append(replace(each, position=each.position + offset))
+        self.remarks |= {(index, position): cell for position, cell in enumerate(cells) if cell}
+        self.statements += statements_in(cells, below, index, self.matcher)
 
     def _query_rows_above(self, above: range, tables: list[_Records]) -> None:
         """Sorting a sheet can move its header down among the records."""
@@ -123,7 +125,7 @@ class WorksheetReader:
             else:
                 asides[aside].append(place)
                 if aside.is_text:
-                    self._note_text(index, cells, 0)
+                    self._note_text(index, cells)
         if body:
             numbers = self.grid.row_numbers
             rows = Place(self.grid.worksheet, (numbers[min(body)], numbers[max(body)]))
@@ -213,7 +215,7 @@ class WorksheetReader:
         return rows
 
     def _row(self, block: Block, table: Table, index: int, cells: list[str]) -> Row:
-        row = Row(table.row_numbers[index], block, dict(block.constants))
+        row = Row(table.row_numbers[index], block, dict(block.constants), line=table.body.lines[index])
         for key, source in block.sources.items():
             column, text = source.column, cells[source.position]
             if not (column.is_read or column.is_numeric):

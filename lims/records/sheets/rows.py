@@ -33,6 +33,7 @@ class Row:
     block: Block
     values: dict[str, Any] = field(default_factory=dict)
     cells: dict[str, str] = field(default_factory=dict)
+    line: str = ""  # All its cells, also those that are not read.
     unreadable: set[str] = field(default_factory=set)
     own_results: dict[str, Decimal] = field(default_factory=dict)  # What the sheet itself computed.
     computed: dict[str, str] = field(default_factory=dict)  # What we compute, by its label.

@@ -20,7 +20,7 @@ from lims.standards import Input, Procedure, plain
 from .agreement import Case, differences, is_out_of_date, reconcile, result_key, results_of
 from .choices import RecordChoices
 from .columns import Column
-from .constants import quantities_in
+from .constants import mentioned_in, quantities_in
 from .findings import Change
 from .preview import Preview
 from .rows import Block, Row
@@ -121,7 +121,11 @@ class TestPlanner:
             return
         block, method = lacking[0].row.block, lacking[0].method
         default, words = method.defaults.get(each.key), {"role": each.heading, "method": method.code}
-        noted = [plain(number) for number in quantities_in(block.remarks, self.columns[each.key])]
+        column = self.columns[each.key]
+        # The sheet may have another value in a remark, in a row's notes, or in its other rows.
+        hints = [*quantities_in(block.remarks, column), *mentioned_in((case.row.line for case in lacking), column)]
+        hints += {case.row.values[each.key] for case in cases if each.key in case.row.values and not each.choices}
+        noted = [plain(number.normalize()) for number in hints]
         if default is not None and set(noted) <= {default}:
             text = _("%(role)s is %(value)s, as in %(method)s. The sheet does not state it.")
             self.preview.assume(text % (words | {"value": each.shown(default)}), "constants")

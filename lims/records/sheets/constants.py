@@ -70,14 +70,15 @@ def _labelled(cells: Sequence[str], below: str, position: int, matcher: Matcher)
             yield found, value
 
 
-def _in_a_sentence(text: str, column: Column) -> re.Match[str] | None:
+def _in_a_sentence(column: Column) -> re.Pattern[str]:
     names = "|".join(re.escape(name) for name in (column.label, *column.aliases) if len(name) > 1)
-    return re.search(rf"(?:{names})\s*(?:[a-z]\d?\s*)?(?:of|is|was|[为是取均:=])*\s*{_QUANTITY}", text, re.IGNORECASE)
+    return re.compile(rf"(?:{names})\s*(?:[a-z]\d?\s*)?(?:of|is|was|[为是取均:=])*\s*{_QUANTITY}", re.IGNORECASE)
 
 
 def mentioned_in(texts: Iterable[str], column: Column) -> list[Decimal]:
     """The numbers that follow a column's name in running text, in its unit."""
-    said = filter(None, (_in_a_sentence(unicodedata.normalize("NFKC", text[:500]), column) for text in set(texts)))
+    pattern = _in_a_sentence(column)
+    said = filter(None, (pattern.search(unicodedata.normalize("NFKC", text[:500])) for text in texts))
     return sorted({Decimal(each[1].replace(",", ".")) for each in said if (each[2] or column.unit) == column.unit})
 
 
@@ -89,7 +90,7 @@ def statements_in(cells: Sequence[str], below: Sequence[str], index: int, matche
         labelled = _labelled(cells, "".join(below[position : position + 1]), position, matcher)
         found = {each.column.key: (each.column, text, each.unit) for each, text in labelled}
         for column in numeric:
-            said = _in_a_sentence(unicodedata.normalize("NFKC", cell[:500]), column)
+            said = _in_a_sentence(column).search(unicodedata.normalize("NFKC", cell[:500]))
             if said and (said[2] or column.key not in found):
                 found[column.key] = (column, said[1], said[2] or "")
         yield from (Statement(index, position, *each) for each in found.values())

@@ -111,13 +111,15 @@ class TestPlanner:
 
     def _account_for(self, each: Input, cases: list[Case]) -> None:
         """Say which value serves the rows that state none, or ask for one."""
+        if each.is_reading:
+            return
         lacking = [
             case
             for case in cases
             if each.key
             not in {*case.row.values, *case.row.unreadable, *(case.stored.measurements if case.stored else ())}
         ]
-        if not lacking or each.is_reading:
+        if not lacking:
             return
         block, method = lacking[0].row.block, lacking[0].method
         default, words = method.defaults.get(each.key), {"role": each.heading, "method": method.code}

@@ -94,14 +94,14 @@ def rebuild(user: User, version: ModelVersion) -> Run:
     name = "" if run.name == made_up_name(title_of(run.parsed_recipe), run) else run.name
     with acting(user):
         own: dict[str, Any] = {"project": run.project, "name": name, "seed": run.seed}
-        return _same_run(run, datasets) or queue_run(user, recipe=run.recipe_for_reuse, **own, **datasets)
+        return _same_run(run, datasets) or queue_run(user, recipe=run.recipe_for_reuse, **own | datasets)
 
 
 def _rebuild_study(user: User, study: Study) -> Study:
     datasets = _refrozen(user, study)
     with acting(user):
         own: dict[str, Any] = {"project": study.project, "name": study.name, "seed": study.seed, "previous": study}
-        return _same_study(study, datasets) or start_study(user, design=study.design, **own, **datasets)
+        return _same_study(study, datasets) or start_study(user, design=study.design, **own | datasets)
 
 
 def _validate_again(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
@@ -111,14 +111,14 @@ def _validate_again(user: User, version: ModelVersion, dataset: Dataset) -> Vali
 
 def outdated_work(user: User) -> Work:
     """What is outdated, not yet made again, and this user's to rebuild."""
-    versions = ModelVersion.objects.readable_by(user, Role.EDITOR).exclude(status=Status.RETIRED).with_outdated()
+    versions = ModelVersion.objects.readable_by(user, Role.EDITOR).exclude(status=Status.RETIRED)
     datasets = Dataset.objects.readable_by(user, Role.EDITOR).outdated().filter(rebuilds=None)
     # An outdated model hands its validations on to its rebuild.
     validations = Validation.objects.filter(
-        version__in=versions.filter(is_outdated=False).values("pk"),
+        version__in=versions.exclude(pk__in=versions.outdated()),
         dataset__in=Dataset.objects.readable_by(user).outdated(),
     )
-    studies = Study.objects.readable_by(user, Role.EDITOR).with_outdated().filter(is_outdated=True, clones=None)
+    studies = Study.objects.readable_by(user, Role.EDITOR).outdated().filter(clones=None)
 
     def is_repeated(validation: Validation) -> bool:
         """Or overtaken by a later one, which is then the one to repeat."""
@@ -129,7 +129,7 @@ def outdated_work(user: User) -> Work:
 
     return Work(
         [each for each in datasets if each.is_open_to(user) and each.current_edition() == each],
-        [each for each in versions.filter(is_outdated=True) if each.is_open_to(user) and not successor_of(each)],
+        [each for each in versions.outdated() if each.is_open_to(user) and not successor_of(each)],
         [each for each in validations if each.dataset.is_open_to(user) and not is_repeated(each)],
         [each for each in studies if each.is_open_to(user)],
     )

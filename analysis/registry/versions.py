@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING
 
-from django.db.models import Q
+from django.db.models import Case, When
 from django.utils import timezone, translation
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
@@ -130,8 +130,8 @@ def find_version(user: User, reference: str) -> ModelVersion:
         found = versions.filter(number=number).first() if number.isdecimal() and len(number) < 9 else None
     else:
         # "approved" sorts before "candidate" and "retired"; a transfer is reached through the model that it came from.
-        ranked = versions.annotate(is_transfer=Q(run__slave_standards__isnull=False))
-        found = ranked.order_by("status", "is_transfer", "-number").first()
+        is_transfer = Case(When(run__slave_standards__isnull=False, then=1), default=0)
+        found = versions.order_by("status", is_transfer, "-number").first()
     if found is None:
         raise InputError(
             _("There is no model or file “%(name)s”. “xylolab models” lists the registry.") % {"name": reference}
@@ -163,7 +163,7 @@ def approve(user: User, version: ModelVersion, comment: str) -> ModelVersion | N
 def approval_problem(user: User, version: ModelVersion) -> str:
     if version.status != Status.CANDIDATE:
         return _("Only a candidate can be approved.")
-    if ModelVersion.objects.with_outdated().filter(pk=version.pk, is_outdated=True).exists():
+    if ModelVersion.objects.outdated().filter(pk=version.pk).exists():
         return _("Records that this model rests on have changed. Rebuild it, and approve the new version.")
     if version.created_by_id == user.pk and not ApprovalPolicy.current().allows_self_approval:
         return _("You made this model, so another approver has to approve it. An administrator can lift this rule.")

@@ -40,6 +40,9 @@ E = TypeVar("E", bound="Experiment")
 
 
 class ExperimentQuerySet(RecordQuerySet[E]):
+    def outdated(self) -> Self:
+        return self.filter(is_outdated(*ROLES))
+
     def with_outdated(self) -> Self:
         return self.annotate(is_outdated=is_outdated(*ROLES))
 

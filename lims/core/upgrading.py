@@ -41,7 +41,7 @@ class Past:
 def _pasts() -> dict[str, Past]:
     graph, found = MigrationLoader(None).graph, defaultdict[str, Past](Past)
     for key in dict.fromkeys(key for leaf in graph.leaf_nodes() for key in graph.forwards_plan(leaf)):
-        for step in graph.nodes[key].operations:  # type: ignore[union-attr]
+        for step in graph.nodes[key].operations:
             if isinstance(step, migrations.AddField):
                 # A link's own method would ask for its target, which a migration's field does not know.
                 found[f"{key[0]}.{step.model_name_lower}"].added[step.name] = models.Field.get_default(step.field)

@@ -48,8 +48,8 @@ class ModelVersionList(RecordList):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         outdated = Dataset.objects.readable_by(self.user, Role.EDITOR).outdated().filter(rebuilds=None)
-        mine = ModelVersion.objects.readable_by(self.user, Role.EDITOR).at_work().with_outdated()
-        has_outdated = outdated.exists() or mine.filter(is_outdated=True).exists()
+        mine = ModelVersion.objects.readable_by(self.user, Role.EDITOR).at_work()
+        has_outdated = outdated.exists() or mine.outdated().exists()
         return super().get_context_data(has_outdated=has_outdated, **kwargs)
 
 

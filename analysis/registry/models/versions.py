@@ -30,7 +30,7 @@ def in_any_role(prefix: str, lookup: str, value: object) -> Q:
     return Q(*(Q(**{f"{prefix}{role}{lookup}": value}) for role in ROLES), _connector=Q.OR)
 
 
-_IS_OUTDATED = is_outdated(*(f"run__{role}" for role in ROLES))
+_DATASETS = [f"run__{role}" for role in ROLES]
 
 
 class ModelVersionQuerySet(RecordQuerySet["ModelVersion"]):
@@ -38,10 +38,10 @@ class ModelVersionQuerySet(RecordQuerySet["ModelVersion"]):
         return self.filter(in_any_role("run__", "__in", datasets))
 
     def outdated(self) -> Self:
-        return self.filter(_IS_OUTDATED)
+        return self.filter(is_outdated(*_DATASETS))
 
     def with_outdated(self) -> Self:
-        return self.annotate(is_outdated=_IS_OUTDATED)
+        return self.annotate(is_outdated=is_outdated(*_DATASETS))
 
     def transfers(self) -> Self:
         return self.filter(run__slave_standards__isnull=False)

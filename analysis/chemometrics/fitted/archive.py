@@ -191,7 +191,7 @@ class _Decoder:
         def inner(item: Any) -> Any:
             return self.decode(item, depth + 1)
 
-        def each(items: dict[str, Any]) -> dict[str, Any]:
+        def each(items: Mapping[Any, Any]) -> dict[str, Any]:
             return {key: inner(item) for key, item in items.items()}
 
         if depth > MAX_DEPTH or self.parts > MAX_PARTS:

@@ -143,9 +143,9 @@ def _steps(name: str, old: Any) -> list[op.Operation | Program] | None:
             value = op.linear(np.array([old.y_scale_]), old.y_middle_)
             return [op.Scale(old.x_mean_, 1 / old.x_scale_), convolutions, *dense, value]
         case "TransferChain":
-            value = [op.columns(slice(1), 2)] if hasattr(old.model_, "members_") else []
+            first = [op.columns(slice(1), 2)] if hasattr(old.model_, "members_") else []
             modelled = _programs([*old.slave_steps_, old.correction_, old.selection_, old.model_])
-            return [modelled, *value, _programs([old.adjustment_])]
+            return [modelled, *first, _programs([old.adjustment_])]
         case "Domain":
             return [_domain(old)]
     return None

@@ -8,6 +8,7 @@ from django.db.models import Avg
 from django.utils.translation import gettext as _
 
 from analysis.recipes.report import RegressionScores
+from instruments.models import Spectrum
 from instruments.quality import Chart, Limits, control_chart
 from lims.core.models import User
 from lims.records.models import Result
@@ -61,7 +62,11 @@ def monitor(user: User, version: ModelVersion) -> Monitor | None:
     )
     if not references:
         return None
-    learnt = {row.specimen for row in training_rows(version) or []}
+    rows = training_rows(version) or []
+    digests = {digest for row in rows for _id, digest in row.spectra}
+    scans = Spectrum.objects.filter(state__in=results.values("state")).values_list("state__specimen", "digest")
+    # A copy under another name was learnt as well as its original.
+    learnt = {row.specimen for row in rows} | {specimen for specimen, digest in scans if digest in digests}
     columns = ("state", "specimen", "specimen__tree", "name", "batch__created_at", "value", "in_domain", "few_scans")
     latest, flagged = {}, set()
     for state, specimen, tree, name, at, value, in_domain, few_scans in predictions.order_by("pk").values_list(

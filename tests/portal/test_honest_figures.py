@@ -1,0 +1,98 @@
+"""Tables as users bring them, from the command to the pages. All spectra are simulated."""
+
+import numpy as np
+import pytest
+
+from analysis.datasets.freezing import freeze
+from analysis.datasets.models import Dataset
+from analysis.registry import predicting, validating
+from analysis.registry.monitoring import monitor
+from analysis.studies.models import Run
+from benchmarks.simulated_wood import scan_blocks
+from lims.core.models import User
+from lims.errors import InputError
+from lims.records.models import Tree
+from lims.sheets import write_csv
+from tests.labs import add_specimens, freeze_strength
+from tests.studies.making import custom, finished_run, finished_study
+
+from .test_calibrate import command
+
+pytestmark = pytest.mark.django_db
+WOOD = scan_blocks(60, 4)
+ORDER = np.random.default_rng(0).permutation(240)
+
+
+def calibrate(path, rows, *options, **columns):
+    columns = {"density": WOOD.density[rows].round(2), **columns}
+    lines = zip(*(np.asarray(cells).tolist() for cells in columns.values()), WOOD.X[rows].tolist(), strict=True)
+    path.write_bytes(write_csv([*columns, *map(str, WOOD.wavelengths)], ([*cells, *x] for *cells, x in lines)))
+    return command("calibrate", path, "--target", "density", "--recipe", "pls", "--instrument", "NIR", *options)
+
+
+def page(client_of, record):
+    return (
+        client_of(User.objects.get_or_create(username="head", is_superuser=True)[0]).get(record.get_absolute_url()).text
+    )
+
+
+def test_unnamed_repeats_and_the_final_fit_are_told_by_the_command_the_report_and_the_card(tmp_path, client_of):
+    found = calibrate(tmp_path / "scans.csv", ORDER)
+    run = Run.objects.get()
+
+    assert (found["n_calibration"], found["n_test"], found["n_fitted"]) == (192, 48, 240)
+    for text in (" ".join(found["notes"]), page(client_of, run), page(client_of, run.version)):
+        assert "(spectra: 240; groups: 60)" in text
+    assert "fitted again on all 240 rows" in page(client_of, run)
+    assert "Rows in the final model" in page(client_of, run.version)
+
+
+def test_a_validation_knows_further_scans_of_the_calibration_and_counts_repeats_once(tmp_path):
+    calibrate(tmp_path / "first.csv", np.flatnonzero((np.arange(240) % 4 < 2) & (WOOD.blocks < 40)))
+    calibrate(tmp_path / "again.csv", np.flatnonzero((np.arange(240) % 4 > 1) & (WOOD.blocks < 40)))
+    calibrate(tmp_path / "new.csv", np.flatnonzero(WOOD.blocks >= 40))
+    first, *others = Run.objects.order_by("pk")
+    again, new = (validating.validate(first.created_by, first.version, run.calibration) for run in others)
+
+    assert again.is_independent is False
+    assert len(again.findings.overlap.with_repeated_scans) >= 76
+    assert (new.is_independent, new.figures["n"], new.figures["specimens"]) == (True, 80, 20)
+
+
+def test_the_tables_own_split_is_kept_by_the_form_the_api_and_a_study(tmp_path, client_of):
+    marks = np.where(np.arange(60) % 3, "cal", "test")
+    assert calibrate(tmp_path / "split.csv", np.arange(0, 240, 4), set=marks)["n_test"] == 20
+    user, dataset = Run.objects.get().created_by, Dataset.objects.get()
+    client = client_of(User.objects.create(username="head", is_superuser=True))
+
+    assert "The split “Your own column” gave 40" in page(client_of, Run.objects.get())
+    assert client.get("/runs/add/").context["editor"].recipe().split.keeps_marks
+    posted = client.post("/api/runs/", {"calibration": dataset.pk}, content_type="application/json")
+    assert Run.objects.get(pk=posted.json()["id"]).parsed_recipe.split.keeps_marks
+    for own_split, tested in ((True, 20), (False, 12)):
+        study = finished_study(user, dataset, custom(own_split=own_split))
+        assert [run.headline["n_test"] for run in study.runs.all()] == [tested] * 2
+
+
+@pytest.mark.parametrize(
+    ("sites", "options", "level"), [(12, (), "site"), (4, (), "specimen"), (4, ("--group", "site"), "site")]
+)
+def test_sites_need_no_trees(tmp_path, client_of, sites, options, level):
+    found = calibrate(tmp_path / "sites.csv", np.arange(0, 240, 4), *options, site=[f"P{k % sites}" for k in range(60)])
+    run = Run.objects.get()
+
+    assert (found["holdout_level"], Tree.objects.count()) == (level, 0)
+    assert f"Whole {level}s are held out" in page(client_of, run)
+    with pytest.raises(InputError, match="have no tree on record"):
+        freeze(run.created_by, Dataset(project=run.project, measured=run.calibration.measured, group_level="tree"))
+
+
+def test_a_copy_in_another_project_is_no_error_in_use(editor, project, add_project):
+    add_specimens(project)
+    version = finished_run(editor, freeze_strength(editor, project)).version
+    copy = add_project("Copy", editor=editor)
+    add_specimens(copy, prefix="C")
+    add_specimens(copy, count=12, trees=0, prefix="N", seed=3)
+    predicting.predict_stored(editor, version, predicting.stored_scans(copy))
+
+    assert {check.name[0] for check in monitor(editor, version).checks} == {"N"}

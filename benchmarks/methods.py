@@ -51,7 +51,7 @@ METHODS: dict[str, Any] = {
     "SVR": cm.SVR(),
     "SVM": cm.SVM(),
     "PLS-DA": cm.PLSDA(),
-    "BP regressor": cm.BPRegressor(),
+    "BP regressor, one penalty": cm.BPRegressor(penalty=1e-4),
     "BP classifier": cm.BPClassifier(),
     "GA on 10 candidates": cm.GA(),
     "Slope/bias-PLS": cm.TransferChain(adjustment=cm.SlopeBias()),

@@ -52,7 +52,7 @@ class RandomSplit(ByShare):
 
 
 class DefaultSplit(RandomSplit):
-    label = gettext_noop("Your own column, or else random")
+    label = gettext_noop("Column or random")
     help = gettext_noop(
         "Keeps the test rows that a column of the imported table marks. Without such a column, draws whole units at "
         "random, if there are enough to spare some."

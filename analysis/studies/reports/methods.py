@@ -40,7 +40,8 @@ def settings_of(step: Step, *, all_of_them: bool = False) -> dict[str, str]:
     found = {}
     for parameter in catalogue.parameters(type(step)):
         value = getattr(step, parameter.name)
-        if value is None or (parameter.expert and not all_of_them and value == parameter.default):
+        is_usual = parameter.expert and value == parameter.default
+        if value is None or (is_usual and (not all_of_them or isinstance(value, bool))):
             continue
         if parameter.options:
             value = _(parameter.options[value])
@@ -89,13 +90,16 @@ def data_sentences(experiment: Experiment, report: Report) -> list[str]:
         "last": spectra.wavelengths_nm[-1],
         "rows": dataset.n_rows,
     }
-    sentences = [
-        _(
-            "The data were %(spectra)d spectra of %(specimens)d specimens, recorded on %(instrument)s "
-            "(%(signal)s, %(first).0f to %(last).0f nm)."
+    text = _(
+        "The data were %(spectra)d spectra of %(specimens)d specimens, recorded on %(instrument)s "
+        "(%(signal)s, %(first).0f to %(last).0f nm)."
+    )
+    if any(note.text == REPEATED for note in report.notes):
+        # The count of recorded specimens would then be one of scans.
+        text = _(
+            "The data were %(spectra)d spectra, recorded on %(instrument)s (%(signal)s, %(first).0f to %(last).0f nm)."
         )
-        % facts
-    ]
+    sentences = [text % facts]
     if dataset.task:
         sentences.append(_("The quantity to predict was “%(target)s”.") % facts)
     if experiment.is_simulated:
@@ -128,9 +132,12 @@ def split_sentences(experiment: Experiment, recipe: Recipe, report: Report) -> l
 def _joined_sentence(report: Report) -> list[str]:
     texts = {
         IDENTICAL: _("Specimens with identical spectra counted as one."),
-        REPEATED: _("Repeated scans that were not named were found by their likeness, and counted as one specimen."),
+        REPEATED: _(
+            "Repeated scans that were not named were found by their likeness: %(spectra)d spectra in %(units)d groups, "
+            "each of which counted as one specimen."
+        ),
     }
-    return [texts[note.text] for note in report.notes if note.text in texts]
+    return [texts[note.text] % note.values for note in report.notes if note.text in texts]
 
 
 def step_sentences(recipe: Recipe, report: Report) -> list[str]:

@@ -21,7 +21,7 @@ AS_MEASURED = (treat.Absorbance(), treat.SpliceCorrection())
 DERIVATIVE = (*AS_MEASURED, treat.SavitzkyGolay(derivative=1))
 MSC_DERIVATIVE = (*AS_MEASURED, treat.MSC(), treat.SavitzkyGolay(derivative=1))
 SCATTER_CORRECTED = (*AS_MEASURED, treat.SavitzkyGolay(), treat.SNV())
-# A derivative alone fails between unlike instruments, and SNV alone does poorly between like ones.
+# PDS fails between unlike instruments after a derivative alone, and does poorly between like ones after SNV alone.
 DERIVATIVE_SNV = (*DERIVATIVE, treat.SNV())
 # Later components fit the first instrument's own peculiarities, which no correction carries over.
 PLS_TO_MOVE = models.PLS(max_components=15)
@@ -129,7 +129,7 @@ BUILT_IN = {
         "DS-PLS",
         gettext_noop("PLS, moved by direct standardisation."),
         PLS_TO_MOVE,
-        DERIVATIVE_SNV,
+        DERIVATIVE,
         transfer=[transfer.DS()],
     ),
     "pds-pls": _preset(
@@ -143,7 +143,7 @@ BUILT_IN = {
         gettext_noop("Slope and bias"),
         gettext_noop("PLS, with its predictions corrected by a line."),
         PLS_TO_MOVE,
-        DERIVATIVE_SNV,
+        SCATTER_CORRECTED,
         transfer=[transfer.SlopeBias()],
     ),
     "pds-gfk-svr": _preset(

@@ -12,7 +12,7 @@ import numpy as np
 from analysis.chemometrics.inputs import as_spectra
 from analysis.recipes import describing
 from analysis.recipes.assembling import Assembly, disagreement, native_samples, trust_in
-from analysis.recipes.builtin import BUILT_IN, DERIVATIVE, SCATTER_CORRECTED
+from analysis.recipes.builtin import BUILT_IN
 from analysis.recipes.by_scans import Answers, held_out_answers
 from analysis.recipes.caching import clock
 from analysis.recipes.checks import check_recipe, faults_in
@@ -226,15 +226,8 @@ class _Run:
         name = "pds-pls" if self.is_transfer else "plsda" if self.training.samples.task is Task.SPECIES else "pls"
         preset = BUILT_IN[name].recipe.model_copy(update={"max_standards": self.recipe.max_standards})
         ranges = [step for step in self.recipe.preprocessing if step.method == "crop"]
-        # A derivative suits PDS between like instruments and SNV between unlike ones. A fair rival has the better.
-        treatments = [DERIVATIVE, SCATTER_CORRECTED][: 1 + self.is_transfer]
-        tried = []
-        for done, steps in enumerate(treatments):
-            plain = preset.model_copy(update={"preprocessing": (*ranges, *steps)})
-            with progress.stage(done / len(treatments), (done + 1) / len(treatments)):
-                nested = cross_validate(plain, self.folds, self.seed, on_slave=self.is_transfer).predicted
-            tried.append((plain, _scores(nested)))
-        plain, scores = min(tried, key=lambda each: getattr(each[1], "rmse", 0))
+        plain = preset.model_copy(update={"preprocessing": (*ranges, *preset.preprocessing)})
+        scores = _scores(cross_validate(plain, self.folds, self.seed, on_slave=self.is_transfer).predicted)
         if self.held.test is None:
             return Evaluation(cross_validation=scores)
         with progress.stage(1, 1):

@@ -22,7 +22,7 @@ def _transfers(design: Design, base: Recipe) -> list[Arm]:
         treatments = design.cropped(steps.preprocessing)
         return arm(name, _(preset.label), base, preprocessing=treatments, transfer=steps.transfer, model=model)
 
-    treated = named("pds-pls").recipe
+    treated = named("slope-bias").recipe
     return [
         arm("none", _("No correction"), treated, transfer=[]),
         *map(named, ("slope-bias", "ds-pls", "pds-pls", "pds-gfk-svr", "ds-swcss-gfk-svr", "pds-swcss-gfk-svr")),

@@ -12,7 +12,16 @@ from lims.core.models import Role, User
 from lims.errors import InputError
 from lims.standards import METHODS, PROPERTIES, Method
 
-from .models import MethodVersion, Property
+from .models import Attribute, MethodVersion, Property
+from .models.attributes import READY_MADE
+
+
+def install_attributes() -> None:
+    """Add the attributes that come with Xylolab, on first use and after an upgrade."""
+    with acting(User.console()):
+        keys = set(Attribute.objects.values_list("key", flat=True))
+        missing = {key: each for key, each in READY_MADE.items() if key not in keys}
+        Attribute.objects.bulk_create(Attribute(key=key, **each._asdict()) for key, each in missing.items())
 
 
 def install_published() -> None:

@@ -1,3 +1,4 @@
+from .attributes import Attribute, Attributed, Holder, Kind
 from .curves import LoadCurve
 from .methods import MethodVersion, Property
 from .results import MOISTURE_CONTENT, Result, Status, Test
@@ -5,8 +6,12 @@ from .samples import Batch, Face, Log, ScanPoint, Site, Species, Specimen, State
 
 __all__ = [
     "MOISTURE_CONTENT",
+    "Attribute",
+    "Attributed",
     "Batch",
     "Face",
+    "Holder",
+    "Kind",
     "LoadCurve",
     "Log",
     "MethodVersion",

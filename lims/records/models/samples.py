@@ -13,6 +13,8 @@ from django_stubs_ext import StrOrPromise
 from lims.core.models import Importable, ProjectRecord, Record
 from lims.standards import PURPOSES
 
+from .attributes import Attributed, Holder
+
 
 def unique_code(name: str, within: str = "project") -> models.UniqueConstraint:
     message = _("This code is already in use. Choose another.")
@@ -64,7 +66,8 @@ class Species(Record):
         return self.both_names if get_language() == "zh-hans" else self.name
 
 
-class Site(Importable):
+class Site(Attributed):
+    holder = Holder.SITE
     search_fields = ("code", "place")
 
     code = models.CharField(_("code"), max_length=100)
@@ -110,7 +113,8 @@ class Origin(Importable):
         return {self.above: link, **(link.handed_down() if isinstance(link, Origin) else {})}
 
 
-class Tree(Origin):
+class Tree(Attributed, Origin):
+    holder = Holder.TREE
     above = "species"
     parent_fields = ("site",)
     search_fields = ("code",)
@@ -131,7 +135,8 @@ class Tree(Origin):
         verbose_name_plural = _("trees")
 
 
-class Log(Origin):
+class Log(Attributed, Origin):
+    holder = Holder.LOG
     above, place_field = "tree", "height_m"
     parent_fields = ("tree",)
     search_fields = ("code",)
@@ -148,6 +153,10 @@ class Log(Origin):
         constraints = [unique_code("one_log_code")]
         verbose_name = _("log")
         verbose_name_plural = _("logs")
+
+    @property
+    def site(self) -> Site | None:
+        return self.tree.site if self.tree else None
 
 
 POSITION_HELP = _("In your lab's own words, such as N1, S2, heartwood or sapwood. Reports can group by it.")
@@ -190,9 +199,10 @@ class Batch(ProjectRecord):
         verbose_name_plural = _("batches")
 
 
-class Specimen(Importable):
+class Specimen(Attributed):
     """Carries its own species, tree and log, so that no query has to climb the chain for them."""
 
+    holder = Holder.SPECIMEN
     parent_fields = ("strip", "log", "tree", "own_site")
     search_fields = ("code", "storage_place")
 

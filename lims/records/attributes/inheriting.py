@@ -1,0 +1,94 @@
+"""A record's attributes, its own and the inherited: read in bulk, or inside a query. The highest holder counts."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.db import models
+from django.db.models import Q, QuerySet, lookups
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import Cast, Coalesce
+from django.utils.translation import gettext as _
+
+from lims.errors import InputError
+from lims.records.catalogue import install_attributes
+from lims.records.lookup import in_chunks
+from lims.records.models import Attribute, Holder, Kind, site_of
+from lims.records.models.attributes import READY_MADE, Value
+
+# Plain JSON, by the attribute's key: {"clone": {"in": ["C1", "C2"]}, "ring": {"gte": 3, "lte": 8}}.
+Conditions = Mapping[str, Mapping[str, Any]]
+_LOOKUPS: dict[str, Any] = {
+    "in": lookups.In,
+    "gte": lookups.GreaterThanOrEqual,
+    "lte": lookups.LessThanOrEqual,
+    "icontains": lookups.IContains,
+    "isnull": lookups.IsNull,
+}
+# The way from each kind of record to the holders above it. A specimen's site is `site_of`.
+_WAYS_UP: dict[Holder, dict[Holder, str]] = {
+    Holder.SITE: {},
+    Holder.TREE: {Holder.SITE: "site"},
+    Holder.LOG: {Holder.SITE: "tree__site", Holder.TREE: "tree"},
+    Holder.SPECIMEN: {Holder.SITE: "", Holder.TREE: "tree", Holder.LOG: "log"},
+}
+
+
+def defined(of: Holder = Holder.SPECIMEN) -> list[Attribute]:
+    """The attributes that such a record can have, the ready-made ones among them."""
+    found = list(Attribute.objects.all())
+    if not READY_MADE.keys() <= {each.key for each in found}:
+        install_attributes()
+        found = list(Attribute.objects.all())
+    return [each for each in found if of in Holder(each.holder).and_below]
+
+
+def values_of(records: QuerySet | Collection[int], of: Holder = Holder.SPECIMEN) -> dict[int, dict[str, Value]]:
+    """By the record's id and the attribute's key. Sites, trees and logs are read once, however many rest on them."""
+    ways = _WAYS_UP[of]
+    columns = ("pk", "attributes", *(way or site_of() for way in ways.values()))
+    if isinstance(records, QuerySet):
+        parts = [records if records.query.is_sliced else records.order_by()]
+    else:
+        parts = [of.model.objects.filter(pk__in=some).order_by() for some in in_chunks(records)]
+    rows = [row for part in parts for row in part.values_list(*columns)]
+    found = {row[0]: row[1] for row in rows}
+    for column, holder in reversed(list(enumerate(ways, start=2))):
+        held: dict[int, dict[str, Value]] = {}
+        for some in in_chunks({row[column] for row in rows} - {None}):
+            held.update(holder.model.objects.filter(pk__in=some).order_by().values_list("pk", "attributes"))
+        for row in rows:
+            found[row[0]].update(held.get(row[column], ()))
+    return found
+
+
+def value_of(attribute: Attribute, path: str = "", of: Holder = Holder.SPECIMEN) -> Any:
+    """For `annotate`, `order_by` and `values_list`: `value_of(clone, "state__specimen")`. A date is ISO text."""
+    prefix, sources = f"{path}__" if path else "", Holder(attribute.holder).and_below
+
+    def held_by(way: str) -> Any:
+        held = KeyTextTransform(attribute.key, f"{prefix}{way}attributes")
+        return Cast(held, models.FloatField() if attribute.kind == Kind.NUMBER else models.TextField())
+
+    def of_site() -> Any:
+        without_tree = models.When(**{f"{prefix}tree": None}, then=held_by("own_site__"))
+        return models.Case(without_tree, default=held_by("tree__site__"))
+
+    above = [held_by(f"{way}__") if way else of_site() for holder, way in _WAYS_UP[of].items() if holder in sources]
+    return Coalesce(*above, held_by("")) if above else held_by("")
+
+
+def matching(conditions: Conditions, path: str = "", of: Holder = Holder.SPECIMEN) -> Q:
+    """For `filter`. All conditions hold: `in`, `gte`, `lte`, `icontains`, and `isnull` for records without a value."""
+    known, found = {each.key: each for each in defined(of)} if conditions else {}, Q()
+    for key, wanted in conditions.items():
+        if key not in known:
+            raise InputError(_("There is no attribute “%(key)s”.") % {"key": key})
+        for lookup, value in wanted.items():
+            found &= Q(_LOOKUPS[lookup](value_of(known[key], path, of), value))
+    return found
+
+
+def categories_of(attribute: Attribute, records: QuerySet, path: str = "", of: Holder = Holder.SPECIMEN) -> list[str]:
+    """The values that these records have, in order."""
+    values = records.order_by().annotate(held=value_of(attribute, path, of)).values_list("held", flat=True).distinct()
+    return sorted(value for value in values if value is not None)

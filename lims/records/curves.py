@@ -104,6 +104,10 @@ def _state_named_by(name: str, label: str, finder: Finder) -> State:
     raise InputError(message % {"file": name, "label": label})
 
 
+def _state_of(specimen: Specimen, chosen: State | None, finder: Finder) -> State:
+    return chosen if chosen and chosen.specimen == specimen else finder.state(specimen)
+
+
 def _states_of_file(curves: list[_Found], state: State | None, finder: Finder) -> list[State]:
     """Where a file holds several curves, only their labels can tell whose each is."""
     name, labels = curves[0].file, [each.points.specimen_label for each in curves]
@@ -111,7 +115,7 @@ def _states_of_file(curves: list[_Found], state: State | None, finder: Finder) -
         return [state or _state_named_by(name, labels[0], finder)]
     specimens = [each for label in labels if not label.isdigit() and (each := finder.find(Specimen, label))]
     if len(specimens) == len(curves) and (state is None or state.specimen in specimens):
-        return [state if state and each == state.specimen else finder.state(each) for each in specimens]
+        return [_state_of(each, state, finder) for each in specimens]
     message = _(
         "%(file)s holds %(count)s curves: %(curves)s. Under “Specimens”, give their codes in this order, "
         "with a dash for any to leave out."
@@ -125,7 +129,7 @@ def _states_as_listed(codes: list[str], count: int, state: State | None, finder:
         message = _("The files hold %(count)s curves, and %(codes)s codes are given. Give a code or a dash for each.")
         raise InputError(message % {"count": count, "codes": len(codes)})
     specimens = [None if is_missing(code) else finder.require(Specimen, code) for code in codes]
-    return [each and (state if state and each == state.specimen else finder.state(each)) for each in specimens]
+    return [_state_of(each, state, finder) if each else None for each in specimens]
 
 
 def _assigned(

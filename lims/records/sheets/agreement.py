@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from itertools import combinations, permutations
 from typing import Any
 
@@ -39,7 +40,7 @@ class _Reading:
     """Another way to read a block. It changes a row's values and its own results in place."""
 
     text: str
-    change: Callable[[dict[str, Any], Results], object]
+    change: Callable[[dict[str, Any], Results], None]
     choice: str = "roles"
     constants: Mapping[str, str] | None = None  # Set if it overrules what is stated, which only the user may do.
 
@@ -97,14 +98,19 @@ def _agree(verdicts: list[bool]) -> bool:
     return bool(verdicts) and sum(verdicts) >= _ENOUGH * len(verdicts)
 
 
-def _move(values: dict[str, Any], first: str, second: str) -> None:
-    moved = {new: values.pop(old) for old, new in ((first, second), (second, first)) if old in values}
-    values.update(moved)
+def _swap(first: str, second: str, values: dict[str, Any], own: Results) -> None:
+    for cells in (values, own):
+        cells.update({new: cells.pop(old) for old, new in ((first, second), (second, first)) if old in cells})
 
 
-def _scale(values: dict[str, Any], key: str, factor: Decimal) -> None:
-    if key in values:
-        values[key] = scaled(values[key], factor)
+def _scale(key: str, factor: Decimal, values: dict[str, Any], own: Results) -> None:
+    for cells in (values, own):
+        if key in cells:
+            cells[key] = scaled(cells[key], factor)
+
+
+def _set(key: str, value: object, values: dict[str, Any], _own: Results) -> None:
+    values[key] = value
 
 
 def _other_results(block: Block, labels: Mapping[str, str]) -> Iterator[_Reading]:
@@ -113,7 +119,7 @@ def _other_results(block: Block, labels: Mapping[str, str]) -> Iterator[_Reading
     for key, other in permutations(labels, 2):
         if key in block.sources and other not in block.sources:
             words = {"column": block.name_of(key), "role": labels[other]}
-            yield _Reading(text % words, lambda _values, own, a=key, b=other: _move(own, a, b))  # type: ignore[misc]
+            yield _Reading(text % words, partial(_swap, key, other))
 
 
 def _other_units(block: Block) -> Iterator[_Reading]:
@@ -121,12 +127,11 @@ def _other_units(block: Block) -> Iterator[_Reading]:
     for key, source in block.sources.items():
         column = source.column
         if column.is_numeric and column.unit and not source.unit and source.scale == 1:
-            # Elsewhere, a load in kN and a result in GPa could not be told apart.
             factors = {"N": [_THOUSAND], "MPa": [_THOUSAND], "g/cm³": [1 / _THOUSAND], "%": [Decimal(100)]}
             for factor in factors.get(column.unit, ()):
                 yield _Reading(
                     text % {"column": source.name, "factor": plain(factor)},
-                    lambda values, own, k=key, f=factor: (_scale(values, k, f), _scale(own, k, f)),  # type: ignore[misc]
+                    partial(_scale, key, factor),
                     "scales",
                 )
 
@@ -136,7 +141,7 @@ def _swapped_sizes(block: Block, procedure: Procedure) -> Iterator[_Reading]:
     for first, second in combinations(sizes, 2) if len(sizes) == 2 else ():
         text = _("“%(first)s” and “%(second)s” are taken the other way round, since the results then agree.")
         words = {"first": block.name_of(first.key), "second": block.name_of(second.key)}
-        yield _Reading(text % words, lambda values, _own, a=first.key, b=second.key: _move(values, a, b))  # type: ignore[misc]
+        yield _Reading(text % words, partial(_swap, first.key, second.key))
 
 
 def _other_constants(cases: Sequence[Case], procedure: Procedure) -> Iterator[_Reading]:
@@ -162,7 +167,7 @@ def _other_constants(cases: Sequence[Case], procedure: Procedure) -> Iterator[_R
             )
             yield _Reading(
                 text % words,
-                lambda values, _own, k=each.key, v=value: values.update({k: v}),  # type: ignore[misc]
+                partial(_set, each.key, value),
                 "constants",
                 {each.key: str(value)} if is_stated else None,
             )

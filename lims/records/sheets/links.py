@@ -124,10 +124,13 @@ class Linker:
         preview.steps.insert(0, store)
 
     def _ask(self, specimens: list[Specimen]) -> None:
-        add = (_("Add them"), {"create_specimens": True})
+        add: tuple[str, dict[str, Any]] = (_("Add them"), {"create_specimens": True})
         if specimens:
             places = [*self.choices.reading.leave_out, *places_of(row.place for row in self._rows_of_new)]
-            leave = (_("Leave out their rows"), {"reading": {"leave_out": list(map(str, places))}})
+            leave: tuple[str, dict[str, Any]] = (
+                _("Leave out their rows"),
+                {"reading": {"leave_out": list(map(str, places))}},
+            )
             text = _("The project lacks these specimens (%(count)s): %(codes)s.")
             is_all = len(self._rows_of_new) == len(self.preview.reading.rows)
             self.preview.ask(text % {"count": len(specimens), "codes": _some(specimens)}, [add, leave][: 2 - is_all])

@@ -211,7 +211,7 @@ class MeasurementSheet(AnyTestsSheet):
                 continue
             preview.account.leave_out([grid.place], _("It holds another kind of test."))
             places = [*map(str, choices.reading.leave_out), str(grid.place)]
-            answers = [
+            answers: list[tuple[str, dict[str, Any]]] = [
                 (_("Read every kind of test"), {"sheet": ANY_TESTS}),
                 (_("Leave it out"), {"reading": {"leave_out": places}}),
             ]

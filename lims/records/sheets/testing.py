@@ -47,7 +47,7 @@ class TestPlanner:
     @cached_property
     def methods(self) -> dict[str, MethodVersion]:
         """A bare code means its newest version. Forms often leave out the year."""
-        found = {}
+        found: dict[str, MethodVersion] = {}
         for each in self.versions.values():
             names = (each.code.rpartition("-")[0] or each.code, each.code, f"{each.code} v{each.version}")
             found |= {header_key(name): each for name in names}

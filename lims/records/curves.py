@@ -39,9 +39,9 @@ def _curves_in(name: str, content: bytes, load_column: str, deflection_column: s
     return [_Found(name, content, points, number, len(curves)) for number, points in enumerate(curves, start=1)]
 
 
-def _found_again(curve: LoadCurve) -> _Found:
+def _found_again(curve: LoadCurve, load_column: str, deflection_column: str) -> _Found:
     """Other columns may give another number of curves. The one that peaks as it did is then meant."""
-    found = _curves_in(curve.name, StoredFile.read(curve.file_id), curve.load_column, curve.deflection_column)
+    found = _curves_in(curve.name, StoredFile.read(curve.file_id), load_column, deflection_column)
     number, count = curve.reading.get("place", (1, 1))
     if count == len(found):
         return found[number - 1]
@@ -49,7 +49,9 @@ def _found_again(curve: LoadCurve) -> _Found:
 
 
 def points_of(curve: LoadCurve) -> Curve:
-    return _found_again(curve).points
+    """From the very columns that the stored reading came from, whichever would be chosen today."""
+    load, deflection = (title.partition(":")[0] for title in curve.reading["columns"])
+    return _found_again(curve, curve.load_column or load, curve.deflection_column or deflection).points
 
 
 def _take_reading(curve: LoadCurve, found: _Found) -> None:
@@ -73,7 +75,7 @@ def _take_reading(curve: LoadCurve, found: _Found) -> None:
 def refit(user: User, curve: LoadCurve, revision: str = "", reason: str = "") -> None:
     """Read a curve again after its columns or loads were changed. Tests keep the numbers that they were given."""
     user.require_role(Role.EDITOR, curve.project_id)
-    _take_reading(curve, _found_again(curve))
+    _take_reading(curve, _found_again(curve, curve.load_column, curve.deflection_column))
     save_record(user, curve, revision, reason)
 
 

@@ -3,13 +3,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from lims.errors import InputError
-from lims.records.curves import import_curves, points_of
+from lims.records.curves import import_curves, points_of, refit
 from lims.records.grid import grid_rows
 from lims.records.models import LoadCurve
 from lims.records.review import remarks_on
 from lims.standards import PROCEDURES
 from tests.records.conftest import BEAM
-from tests.standards.machines import export, side_by_side
+from tests.standards.machines import csv_of, export, side_by_side, simulated_curve
 
 
 def test_files_find_their_specimens_and_a_repeat_adds_nothing(states, editor, project):
@@ -108,3 +108,14 @@ def test_a_peak_that_disagrees_with_the_typed_load_is_raised(states, editor, pro
     with pytest.raises(InputError, match="1845 N, but the load curve"):
         record(states[0], **wrong)
     assert record(states[0], **wrong, confirmed=True).was_queried
+
+
+def test_a_curve_that_was_read_from_its_set_point_still_plots_and_can_be_read_again(states, editor, project):
+    load, travel = simulated_curve(noise=0)
+    content = csv_of([("Force Command (N)", 400 * travel), ("Force (N)", load), ("Stroke (mm)", travel)])
+    (curve,) = import_curves(editor, project, "bending_strength", [("a.csv", content)], states[0], load_column="A")
+    curve.load_column = ""
+    del curve.reading["place"]
+    assert points_of(curve).load_column == "A: Force Command"
+    refit(editor, curve)
+    assert curve.reading["peak_load_n"] == pytest.approx(2000, rel=1e-3)

@@ -50,30 +50,34 @@ def find_repeats(X: ArrayLike, y: ArrayLike, within: ArrayLike | None = None) ->
 
     `y` holds reference values or species. Only rows with the same label in `within`, such as their tree, are joined.
     """
-    X, y = as_spectra(X), np.asarray(y)
-    if is_constant(X).all():
-        return np.arange(len(X))
-    if (columns := X.shape[1]) > MOST_BANDS:
-        X = bin_means(np.arange(0, columns, -(-columns // MOST_BANDS)), columns)(X)
-    if X.shape[1] >= NARROWEST_WINDOW:
-        X = savgol_filter(X, max(NARROWEST_WINDOW, int(X.shape[1] * WINDOW_SHARE) | 1), 2, 1)
-    family = group_of_row(within, len(X)) if within is not None else np.zeros(len(X), np.intp)
-    is_species = is_categorical(y)
+    spectra, y = as_spectra(X), np.asarray(y)
+    if is_constant(spectra).all():
+        return np.arange(len(spectra))
+    slopes, is_species = _derivatives(spectra), is_categorical(y)
+    family = group_of_row(within, len(slopes)) if within is not None else np.zeros(len(slopes), np.intp)
     level = np.unique(y.astype(str) if is_species else y, return_inverse=True)[1]
-    same_reference = np.unique(family * len(X) + level, return_inverse=True)[1]
+    same_reference = np.unique(family * len(slopes) + level, return_inverse=True)[1]
 
     if is_species:
         # What makes a species or a tree is no sign of one specimen.
-        X = X - group_means(X, same_reference)[same_reference]
+        slopes = slopes - group_means(slopes, same_reference)[same_reference]
     elif np.ptp(y):
         # Nor is what makes the property.
         centred = y - y.mean()
-        X = X - np.outer(centred, centred @ X / (centred @ centred))
-    group = _twins(X, same_reference if is_species else family)
+        slopes = slopes - np.outer(centred, centred @ slopes / (centred @ centred))
+    group = _twins(slopes, same_reference if is_species else family)
     # Twins count once from here on, or they would hide looser repeats.
     first = np.unique(group, return_index=True)[1]
-    looser = _clusters(group_means(X, group), same_reference[first], is_species)
-    return group_of_row(looser[group], len(X))
+    looser = _clusters(group_means(slopes, group), same_reference[first], is_species)
+    return group_of_row(looser[group], len(slopes))
+
+
+def _derivatives(X: np.ndarray) -> np.ndarray:
+    if (columns := X.shape[1]) > MOST_BANDS:
+        X = bin_means(np.arange(0, columns, -(-columns // MOST_BANDS)), columns)(X)
+    if X.shape[1] < NARROWEST_WINDOW:
+        return X
+    return savgol_filter(X, max(NARROWEST_WINDOW, int(X.shape[1] * WINDOW_SHARE) | 1), 2, 1)
 
 
 def _twins(X: np.ndarray, block: np.ndarray) -> np.ndarray:

@@ -18,7 +18,10 @@ from lims.core.api.generic import DeletesRecords, ReadOnlyRecordViewSet, RecordV
 from lims.core.editing import ConflictError
 from lims.core.models import User
 from lims.core.views import download
+from lims.records.api import router as records_router
+from lims.records.api.base import WithSheets
 from lims.records.models import Specimen
+from lims.records.sheets import sheet_for
 
 from . import coverage, filtersets, importing, moving, review, serializers
 from .exports import FORMATS, export_spectra
@@ -168,15 +171,15 @@ class UploadViewSet(ReadOnlyRecordViewSet):
     def _preview(self, upload: Upload, code: int = status.HTTP_200_OK) -> Response:
         if upload.status != Upload.Status.PREVIEW:
             raise ConflictError(_("This import has been confirmed already, and can no longer be changed."))
-        return Response({"id": upload.pk, **importing.preview(upload).as_json()}, code)
+        return Response({"id": upload.pk, **importing.preview(upload, self.user).as_json()}, code)
 
     @extend_schema(
         request={"multipart/form-data": serializers.NewUploadSerializer}, responses={201: serializers.PreviewSerializer}
     )
     def create(self, request: Request) -> Response:
-        """Upload spectrometer files, zips or one table. Nothing is stored yet."""
+        """Upload spectrometer files, zips, tables of spectra or a sheet of records. Nothing is stored yet."""
         values = _valid(serializers.NewUploadSerializer, request)
-        choices = importing.Choices.from_json(values.get("choices", {}))
+        choices = importing.Choices().changed(values.get("choices", {}))
         upload = importing.start_upload(self.user, values["project"], _contents(values), choices)
         return self._preview(upload, status.HTTP_201_CREATED)
 
@@ -211,7 +214,7 @@ class UploadViewSet(ReadOnlyRecordViewSet):
     @extend_schema(request=None, responses={202: serializers.UploadSerializer})
     @action(detail=True, methods=["post"])
     def commit(self, request: Request, pk: str) -> Response:
-        """Queue the job that stores everything or nothing."""
+        """Store everything or nothing. Spectra get a job; a sheet of records is stored at once."""
         importing.commit(self.user, upload := self.get_object())
         return Response(serializers.UploadSerializer(upload).data, status.HTTP_202_ACCEPTED)
 
@@ -245,7 +248,34 @@ class CoverageViewSet(viewsets.GenericViewSet):
         return self.get_paginated_response(self.get_serializer(scope.rows(page or []), many=True).data)
 
 
+class SheetImportViewSet(viewsets.GenericViewSet):
+    """Lies under the route of each type of record that has a sheet."""
+
+    @extend_schema(
+        request=serializers.SheetUploadSerializer,
+        responses={200: serializers.SheetPreviewSerializer, 400: serializers.SheetPreviewSerializer},
+    )
+    @action(detail=False, methods=["post"], url_path="import", url_name="import", parser_classes=[MultiPartParser])
+    def import_sheet(self, request: Request) -> Response:
+        """Import a CSV or Excel file in one call: all of it, or with a list of every bad cell none of it."""
+        asked, model = _valid(serializers.SheetUploadSerializer, request), self.get_queryset().model
+        file, method, user = asked["file"], asked["method"], cast(User, request.user)
+        sheet = sheet_for(model, asked["kind"] or (method.kind if method else ""))
+        said = {name: asked[name] for name in ("reason", "confirmed", "may_be_unfinished") if asked[name]}
+        choices = importing.Choices(method=method.pk if method else 0).changed(asked["choices"] | said)
+        options = {"digest": asked["digest"], "is_preview": asked["preview"]}
+        try:
+            plan = importing.import_sheet(user, asked["project"], sheet, (file.name, file.read()), choices, **options)
+        except importing.SheetError as error:
+            return Response({"detail": str(error), **error.plan.as_sheet_json()}, status.HTTP_400_BAD_REQUEST)
+        return Response(plan.as_sheet_json())
+
+
 router = SimpleRouter()
+for prefix, records, basename in records_router.registry:
+    if issubclass(records, WithSheets):
+        name = records.__name__.replace("ViewSet", "ImportViewSet")
+        router.register(prefix, type(name, (SheetImportViewSet,), {"queryset": records.queryset}), basename)
 router.register("instruments", InstrumentViewSet)
 router.register("instrument-log", LogEntryViewSet)
 router.register("control-scans", ControlScanViewSet)

@@ -25,6 +25,7 @@ _BYTES_AT_ONCE = 2**20
 _LABELS: dict[str, Any] = {
     "specimen": "state__specimen__code",
     "tree": "state__specimen__tree__code",
+    "log": "state__specimen__log__code",
     "site": site_of("state__specimen", "code"),
     "species": "state__specimen__species__name",
     "state": "state__code",

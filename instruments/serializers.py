@@ -4,10 +4,13 @@ import numpy as np
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from instruments.planning.roles import Role as ColumnRole
 from instruments.readers import Signal, Unit
 from lims.core.api.generic import RecordSerializer, ScopedRelatedField
 from lims.core.models import Project
+from lims.errors import InputError
+from lims.records.models import MethodVersion
+from lims.sheets.choices import SheetChoices
+from lims.standards import PROCEDURES
 
 from .coverage import Standing
 from .importing import Kind, Purpose
@@ -115,6 +118,19 @@ class FileChoiceSerializer(serializers.Serializer):
     purpose = serializers.ChoiceField(Purpose.choices, required=False, allow_blank=True)
     specimen = _text()
     point = _text()
+    state = _text()
+
+
+class ReadingField(serializers.DictField):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        try:
+            return SheetChoices.from_json(data).as_json()
+        except InputError as error:
+            raise serializers.ValidationError(str(error)) from error
+
+
+def _by_name(help_text: str) -> serializers.DictField:
+    return serializers.DictField(child=_text(), required=False, help_text=help_text)
 
 
 class ChoicesSerializer(serializers.Serializer):
@@ -126,8 +142,25 @@ class ChoicesSerializer(serializers.Serializer):
     unit = serializers.ChoiceField([unit.value for unit in Unit], required=False, allow_blank=True)
     signal = serializers.ChoiceField(SIGNALS, required=False, allow_blank=True)
     exclude_faulty = serializers.BooleanField(required=False, allow_null=True)
-    roles = serializers.DictField(child=serializers.ChoiceField([role.value for role in ColumnRole]), required=False)
-    properties = serializers.DictField(child=_text(), required=False, help_text="A property's key, by column.")
+    sheet = _text(help_text="What a sheet of records holds, such as specimens, results or tests-density.")
+    reading = ReadingField(
+        required=False,
+        help_text="Any of worksheets, header_row, orientation, axis_at, axis_ends, axis_values, values_at, leave_out "
+        "and keep. It replaces the earlier one.",
+    )
+    instrument_axis = serializers.BooleanField(required=False)
+    roles = _by_name("By column.")
+    properties = _by_name("A property's key, by column.")
+    units = _by_name("By column.")
+    scales = _by_name("A factor, by column.")
+    constants = _by_name("By role, a value for every row that has none.")
+    method = serializers.IntegerField(required=False, allow_null=True, min_value=0, max_value=10**18)
+    may_be_unfinished = serializers.BooleanField(required=False)
+    reason = _text(300, help_text="Needed to correct stored values.")
+    new_states = serializers.BooleanField(required=False, help_text="Other values than the stored ones are new states.")
+    confirmed = serializers.BooleanField(required=False, help_text="The values listed in `queries` are right.")
+    afresh = serializers.BooleanField(required=False, help_text="Without the choices of earlier imports.")
+    remember = serializers.BooleanField(required=False, help_text="Whether later imports may use these choices.")
     pattern = _text(120)
     deal_from = _text(help_text="Deal the files out in order, from this specimen on.")
     scans_each = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=1000)
@@ -176,20 +209,73 @@ class EntrySerializer(serializers.Serializer):
     outcome = serializers.CharField(help_text="new, duplicate, stored, unmatched, unreadable or left_out.")
     purpose = serializers.CharField()
     specimen = serializers.CharField()
+    state = serializers.CharField()
     point = serializers.CharField()
     fault = serializers.CharField()
     excluded = serializers.BooleanField()
     message = serializers.CharField()
 
 
-class PreviewSerializer(serializers.Serializer):
+class CellSerializer(serializers.Serializer):
+    row = serializers.IntegerField(allow_null=True)
+    worksheet, column, cell, message = (serializers.CharField() for _each in range(4))
+
+
+class CellChangeSerializer(serializers.Serializer):
+    row = serializers.IntegerField()
+    worksheet, record, column, before, after = (serializers.CharField() for _each in range(5))
+
+
+class AnswerSerializer(serializers.Serializer):
+    label = serializers.CharField()  # type: ignore[assignment]
+    choices = ChoicesField(help_text="Send these to give this answer.")
+
+
+class QuestionSerializer(serializers.Serializer):
+    text = serializers.CharField()
+    answers = AnswerSerializer(many=True)
+
+
+class FindingsSerializer(serializers.Serializer):
+    problems, queries = CellSerializer(many=True), CellSerializer(many=True)
+    changes = CellChangeSerializer(many=True)
+    questions = QuestionSerializer(many=True, help_text="Storing waits for their answers.")
+    notes = serializers.ListField(child=serializers.CharField(), help_text="With all that was assumed or left out.")
+    accounts = serializers.DictField(help_text="By file, what became of each part of its sheets.")
+    stored_as = serializers.DictField(child=serializers.CharField(), help_text="By column.")
+
+
+class SheetUploadSerializer(serializers.Serializer):
+    file = serializers.FileField()
+    project = ScopedRelatedField(queryset=Project.objects.all(), default=None)
+    kind = serializers.ChoiceField(list(PROCEDURES), default="", help_text="Only for tests, if `method` is left out.")
+    method = ScopedRelatedField(
+        queryset=MethodVersion.objects.all(), default=None, help_text="For rows that name none."
+    )
+    reason = serializers.CharField(max_length=300, default="", help_text="Needed to correct stored results.")
+    confirmed = serializers.BooleanField(default=False, help_text="The values listed in `queries` are right.")
+    may_be_unfinished = serializers.BooleanField(default=False, help_text="Keep tests that still lack measurements.")
+    preview = serializers.BooleanField(default=False, help_text="Store nothing.")
+    digest = serializers.CharField(default="", help_text="Of a preview; the answer is 409 if it no longer holds.")
+    choices = ChoicesField(default=dict, help_text="As JSON text.")
+
+
+class SheetPreviewSerializer(FindingsSerializer):
+    added, changed, unchanged, other_projects = (serializers.IntegerField() for _each in range(4))
+    also_added = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
+    ignored_columns = serializers.ListField(child=serializers.CharField())
+    skipped_rows = serializers.ListField(child=serializers.IntegerField())
+    needs_reason = serializers.BooleanField()
+    digest = serializers.CharField()
+
+
+class PreviewSerializer(FindingsSerializer):
     id = serializers.IntegerField()
     choices = ChoicesField(help_text="With the guesses filled in.")
     summary = serializers.DictField(child=serializers.IntegerField())
     has_news = serializers.BooleanField()
     errors = serializers.ListField(child=serializers.CharField(), help_text="Any of them forbids a commit.")  # type: ignore[assignment]
     warnings = serializers.ListField(child=serializers.CharField())
-    notes = serializers.ListField(child=serializers.CharField())
     entries = EntrySerializer(many=True)
 
 

@@ -27,6 +27,7 @@ urlpatterns = [
     path("scan-imports/<int:pk>/originals/", uploads.UploadOriginals.as_view(), name="upload-originals"),
     path("scan-imports/<int:pk>/discard/", uploads.UploadDiscard.as_view(), name="upload-discard"),
     path("scan-imports/<int:pk>/undo/", uploads.UploadUndo.as_view(), name="upload-undo"),
+    path("sheets/", uploads.SheetImport.as_view(), name="sheet-import"),
     path("coverage/", coverage.CoverageGrid.as_view(), name="coverage"),
     *record_urls("instruments", instruments.InstrumentList, instruments.InstrumentDetail, InstrumentForm),
     path("instruments/<int:pk>/charts/", instruments.ControlCharts.as_view(), name="instrument-charts"),

@@ -9,12 +9,14 @@ from .models import Dataset, Target
 
 def dataset_csv(dataset: Dataset) -> Iterator[bytes]:
     """One line for each row, which the table import and `xylolab calibrate` read back."""
-    samples, rows = dataset.samples(), dataset.content.rows
+    samples, rows, codes = dataset.samples(), dataset.content.rows, dataset.codes()
     columns: dict[str, list] = {
         "specimen": [row.code for row in rows],
-        "tree": dataset.codes()["tree"],
+        **{level: codes[level] for level in ("tree", "log", "site")},
         "species": [row.species for row in rows],
+        "state": codes["state"] if set(codes["state"]) != {"1"} else [],
         "face": [row.face for row in rows],
+        "split": [{True: "test", False: "calibration", None: ""}[row.is_test] for row in rows],
     }
     if dataset.target == Target.PROPERTY:
         columns[dataset.target_title] = [row.value for row in rows]

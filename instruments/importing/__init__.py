@@ -1,11 +1,14 @@
-"""From uploaded files to stored spectra: stage, preview, store, undo. Pages, the API and commands come here."""
+"""From uploaded files to stored records: stage, interpret, check, preview, publish, undo.
+
+Instrument files, tables of spectra and sheets of records all take this path, from pages, the API and commands.
+"""
 
 from .choices import Choices, FileChoice, Kind, Purpose
 from .controls import add_control_scans
 from .preview import preview
 from .staging import add_files, choose, discard, start_upload
 from .storing import commit
-from .terminal import ImportedTable, import_table
+from .terminal import ImportedTable, SheetError, import_sheet, import_table
 from .undoing import undo
 
 __all__ = [
@@ -14,11 +17,13 @@ __all__ = [
     "ImportedTable",
     "Kind",
     "Purpose",
+    "SheetError",
     "add_control_scans",
     "add_files",
     "choose",
     "commit",
     "discard",
+    "import_sheet",
     "import_table",
     "preview",
     "start_upload",

@@ -1,15 +1,22 @@
 """What the user has said about an upload. Whatever is left empty is guessed."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from lims.records.sheets import RecordChoices
+from lims.sheets.choices import SheetChoices
+
+BY_COLUMN = ("roles", "properties", "units", "scales")
+
 
 class Kind(models.TextChoices):
-    TABLE = "table", _("By the table's columns")
-    FILES = "files", _("By name")
+    TABLE = "table", _("Spectra, described by the table's columns")
+    FILES = "files", _("Spectra, described by their names")
+    RECORDS = "records", _("Samples, tests or results")
 
 
 class Purpose(models.TextChoices):
@@ -26,34 +33,53 @@ class FileChoice:
     purpose: str = ""
     specimen: str = ""
     point: str = ""
+    state: str = ""
 
 
-@dataclass
-class Choices:
+@dataclass(kw_only=True)
+class Choices(RecordChoices):
     kind: str = ""
     instrument: int | None = None  # 0 for the one that `new_instrument` names.
     new_instrument: str = ""
+    instrument_axis: bool = False  # The table's columns are the instrument's wavelengths.
     unit: str = ""
     signal: str = ""
     exclude_faulty: bool | None = None
-
-    # For a table, by column: its role, and the key of the property that its reference values are of.
-    roles: dict[str, str] = field(default_factory=dict)
-    properties: dict[str, str] = field(default_factory=dict)
+    state: str = ""
+    new_states: bool = False  # Other values than the stored ones are those of another state, and no corrections.
+    skip_problems: bool = False
+    afresh: bool = False  # Without the choices of earlier imports.
+    remember: bool = True  # Whether these serve later ones.
 
     # For files. With `deal_from`, they go in order to that specimen and those after it, and the pattern is not used.
     pattern: str = ""
     deal_from: str = ""
     scans_each: int | None = None
-    state: str = ""
     standard: str = ""
-    create_specimens: bool = False
-    skip_problems: bool = False
     files: dict[str, FileChoice] = field(default_factory=dict)
 
     @classmethod
-    def from_json(cls, held: dict[str, Any]) -> "Choices":
-        return cls(**{**held, "files": {path: FileChoice(**each) for path, each in held.get("files", {}).items()}})
+    def from_json(cls, held: Mapping[str, Any]) -> "Choices":
+        nested: dict[str, Any] = {name: dict(held.get(name, {})) for name in (*BY_COLUMN, "constants")}
+        nested["files"] = {path: FileChoice(**each) for path, each in held.get("files", {}).items()}
+        return cls(**{**held, **nested, "reading": SheetChoices.from_json(held.get("reading", {}))})
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"reading": self.reading.as_json()}
+
+    def changed(self, changes: Mapping[str, Any]) -> "Choices":
+        """Those by column, role or file are added to the earlier ones, where an empty one takes a choice back."""
+        held, changes = self.as_json(), dict(changes)
+        if any(name in changes and held[name] not in ("", changes[name]) for name in ("kind", "sheet")):
+            # Other records have other roles.
+            held |= {name: {} for name in (*BY_COLUMN, "constants")} | {"method": None}
+        if "files" in changes:
+            given = changes["files"].items()
+            changes["files"] = {key: asdict(FileChoice(**c) if isinstance(c, dict) else c) for key, c in given}
+        for name in changes.keys() & {*BY_COLUMN, "constants", "files"}:
+            merged = held[name] | changes[name]
+            changes[name] = {key: each for key, each in merged.items() if each not in ("", asdict(FileChoice()))}
+        return Choices.from_json(held | changes)
+
+    def leaves_out(self, path: str) -> bool:
+        return path in self.files and self.files[path].purpose == Purpose.SKIP

@@ -8,8 +8,8 @@ from lims.errors import InputError
 
 from .choices import Choices
 from .files import entries_of
-from .preview import confirmed_files
 from .reading import read_file
+from .spectra import confirmed_files
 from .staging import Files, forget_unused, unpacked
 
 
@@ -28,7 +28,7 @@ def add_control_scans(
     earlier = instrument.controls.filter(kind=kind).values_list("standard", "signal")
     signal = signal or next((was for name, was in earlier if standard_key(standard) in ("", standard_key(name))), "")
     confirmed = confirmed_files(read, Choices(signal=signal))
-    entries = {entry.digest: entry for file, spectra in confirmed for entry in entries_of(file, spectra, is_alone=True)}
+    entries = {entry.digest: entry for file, spectra in confirmed for entry in entries_of(file, spectra)}
     with acting(user):
         stored = set(instrument.controls.values_list("digest", flat=True))
         new = [entry for digest, entry in entries.items() if digest not in stored]

@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from itertools import dropwhile
 from pathlib import PurePosixPath
 
@@ -18,16 +20,20 @@ from instruments.planning.names import (
     in_natural_order,
     suggest_pattern,
 )
-from instruments.planning.roles import Role, guess_roles
+from instruments.planning.roles import Role
 from instruments.readers import Spectra
 from lims.errors import InputError
 from lims.records.lookup import in_chunks
 from lims.records.models import ScanPoint, State
+from lims.records.sheets.findings import Ask
 
 from .choices import FileChoice, Purpose
 from .ledger import FACE_LETTERS, Known
-from .plan import Entry, Outcome, Plan
+from .origins import Origins
+from .plan import Entry, Outcome, Plan, stored_elsewhere
 from .reading import ReadFile
+from .references import store_stated_values
+from .rows import PlannedSpecimen, starts_anew
 
 _STANDARDS = {
     Purpose.WHITE: re.compile(r"white(?:[-_ ]?ref|[-_ .\d])|spectralon|(?<![a-z])wr(?![a-z])|白板|白参", re.IGNORECASE),
@@ -41,12 +47,9 @@ def has_own_names(file: ReadFile) -> bool:
     return len(names) > 1 and names[0] != f"{PurePosixPath(file.path).stem} 1"
 
 
-def entries_of(file: ReadFile, spectra: Spectra | None, is_alone: bool) -> list[Entry]:
+def entries_of(file: ReadFile, spectra: Spectra | None) -> list[Entry]:
     if spectra is None:
         return [Entry(file.path, file, outcome=Outcome.UNREADABLE, message=file.error.removeprefix(f"{file.path}: "))]
-    if not is_alone and Role.REFERENCE in guess_roles(spectra.columns).values():
-        message = _("This table holds reference values. Import it on its own.")
-        return [Entry(file.path, file, outcome=Outcome.UNREADABLE, message=message)]
     if len(spectra) == 1:
         return [Entry(file.path, file, spectra)]
     return [Entry(f"{file.path} › {row + 1}", file, spectra, row) for row in range(len(spectra))]
@@ -57,12 +60,18 @@ def _name(entry: Entry) -> str:
     return f"{entry.read.names[entry.row]}.txt" if entry.spectra and has_own_names(entry.file) else entry.file.path
 
 
+def _in_the_name(entry: Entry, role: Role) -> tuple[int, str]:
+    return 0, f"{role.label} ({entry.key})"
+
+
 class _Matcher:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.choices, self.ledger = plan, plan.choices, plan.ledger
         self.codes = Codes(self.ledger.codes)
         self.named: dict[Entry, Named] = {}
         self.dealt_points: dict[Entry, ScanPoint | None] = {}
+        self.stored: dict[str, tuple[int, str]] = {}  # By digest, the id and the specimen.
+        self.lacks_records = False
 
     def choice(self, entry: Entry) -> FileChoice:
         return self.choices.files.get(entry.key) or FileChoice()
@@ -74,6 +83,18 @@ class _Matcher:
             self.choices.pattern = suggest_pattern(names, self.codes, remembered)
         pattern = Pattern(self.choices.pattern)
         self.named = {entry: named for entry in entries if (named := pattern.read(_name(entry), self.codes))}
+        self.join_with_trees()
+
+    def join_with_trees(self) -> None:
+        """In T1-03 by {tree}-{specimen}, 03 is a number within its tree."""
+        named = [each for each in self.named.values() if each.tree]
+        is_local = starts_anew([each.specimen for each in named], [each.tree for each in named])
+        for entry, each in self.named.items():
+            if each.tree:
+                joined = f"{each.tree}-{each.specimen}"
+                is_number = each.specimen.isdigit() and not self.codes.find(each.specimen)
+                code = self.codes.find(joined) or (joined if is_local or is_number else each.specimen)
+                self.named[entry] = replace(each, specimen=code)
 
     @staticmethod
     def standard_named(name: str) -> Purpose | None:
@@ -90,11 +111,12 @@ class _Matcher:
     def find_duplicates(self) -> None:
         """Of equal spectra the one is kept whose name fits a specimen, and then the one with the shortest name."""
         readable = [entry for entry in self.plan.entries if entry.outcome == Outcome.NEW]
-        stored: dict[str, str] = {}
+        stored = self.stored
         for chunk in in_chunks({entry.digest for entry in readable}):
             spectra = Spectrum.objects.filter(Spectrum.published, project=self.ledger.project, digest__in=chunk)
-            stored |= dict(spectra.values_list("digest", "state__specimen__code"))
-            stored |= dict.fromkeys(ControlScan.objects.filter(digest__in=chunk).values_list("digest", flat=True), "")
+            stored |= {row[0]: row[1:] for row in spectra.values_list("digest", "pk", "state__specimen__code")}
+            controls = ControlScan.objects.filter(digest__in=chunk)
+            stored |= {digest: (pk, "") for digest, pk in controls.values_list("digest", "pk")}
 
         def rank(entry: Entry) -> tuple[bool, bool, int]:
             named = self.named.get(entry)
@@ -107,8 +129,16 @@ class _Matcher:
                 entry.message = _("It has the same spectrum as %(file)s.") % {"file": original.key}
             elif entry.digest in stored:
                 entry.outcome = Outcome.STORED
-                if code := stored[entry.digest]:
-                    entry.message = _("This spectrum is stored under %(specimen)s.") % {"specimen": code}
+
+    def note_stored(self, entry: Entry) -> None:
+        (pk, code), named = self.stored[entry.digest], self.named.get(entry)
+        meant = self.choice(entry).specimen or (named.specimen if named else "")
+        if not code:
+            self.ledger.repeated[ControlScan].add(pk)
+        elif self.codes.find(meant) == code:
+            self.ledger.repeated[Spectrum].add(pk)
+        else:
+            entry.message, entry.misplaced_id = stored_elsewhere(code), pk
 
     def deal(self) -> None:
         """Unreadable files and those stored before keep their turn, or all later ones would shift."""
@@ -164,8 +194,9 @@ class _Matcher:
         code = self.codes.find(choice.specimen) or choice.specimen or named.specimen
         known = self.ledger.find(code)
         if known is None and not self.choices.create_specimens:
+            self.lacks_records = True
             return _("The project has no specimen “%(code)s”.") % {"code": code}
-        known, state = known or self.ledger.add_specimen(code), named.state or self.choices.state
+        known, state = known or self.ledger.add_specimen(code), choice.state or named.state or self.choices.state
         if not state and len(known.states) > 1:
             return _("%(specimen)s has several states. Name one of: %(states)s.") % {
                 "specimen": known.specimen,
@@ -174,9 +205,11 @@ class _Matcher:
         face, label = (
             ("", choice.point) if choice.point else (named.face, "" if named.point is None else str(named.point))
         )
+        may_add = self.choices.create_specimens or not known.has_layout
         if label or (face and not known.has_layout):
-            entry.point = self.ledger.point(known, face, label, may_add=not known.has_layout)
+            entry.point = self.ledger.point(known, face, label, may_add=may_add)
             if entry.point is None:
+                self.lacks_records = not may_add
                 return _("%(specimen)s has no point %(point)s. Its points are: %(points)s.") % {
                     "specimen": known.specimen,
                     "point": FACE_LETTERS[face] + label,
@@ -186,6 +219,20 @@ class _Matcher:
             entry.point = self.dealt_points.get(entry)
         entry.known, entry.state = known, self.state(known, state)
         return ""
+
+    def describe(self) -> None:
+        """Give the specimens the tree, site and species that their names state."""
+        stated = [(entry, named) for entry in self.plan.scans if (named := self.named.get(entry)) and entry.known]
+        given = {
+            entry: PlannedSpecimen(named.specimen, tree=named.tree, site=named.site, species=named.species)
+            for entry, named in stated
+            if named.tree or named.site or named.species
+        }
+        origins = Origins(self.plan, given.values())
+        for entry, planned in given.items():
+            assert entry.known
+            if faults := origins.describe(entry.known.specimen, planned, partial(_in_the_name, entry)):
+                entry.outcome, entry.message = Outcome.UNMATCHED, " ".join(faults.values())
 
     def fill_free_points(self) -> None:
         """Scans whose names give no point take the specimen's points in order, if they are exactly as many."""
@@ -206,7 +253,7 @@ class _Matcher:
 
 
 def plan_files(plan: Plan, files: list[tuple[ReadFile, Spectra | None]]) -> None:
-    plan.entries = [entry for file, spectra in files for entry in entries_of(file, spectra, len(files) == 1)]
+    plan.entries = [entry for file, spectra in files for entry in entries_of(file, spectra)]
     if unknown := plan.choices.files.keys() - {entry.key for entry in plan.entries}:
         plan.warnings.append(_("The upload has no file “%(file)s”.") % {"file": min(unknown)})
     matcher = _Matcher(plan)
@@ -217,19 +264,24 @@ def plan_files(plan: Plan, files: list[tuple[ReadFile, Spectra | None]]) -> None
     matcher.find_duplicates()
     if plan.choices.deal_from:
         matcher.deal()
+    for entry in (entry for entry in plan.entries if entry.outcome == Outcome.STORED):
+        matcher.note_stored(entry)
     chosen = (matcher.codes.find(choice.specimen) or choice.specimen for choice in plan.choices.files.values())
     plan.ledger.load({*chosen, *(named.specimen for named in matcher.named.values())})
     for entry in plan.scans:
         if message := matcher.place(entry):
             entry.outcome, entry.message = Outcome.UNMATCHED, message
+    matcher.describe()
     matcher.fill_free_points()
+    store_stated_values(plan)
     problems = sum(entry.is_problem for entry in plan.entries)
     if problems and not plan.choices.skip_problems:
-        plan.errors.append(
-            ngettext(
-                "%(count)s file is unreadable or has no match. Mend it, or leave it out.",
-                "%(count)s files are unreadable or have no match. Mend them, or leave them out.",
-                problems,
-            )
-            % {"count": problems}
+        text = ngettext(
+            "%(count)s file is unreadable or has no match. Mend it, or leave it out.",
+            "%(count)s files are unreadable or have no match. Mend them, or leave them out.",
+            problems,
+        )
+        answers = [(_("Add what the project lacks"), {"create_specimens": True})] if matcher.lacks_records else []
+        plan.findings.asks.append(
+            Ask(text % {"count": problems}, [*answers, (_("Leave them out"), {"skip_problems": True})])
         )

@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 from django.db import models
 from django.utils.translation import gettext as _
 
-from lims.core.editing import ConflictError
 from lims.core.models import Importable, Project
-from lims.errors import InputError
+from lims.errors import ConflictError, InputError
 from lims.records.lookup import in_chunks
-from lims.records.models import Property, Result, ScanPoint, Site, Species, Specimen, State, Tree
+from lims.records.models import Log, Property, Result, ScanPoint, Site, Species, Specimen, State, Tree
+from lims.records.values import OutsideValue
 
 M = TypeVar("M", bound=models.Model)
 
 # Parents before children.
-WRITING_ORDER: tuple[type[Any], ...] = (Species, Property, Site, Tree, Specimen, State, ScanPoint, Result)
+WRITING_ORDER: tuple[type[Any], ...] = (Species, Property, Site, Tree, Log, Specimen, State, ScanPoint, Result)
 FACE_LETTERS = {"radial": "R", "tangential": "T", "cross": "C", "": ""}
 
 
@@ -29,7 +29,17 @@ class Known:
     specimen: Specimen
     states: list[State] = field(default_factory=list)
     points: list[ScanPoint] = field(default_factory=list)
-    has_layout: bool = False  # Whether its points were recorded before this import.
+    has_layout: bool = False  # Whether a cutting plan or a person, and no import, gave it points.
+
+
+@dataclass(frozen=True)
+class Link:
+    """One that is set when the import is published, if the record still has the `former` one."""
+
+    record: Any
+    name: str
+    linked: Any
+    former: int | None
 
 
 def _fitting(model: type[models.Model], name: str, text: str) -> str:
@@ -42,23 +52,29 @@ def _fitting(model: type[models.Model], name: str, text: str) -> str:
 
 
 class Ledger:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project | None) -> None:
+        self.project, self.project_id = project, project.pk if project else None
         self.new: dict[type[Any], list[Any]] = {model: [] for model in WRITING_ORDER}
-        # Links of stored records that were empty, and that the import fills.
-        self.filled: list[tuple[Any, str]] = []
+        self.links: list[Link] = []
+        self.corrections: list[OutsideValue] = []
+        self.repeated: dict[type[Any], set[int]] = defaultdict(set)  # Stored records that the import brings again.
+        self.stored_states: set[int] = set()
         self._known: dict[str, Known] = {}
 
+    @property
+    def has_news(self) -> bool:
+        return bool(self.new[Result] or self.links or self.corrections)
+
     def add(self, record: M) -> M:
-        if isinstance(record, Importable):
+        if isinstance(record, Importable) and self.project:
             record.project_id = self.project.pk
         self.new[type(record)].append(record)
         return record
 
-    def fill(self, record: Any, name: str, linked: Any) -> None:
-        setattr(record, name, linked)
+    def link(self, record: Any, name: str, linked: Any) -> None:
         if record.pk:
-            self.filled.append((record, name))
+            self.links.append(Link(record, name, linked, getattr(record, f"{name}_id")))
+        setattr(record, name, linked)
 
     @cached_property
     def codes(self) -> list[str]:
@@ -81,9 +97,10 @@ class Ledger:
             by_id = {specimen.pk: Known(specimen) for specimen in found}
             for state in State.objects.filter(State.published, specimen__in=by_id).order_by("id"):
                 by_id[state.specimen_id].states.append(state)
+                self.stored_states.add(state.pk)
             for point in ScanPoint.objects.filter(ScanPoint.published, specimen__in=by_id).order_by("id"):
                 by_id[point.specimen_id].points.append(point)
-                by_id[point.specimen_id].has_layout = True
+                by_id[point.specimen_id].has_layout |= point.import_batch_id is None
             self._known |= {known.specimen.code: known for known in by_id.values()}
 
     def find(self, code: str) -> Known | None:
@@ -123,12 +140,15 @@ class Ledger:
     @cached_property
     def _coded(self) -> dict[type[Any], dict[str, Any]]:
         records: dict[type[Any], dict[str, Any]] = defaultdict(dict)
-        for model in (Site, Tree):
+        for model in (Site, Tree, Log):
             for record in model.objects.filter(model.published, project=self.project):
                 records[model][record.code.casefold()] = record
         return records
 
-    def coded(self, model: type[Site] | type[Tree], code: str) -> Any:
+    def recorded(self, model: type[Any], code: str) -> Any:
+        return self._coded[model].get(code.casefold())
+
+    def coded(self, model: type[Site] | type[Tree] | type[Log], code: str) -> Any:
         if code.casefold() not in self._coded[model]:
             self._coded[model][code.casefold()] = self.add(model(code=_fitting(model, "code", code)))
         return self._coded[model][code.casefold()]

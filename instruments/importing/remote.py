@@ -69,7 +69,9 @@ class RemoteLab:
         self.call("DELETE", f"scan-imports/{upload_id}/")
 
     def store(self, upload_id: int) -> None:
-        job_id = self.call("POST", f"scan-imports/{upload_id}/commit/")["job"]
+        # A sheet of records is stored at once.
+        if not (job_id := self.call("POST", f"scan-imports/{upload_id}/commit/")["job"]):
+            return
         while (job := self.call("GET", f"jobs/{job_id}/"))["status"] in ("queued", "running"):
             time.sleep(POLL_SECONDS)
         if job["status"] != "done":

@@ -10,7 +10,10 @@ from instruments.planning.roles import Role, is_test_label
 from instruments.readers.spectra import Spectra
 from lims.errors import InputError
 from lims.i18n import gettext as _
-from lims.sheets import CellError, parse_number
+from lims.records.sheets.findings import Problem
+from lims.sheets import parse_number
+
+_ORIGINS = (Role.TREE, Role.LOG, Role.SITE, Role.SPECIES)
 
 
 @dataclass(eq=False)
@@ -18,6 +21,7 @@ class PlannedScan:
     row: int  # Its index among the spectra.
     face: str = ""
     point: str = ""
+    exclusion: str = ""
 
 
 @dataclass(eq=False)
@@ -31,6 +35,7 @@ class PlannedState:
 class PlannedSpecimen:
     code: str
     tree: str = ""
+    log: str = ""
     site: str = ""
     species: str = ""
     is_test: bool | None = None
@@ -42,8 +47,8 @@ class RowPlan:
     rows: int
     specimens: list[PlannedSpecimen] = field(default_factory=list)
     duplicates: dict[int, int] = field(default_factory=dict)  # A dropped row, and the earlier one that it repeats.
-    faults: list[CellError] = field(default_factory=list)
-    unread_values: list[CellError] = field(default_factory=list)  # Reference cells that hold no number.
+    faults: list[Problem] = field(default_factory=list)
+    unread_values: list[Problem] = field(default_factory=list)  # Reference cells that hold no number.
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -51,17 +56,12 @@ class RowPlan:
         return sum(len(specimen.states) for specimen in self.specimens)
 
 
-def cell_error(spectra: Spectra, name: str, row: int, column: str, reason: str) -> CellError:
+def problem_at(spectra: Spectra, row: int, column: str, reason: str) -> Problem:
     sheet, number = spectra.origin(row, column)
-    return CellError(f"{name} › {sheet}" if sheet else name, number, column, reason)
+    return Problem(number, column, spectra.columns[column][row] if column in spectra.columns else "", reason, sheet)
 
 
-def check_roles(roles: Mapping[str, Role], spectra: Spectra, name: str) -> None:
-    if unknown := [column for column in roles if column not in spectra.columns]:
-        raise InputError(
-            _("%(file)s has no column “%(column)s”. Its columns are: %(columns)s.")
-            % {"file": name, "column": unknown[0], "columns": ", ".join(spectra.columns) or "–"}
-        )
+def check_roles(roles: Mapping[str, Role]) -> None:
     for role, count in Counter(roles.values()).items():
         if role.is_single and count > 1:
             raise InputError(
@@ -71,16 +71,21 @@ def check_roles(roles: Mapping[str, Role], spectra: Spectra, name: str) -> None:
 
 
 class _Planner:
-    def __init__(self, spectra: Spectra, roles: Mapping[str, Role], name: str) -> None:
-        self.spectra, self.name = spectra, name
+    def __init__(
+        self, spectra: Spectra, roles: Mapping[str, Role], factors: Mapping[str, Decimal], constants: Mapping[str, str]
+    ) -> None:
+        self.spectra, self.factors = spectra, factors
         self.column_of = {role: column for column, role in roles.items() if role.is_single}
         self.reference_columns = [column for column, role in roles.items() if role is Role.REFERENCE]
         blank = [""] * len(spectra)
         self.cells = {role: spectra.columns[self.column_of[role]] if role in self.column_of else blank for role in Role}
+        self.cells |= {
+            Role(role): [cell or text for cell in self.cells[Role(role)]] for role, text in constants.items()
+        }
         self.plan = RowPlan(len(spectra))
 
-    def fault(self, row: int, column: str, reason: str) -> None:
-        self.plan.faults.append(cell_error(self.spectra, self.name, row, column, reason))
+    def fault(self, row: int, role: Role, reason: str) -> None:
+        self.plan.faults.append(problem_at(self.spectra, row, self.column_of.get(role, role.label), reason))
 
     def codes(self, prefix: str) -> Sequence[str]:
         if Role.SPECIMEN not in self.column_of:
@@ -88,12 +93,7 @@ class _Planner:
             return [f"{prefix}-{number:0{digits}d}" for number in range(1, len(self.spectra) + 1)]
         codes = _one_spelling(self.cells[Role.SPECIMEN])
         for role in (Role.TREE, Role.SPECIES):
-            owners = defaultdict(set)
-            for code, owner in zip(codes, self.cells[role], strict=True):
-                if owner:
-                    owners[code].add(owner)
-            # A few codes under two trees are slips; most of them means that each tree counts from 1.
-            if sum(len(found) > 1 for found in owners.values()) > max(1, len(owners) / 2):
+            if starts_anew(codes, self.cells[role]):
                 codes = [code and f"{owner}-{code}" for code, owner in zip(codes, self.cells[role], strict=True)]
                 self.plan.notes.append(
                     _("The specimen codes start anew for each “%(column)s”, so they are joined with it: %(code)s.")
@@ -107,19 +107,19 @@ class _Planner:
             try:
                 value = parse_number(self.spectra.columns[column][row], self.spectra.decimal_mark)
             except InputError as error:
-                self.plan.unread_values.append(cell_error(self.spectra, self.name, row, column, str(error)))
+                self.plan.unread_values.append(problem_at(self.spectra, row, column, str(error)))
                 continue
             if value is not None:
-                values[column] = value
+                values[column] = scaled(value, self.factors.get(column, 1))
         return values
 
     def describe(self, specimen: PlannedSpecimen, row: int) -> None:
-        """Take the tree, site, species and split from the row; all rows of a specimen must agree."""
+        """Take the origin and the split from the row; all rows of a specimen must agree."""
         split = self.cells[Role.SPLIT][row]
         if split and is_test_label(split) is None:
             reason = _("“%(text)s” is neither “calibration” nor “test”.") % {"text": split}
-            self.fault(row, self.column_of[Role.SPLIT], reason)
-        facts = {role.value: (role, self.cells[role][row]) for role in (Role.TREE, Role.SITE, Role.SPECIES)}
+            self.fault(row, Role.SPLIT, reason)
+        facts = {role.value: (role, self.cells[role][row]) for role in _ORIGINS}
         for attribute, (role, text) in {**facts, "is_test": (Role.SPLIT, split)}.items():
             value = is_test_label(text) if text and role is Role.SPLIT else text
             if value in ("", None):
@@ -128,16 +128,16 @@ class _Planner:
                 setattr(specimen, attribute, value)
             elif getattr(specimen, attribute) != value:
                 reason = _("“%(text)s” differs from an earlier row of the specimen %(code)s. Correct one of the two.")
-                self.fault(row, self.column_of[role], reason % {"text": text, "code": specimen.code})
+                self.fault(row, role, reason % {"text": text, "code": specimen.code})
 
     def run(self, prefix: str) -> RowPlan:
-        for role in (Role.TREE, Role.SITE, Role.SPECIES, Role.STATE):
+        for role in (*_ORIGINS, Role.STATE):
             self.cells[role] = _one_spelling(self.cells[role])
         specimens: dict[str, PlannedSpecimen] = {}
         first_seen: dict[tuple[object, ...], int] = {}
         for row, code in enumerate(self.codes(prefix)):
             if not code:
-                self.fault(row, self.column_of[Role.SPECIMEN], _("The specimen's code is missing."))
+                self.fault(row, Role.SPECIMEN, _("The specimen's code is missing."))
                 continue
             references, label = self.references(row), self.cells[Role.STATE][row]
             digest = blake2b(self.spectra.values[row].data, digest_size=16).digest()
@@ -147,10 +147,25 @@ class _Planner:
                 continue
             specimen = specimens.setdefault(code, PlannedSpecimen(code))
             self.describe(specimen, row)
-            scan = PlannedScan(row, self.cells[Role.FACE][row], self.cells[Role.POINT][row])
+            scan = PlannedScan(
+                row, self.cells[Role.FACE][row], self.cells[Role.POINT][row], self.cells[Role.EXCLUDED][row]
+            )
             _state_for(specimen, label, references).scans.append(scan)
         self.plan.specimens = list(specimens.values())
         return self.plan
+
+
+def starts_anew(codes: Sequence[str], owners: Sequence[str]) -> bool:
+    """A few codes under two trees are slips; most of them means that each tree counts from 1."""
+    found = defaultdict(set)
+    for code, owner in zip(codes, owners, strict=True):
+        if owner:
+            found[code].add(owner)
+    return sum(len(each) > 1 for each in found.values()) > max(1, len(found) / 2)
+
+
+def scaled(value: Decimal, factor: Decimal | int) -> Decimal:
+    return value if factor == 1 else Decimal(f"{(value * factor).normalize():f}")
 
 
 def _one_spelling(texts: Sequence[str]) -> list[str]:
@@ -169,10 +184,16 @@ def _state_for(specimen: PlannedSpecimen, label: str, references: dict[str, Deci
     return specimen.states[-1]
 
 
-def plan_rows(spectra: Spectra, roles: Mapping[str, Role], name: str, code_prefix: str = "S") -> RowPlan:
+def plan_rows(
+    spectra: Spectra,
+    roles: Mapping[str, Role],
+    code_prefix: str = "S",
+    factors: Mapping[str, Decimal] | None = None,
+    constants: Mapping[str, str] | None = None,
+) -> RowPlan:
     """Without a specimen column each row is a specimen, coded `code_prefix` and a number.
 
     A row is an exact duplicate when an earlier one has the same specimen, state, reference values and spectrum.
     """
-    check_roles(roles, spectra, name)
-    return _Planner(spectra, roles, name).run(code_prefix)
+    check_roles(roles)
+    return _Planner(spectra, roles, factors or {}, constants or {}).run(code_prefix)

@@ -1,9 +1,7 @@
 """Holding uploaded files, and the choices about them, until they are stored or discarded."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from datetime import timedelta
-from pathlib import PurePosixPath
 from typing import Any
 
 from django.db import models
@@ -13,13 +11,16 @@ from django.utils.translation import ngettext
 
 from instruments.models import Upload, UploadedFile
 from instruments.readers import archives
-from lims.core.editing import ConflictError
+from instruments.readers.envi_pairs import paired
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
-from lims.errors import InputError
+from lims.errors import ConflictError, InputError
 from lims.records.lookup import in_chunks
 
-from .choices import Choices, FileChoice
+from .choices import Choices
+from .preview import preview
+from .remembering import recall_choices, without_remembered
+from .replacing import Replacements
 
 MAX_FILES = archives.MAX_MEMBERS
 MAX_BYTES = archives.MAX_UNPACKED_BYTES
@@ -31,7 +32,7 @@ Files = Iterable[tuple[str, bytes]]
 
 def unpacked(files: Files, count: int = 0, size: int = 0) -> Iterator[tuple[str, bytes]]:
     """Each file, with the members of archives in their place. `count` and `size` are what is there already."""
-    for name, content in files:
+    for name, content in paired(files):
         name = name.replace("\\", "/").replace("\0", "")
         if archives.is_litter(name):
             continue
@@ -63,19 +64,16 @@ def _stage(user: User, upload: Upload, files: list[tuple[str, bytes]]) -> None:
         )
 
 
-def add_files(user: User, upload: Upload, files: Files) -> None:
-    """A file replaces an earlier one of the same path or, failing that, the only one of the same name."""
+def add_files(user: User, upload: Upload, files: Files) -> dict[str, str]:
+    """Gives the earlier files that these have replaced, each with the name of its replacement."""
     earlier = dict(upload.files.values_list("path", "pk"))
-    by_name: dict[str, list[str]] = {}
-    for path in earlier:
-        by_name.setdefault(PurePosixPath(path).name, []).append(path)
     size = upload.files.aggregate(size=models.Sum("content__size"))["size"] or 0
+    replacements = Replacements(preview(upload, user)) if earlier else None
     taken: set[str] = set()
     waiting, waiting_bytes = [], 0
     try:
         for path, content in unpacked(files, len(earlier), size):
-            if len(namesakes := by_name.get(path, [])) == 1:
-                path = namesakes[0]
+            path = replacements.path_for(path, content) if replacements else path
             while path in taken:
                 # Two archives, or two folders whose names the browser did not send, hold the same name.
                 path = f"{len(taken)}/{path}"[-255:]
@@ -91,8 +89,13 @@ def add_files(user: User, upload: Upload, files: Files) -> None:
     except BaseException:
         release(user, upload.files.filter(pk__gt=max(earlier.values(), default=0)))
         raise
-    for replaced in in_chunks([earlier[path] for path in taken & earlier.keys()]):
-        release(user, upload.files.filter(pk__in=replaced))
+    replaced = replacements.made if replacements else {}
+    for chunk in in_chunks(earlier[path] for path in replaced):
+        release(user, upload.files.filter(pk__in=chunk))
+    if upload.name in replaced:
+        upload.name = replaced[upload.name]
+        Upload.objects.filter(pk=upload.pk).update(name=upload.name)
+    return replaced
 
 
 def _name_for(names: list[str]) -> str:
@@ -106,8 +109,9 @@ def _name_for(names: list[str]) -> str:
     }
 
 
-def start_upload(user: User, project: Project, files: Files, choices: Choices | None = None) -> Upload:
-    user.require_role(Role.EDITOR, project.pk)
+def start_upload(user: User, project: Project | None, files: Files, choices: Choices | None = None) -> Upload:
+    """Only a sheet of lab-wide records, such as species, needs no project."""
+    user.require_role(Role.EDITOR, project.pk if project else None)
     _discard_forgotten(user)
     upload = Upload.objects.create(project=project, created_by=user, choices=(choices or Choices()).as_json())
     names: list[str] = []
@@ -123,23 +127,19 @@ def start_upload(user: User, project: Project, files: Files, choices: Choices | 
         upload.delete()
         raise
     upload.name = _name_for(names)[-255:]
-    upload.save(update_fields=["name"])
+    recall_choices(upload)
+    upload.save(update_fields=["name", "choices", "recalled"])
     return upload
 
 
 def choose(user: User, upload: Upload, **changes: Any) -> None:
-    """Change some of the `Choices`. Those by column or by file are added to the earlier ones."""
+    """Change some of the `Choices`. `afresh` takes back all that was chosen about the layout and the columns."""
     with acting(user):
         check_open(user, upload)
-        choices = Choices.from_json(upload.choices)
-        if files := changes.get("files"):
-            changes["files"] = {key: FileChoice(**c) if isinstance(c, dict) else c for key, c in files.items()}
-        for name in changes.keys() & {"roles", "properties", "files"}:
-            changes[name] = getattr(choices, name) | changes[name]
-        if "files" in changes:
-            changes["files"] = {key: choice for key, choice in changes["files"].items() if choice != FileChoice()}
-        upload.choices = replace(choices, **changes).as_json()
-        upload.save(update_fields=["choices"])
+        if changes.get("afresh"):
+            upload.choices, upload.recalled = without_remembered(upload.choices), None
+        upload.choices = Choices.from_json(upload.choices).changed(changes).as_json()
+        upload.save(update_fields=["choices", "recalled"])
 
 
 def forget_unused(digests: Collection[str]) -> None:

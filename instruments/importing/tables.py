@@ -1,32 +1,33 @@
 """Planning a table: its rows against the specimens, states and results that the project has."""
 
-import math
 import re
-import unicodedata
 from collections import defaultdict
 from dataclasses import replace
-from itertools import chain, count
 
 import numpy as np
 from django.utils.translation import gettext as _
 
-from instruments.importing.rows import PlannedScan, PlannedSpecimen, PlannedState, cell_error, plan_rows
 from instruments.models import Spectrum
 from instruments.models.spectra import FLOAT64
 from instruments.planning.names import face_named
 from instruments.planning.roles import Role, guess_roles
 from instruments.readers import Spectra
 from lims.errors import InputError
-from lims.records.catalogue import install_published
 from lims.records.lookup import in_chunks
-from lims.records.models import Property, Result, ScanPoint, Site, Species, State, Tree
-from lims.records.models.results import places_of
-from lims.sheets import split_unit
-from lims.standards import PROPERTIES
+from lims.records.models import ScanPoint, State
+from lims.records.sheets.findings import Ask
+from lims.sheets.numbers import is_missing
 
+from .choices import BY_COLUMN
 from .ledger import Known
-from .plan import Entry, Outcome, Plan
+from .origins import Origins
+from .plan import Entry, Outcome, Plan, stored_elsewhere
 from .reading import ReadFile
+from .references import References
+from .rows import PlannedScan, PlannedSpecimen, PlannedState, plan_rows, problem_at
+
+MAY_BE_CONSTANT = (Role.SPECIES, Role.SITE, Role.TREE, Role.STATE, Role.FACE)
+_NOT_EXCLUDED = {"0", "no", "n", "false", "否"}
 
 
 def _fingerprint(values: np.ndarray) -> bytes:
@@ -49,167 +50,149 @@ def _without_empty_wavelengths(spectra: Spectra, plan: Plan) -> Spectra:
     )
 
 
+def _role(text: str) -> Role:
+    if text not in list(Role):
+        raise InputError(
+            _("There is no role “%(role)s”. Use one of: %(roles)s.") % {"role": text, "roles": ", ".join(Role)}
+        )
+    return Role(text)
+
+
 def roles_of(spectra: Spectra, chosen: dict[str, str]) -> dict[str, Role]:
     """A chosen role displaces a guess of the same role."""
-    taken = {Role(role) for role in chosen.values() if Role(role).is_single}
+    given = {column: _role(role) for column, role in chosen.items() if column in spectra.columns}
+    taken = {role for role in given.values() if role.is_single}
     guessed = {column: Role.IGNORED if role in taken else role for column, role in guess_roles(spectra.columns).items()}
-    return guessed | {column: Role(role) for column, role in chosen.items()}
+    return guessed | given
 
 
-def _same_unit(first: str, second: str) -> bool:
-    return len({"".join(unicodedata.normalize("NFKC", unit).casefold().split()) for unit in (first, second)}) == 1
-
-
-def _property_for(column: str, chosen_key: str, known: list[Property]) -> Property:
-    """The chosen property, else the one with the column's name and unit, else a new one."""
-    name, unit = split_unit(column)
-    name, unit = name or column, unit or ("%" if column.endswith("_pct") else "")
-    keys = {each.key: each for each in known}
-    if chosen_key:
-        if chosen_key not in keys:
-            raise InputError(_("There is no property “%(key)s”.") % {"key": chosen_key})
-        if unit and not _same_unit(unit, keys[chosen_key].unit):
-            raise InputError(
-                _("The column “%(column)s” is not in %(unit)s, the unit of %(property)s. Convert its values first.")
-                % {"column": column, "unit": keys[chosen_key].unit or "–", "property": keys[chosen_key]}
-            )
-        return keys[chosen_key]
-    for each in known:
-        chinese = PROPERTIES[each.key].chinese if each.key in PROPERTIES else each.name
-        if name.casefold() in map(str.casefold, (each.key, each.name, str(each), chinese)) and _same_unit(
-            unit, each.unit
-        ):
-            return each
-    stem = re.sub(r"\W+", "_", name).strip("_")[:60] or "value"
-    candidates = chain([stem], (f"{stem}_{number}" for number in count(2)))
-    key = next(key for key in candidates if key not in keys and key not in PROPERTIES)
-    return Property(key=key, name=name[:150], unit=unit[:30])
+def no_such_column(column: str, spectra: Spectra, name: str) -> str:
+    words = {"file": name, "column": column, "columns": ", ".join(spectra.columns) or "–"}
+    return _("%(file)s has no column “%(column)s”. Its columns are: %(columns)s.") % words
 
 
 class _Binder:
-    def __init__(self, plan: Plan, spectra: Spectra, roles: dict[str, Role]) -> None:
-        self.plan, self.ledger, self.spectra = plan, plan.ledger, spectra
+    def __init__(self, plan: Plan, spectra: Spectra, roles: dict[str, Role], references: References) -> None:
+        self.plan, self.ledger, self.spectra, self.references = plan, plan.ledger, spectra, references
         self.column_of = {role: column for column, role in roles.items()}
-        # Of the states that are stored: their values by property, and their spectra by fingerprint.
-        self.results: dict[int, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+        # The spectra of the states that are stored, by fingerprint.
         self.stored: dict[int, dict[bytes, int]] = defaultdict(dict)
-        self.changed_values = 0
+        self.new_states = 0
 
     def load(self, specimens: list[PlannedSpecimen]) -> None:
         self.ledger.load(specimen.code for specimen in specimens)
         found = filter(None, (self.ledger.find(specimen.code) for specimen in specimens))
+        state_ids = [state.pk for known in found for state in known.states]
+        self.references.load(state_ids)
         instrument = self.plan.instrument and self.plan.instrument.pk
-        for chunk in in_chunks([state.pk for known in found for state in known.states]):
-            results = Result.objects.filter(Result.published, state__in=chunk)
-            for state, measured, value in results.values_list("state", "property", "value"):
-                self.results[state][measured].append(value)
+        for chunk in in_chunks(state_ids):
             spectra = Spectrum.objects.filter(Spectrum.published, state__in=chunk, instrument=instrument or 0)
             for pk, state, content in spectra.values_list("pk", "state", "content").iterator():
                 self.stored[state][_fingerprint(np.frombuffer(content, FLOAT64))] = pk
 
-    def fault(self, row: int, column: str, reason: str) -> None:
-        self.plan.errors.append(str(cell_error(self.spectra, self.plan.entries[row].file.path, row, column, reason)))
-
-    def link(self, record: object, name: str, linked: Site | Tree | Species, row: int) -> None:
-        """Fill an empty link, and refuse to change one that is set."""
-        field = f"{name}_id"
-        is_set = getattr(record, field) is not None or getattr(record, name) is not None
-        if not is_set:
-            self.ledger.fill(record, name, linked)
-        elif (getattr(record, field) or id(getattr(record, name))) != (getattr(linked, "pk", None) or id(linked)):
-            reason = _("%(record)s is recorded with “%(recorded)s”, not “%(text)s”. Correct the record or the table.")
-            words = {"record": record, "recorded": getattr(record, name), "text": linked}
-            self.fault(row, self.column_of[Role(name)], reason % words)
-
-    def describe(self, known: Known, planned: PlannedSpecimen, pure_trees: set[str]) -> None:
-        row = planned.states[0].scans[0].row
-        # A site hangs on a tree, so a specimen with a site and no tree counts as a tree of its own.
-        tree_code = planned.tree or (planned.site and not known.specimen.tree_id and planned.code)
-        tree = self.ledger.coded(Tree, tree_code) if tree_code else None
-        if tree:
-            self.link(known.specimen, "tree", tree, row)
-        if planned.site:
-            self.link(tree or known.specimen.tree, "site", self.ledger.coded(Site, planned.site), row)
-        if planned.species:
-            species = self.ledger.species(planned.species)
-            self.link(known.specimen, "species", species, row)
-            if tree and (tree.pk or planned.tree in pure_trees) and (tree.species_id or not tree.pk):
-                self.link(tree, "species", species, row)
-        elif tree and tree.species_id and not known.specimen.species_id:
-            self.ledger.fill(known.specimen, "species", tree.species)
-
-    def compare(self, state: State, planned: PlannedState) -> tuple[list[str], list[str]]:
-        """The columns whose value the state has already, and those for which it has another."""
-        same: list[str] = []
-        other: list[str] = []
-        for column, value in planned.references.items():
-            if recorded := self.results.get(state.pk, {}).get(self.plan.properties[column].pk):
-                (same if any(math.isclose(value, each, rel_tol=1e-9) for each in recorded) else other).append(column)
-        return same, other
+    def fault(self, row: int, role: Role, reason: str) -> None:
+        self.plan.findings.problems.append(problem_at(self.spectra, row, self.column_of.get(role, role.label), reason))
 
     def stored_id(self, state: State, scan: PlannedScan) -> int | None:
         stored = self.stored.get(state.pk)
         return stored.get(_fingerprint(self.spectra.values[scan.row])) if stored else None
 
-    def state_for(self, known: Known, planned: PlannedState, free: list[State]) -> State:
-        """A stored state that holds the same spectra, else one that fits the label and the values, else a new one."""
-        holding = [state for state in free if any(self.stored_id(state, scan) for scan in planned.scans)]
-        labelled = re.compile(rf"{re.escape(planned.label)}(?: \(\d+\))?" if planned.label else ".*", re.IGNORECASE)
-        candidates = holding or [state for state in free if labelled.fullmatch(state.code)]
-        fitting = [state for state in reversed(candidates) if not self.compare(state, planned)[1]]
-        if holding and not fitting:
-            reason = _(
-                "This spectrum is stored already, with another value. Correct the result of %(specimen)s, "
-                "or undo the earlier import."
-            )
-            column = self.compare(holding[0], planned)[1][0]
-            self.fault(planned.scans[0].row, column, reason % {"specimen": known.specimen})
-            fitting = holding
-        if not fitting:
-            self.changed_values += bool(candidates)
-            return self.ledger.add_state(known, planned.label)
-        state = max(fitting, key=lambda state: len(self.compare(state, planned)[0]))
-        if len(fitting) > 1 and not (holding or self.compare(state, planned)[0]):
-            reason = _("%(specimen)s has several states. Add a column “state” with one of: %(states)s.")
-            words = {"specimen": known.specimen, "states": ", ".join(each.code for each in known.states)}
-            self.fault(planned.scans[0].row, self.column_of.get(Role.SPECIMEN, ""), reason % words)
-        free.remove(state)
-        return state
+    def holding(self, planned: PlannedState, free: list[State]) -> list[State]:
+        return [state for state in free if any(self.stored_id(state, scan) for scan in planned.scans)]
+
+    def labelled(self, planned: PlannedState, free: list[State]) -> list[State]:
+        label = re.compile(rf"{re.escape(planned.label)}(?: \(\d+\))?" if planned.label else ".*", re.IGNORECASE)
+        return [state for state in reversed(free) if label.fullmatch(state.code)]
+
+    def agreeing(self, planned: PlannedState, free: list[State]) -> list[State]:
+        """Those that contradict none of the values; of them, those that repeat most."""
+        counts = {state: self.references.compare(state, planned.references) for state in self.labelled(planned, free)}
+        most = max((same for same, other in counts.values() if not other), default=0)
+        fitting = [state for state, found in counts.items() if found == (most, 0)]
+        return fitting[:1] if most else fitting
+
+    def to_correct(self, planned: PlannedState, free: list[State]) -> list[State]:
+        candidates = self.labelled(planned, free)
+        self.plan.may_be_new_states |= bool(candidates)
+        self.new_states += bool(candidates and self.plan.choices.new_states)
+        return [] if self.plan.choices.new_states else candidates
+
+    def states_for(self, known: Known, planned: list[PlannedState]) -> list[State]:
+        """For each, a stored state that holds the same spectra, else one that agrees, else one that it corrects."""
+        free, found = list(known.states), dict[PlannedState, State]()
+        for candidates_for in (self.holding, self.agreeing, self.to_correct) if free else ():
+            for each in planned:
+                if each not in found and (candidates := candidates_for(each, free)):
+                    if candidates[1:] and candidates_for != self.holding:
+                        reason = _("%(specimen)s has several states. Add a column “state” with one of: %(states)s.")
+                        words = {"specimen": known.specimen, "states": ", ".join(state.code for state in known.states)}
+                        self.fault(each.scans[0].row, Role.SPECIMEN, reason % words)
+                    found[each] = max(candidates, key=lambda state: self.references.compare(state, each.references)[0])
+                    free.remove(found[each])
+        return [found.get(each) or self.ledger.add_state(known, each.label) for each in planned]
 
     def point_for(self, known: Known, scan: PlannedScan) -> ScanPoint | None:
         face = face_named(scan.face)
         label = scan.point if face else " ".join(filter(None, (scan.face, scan.point)))
         return self.ledger.point(known, face, label, may_add=True) if face or label else None
 
-    def bind(self, planned: PlannedSpecimen, pure_trees: set[str]) -> None:
-        known = self.ledger.find(planned.code) or self.ledger.add_specimen(planned.code)
-        self.describe(known, planned, pure_trees)
-        free = list(known.states)
-        for planned_state in planned.states:
-            state = self.state_for(known, planned_state, free)
-            same, other = self.compare(state, planned_state)
-            for column, value in planned_state.references.items():
-                if column not in same + other:
-                    measured, places = self.plan.properties[column], min(places_of(value), 30)
-                    self.ledger.add(Result(state=state, property=measured, value=float(value), decimal_places=places))
-            for scan in planned_state.scans:
-                entry = self.plan.entries[scan.row]
+    def bind(self, planned: PlannedSpecimen, origins: Origins) -> None:
+        known, row = (
+            self.ledger.find(planned.code) or self.ledger.add_specimen(planned.code),
+            planned.states[0].scans[0].row,
+        )
+
+        def cell(role: Role) -> tuple[int, str]:
+            column = self.column_of.get(role, role.label)
+            return self.spectra.origin(row, column)[1], column
+
+        for role, reason in origins.describe(known.specimen, planned, cell).items():
+            self.fault(row, role, reason)
+        for planned_state, state in zip(planned.states, self.states_for(known, planned.states), strict=True):
+            entries = [self.plan.entries[scan.row] for scan in planned_state.scans]
+            for scan, entry in zip(planned_state.scans, entries, strict=True):
                 entry.known, entry.state, entry.is_test = known, state, planned.is_test
-                entry.stored_id = self.stored_id(state, scan)
+                entry.stored_id, entry.references = self.stored_id(state, scan), planned_state.references
                 entry.outcome = Outcome.STORED if entry.stored_id else Outcome.NEW
-                entry.point = None if entry.stored_id else self.point_for(known, scan)
+                if entry.stored_id:
+                    self.ledger.repeated[Spectrum].add(entry.stored_id)
+                    continue
+                entry.point = self.point_for(known, scan)
+                if scan.exclusion and not is_missing(scan.exclusion) and scan.exclusion.casefold() not in _NOT_EXCLUDED:
+                    entry.exclusion = scan.exclusion[:500]
+            self.references.take(state, planned_state.references, entries)
 
 
-def _choose_properties(plan: Plan, roles: dict[str, Role]) -> None:
-    install_published()
-    known = list(Property.objects.all())
-    for column in (column for column, role in roles.items() if role is Role.REFERENCE):
-        found = _property_for(column, plan.choices.properties.get(column, ""), known)
-        if any(found is other for other in plan.properties.values()):
-            raise InputError(_("Two columns hold “%(property)s”. Rename or ignore one of them.") % {"property": found})
-        if not found.pk:
-            known.append(plan.ledger.add(found))
-        plan.properties[column] = found
+def _ask_about_misplaced(plan: Plan) -> None:
+    """Stored again, such a scan would stand on both sides of a split."""
+    stored = Spectrum.objects.filter(Spectrum.published, project=plan.ledger.project)
+    if not stored.exists():
+        return
+    scans, misplaced = {entry.digest: entry for entry in plan.scans}, 0
+    for chunk in in_chunks(scans):
+        for digest, pk, code in stored.filter(digest__in=chunk).values_list("digest", "pk", "state__specimen__code"):
+            if (entry := scans[digest]).known and entry.known.specimen.code != code and not entry.misplaced_id:
+                entry.message, entry.misplaced_id, misplaced = stored_elsewhere(code), pk, misplaced + 1
+    if misplaced and not plan.choices.confirmed:
+        text = _("Spectra that the project already holds under another specimen: %(count)s.") % {"count": misplaced}
+        plan.findings.asks.append(Ask(text, [(_("Store them again"), {"confirmed": True})]))
+
+
+def _ask_about_unknown_columns(plan: Plan, spectra: Spectra) -> None:
+    chosen = dict.fromkeys(column for name in BY_COLUMN for column in getattr(plan.choices, name))
+    if unknown := [column for column in chosen if column not in spectra.columns]:
+        answer = {name: dict.fromkeys(unknown, "") for name in BY_COLUMN}
+        plan.findings.asks.append(
+            Ask(no_such_column(unknown[0], spectra, plan.name), [(_("Drop this choice"), answer)])
+        )
+
+
+def _constants(plan: Plan) -> dict[str, str]:
+    constants = ({Role.STATE.value: plan.choices.state} if plan.choices.state else {}) | plan.choices.constants
+    if unknown := constants.keys() - set(MAY_BE_CONSTANT):
+        text = _("A table of spectra takes no constant “%(name)s”. Use one of: %(names)s.")
+        raise InputError(text % {"name": min(unknown), "names": ", ".join(MAY_BE_CONSTANT)})
+    return constants
 
 
 def with_names(spectra: Spectra) -> Spectra:
@@ -217,43 +200,45 @@ def with_names(spectra: Spectra) -> Spectra:
     return spectra if spectra.columns or spectra.source_rows else replace(spectra, columns={"name": spectra.names})
 
 
-def plan_table(plan: Plan, file: ReadFile, spectra: Spectra) -> None:
-    spectra = with_names(_without_empty_wavelengths(spectra, plan))
+def plan_table(plan: Plan, files: list[ReadFile], spectra: Spectra) -> None:
+    """`files` has each spectrum's file."""
+    spectra, findings = with_names(_without_empty_wavelengths(spectra, plan)), plan.findings
     origins = map(spectra.origin, range(len(spectra)))
     numbers = [f"{number} ({sheet})" if sheet else str(number) for sheet, number in origins]
-    plan.entries = [Entry(number, file, spectra, row, Outcome.UNMATCHED) for row, number in enumerate(numbers)]
+    plan.entries = [Entry(number, files[row], spectra, row, Outcome.UNMATCHED) for row, number in enumerate(numbers)]
+    _ask_about_unknown_columns(plan, spectra)
     roles = roles_of(spectra, plan.choices.roles)
-    plan.choices.roles = {column: role.value for column, role in roles.items()}
+    findings.roles = {column: role.value for column, role in roles.items()}
+    findings.offered = {role.value: role.label for role in Role if role is not Role.IGNORED}
+    findings.may_be_constant = {role.value: role.label for role in MAY_BE_CONSTANT}
+    findings.stored_as = {column: role.label for column, role in roles.items() if role.is_single}
+    references = References(plan, {c: spectra.columns[c] for c, role in roles.items() if role is Role.REFERENCE})
+    references.pair_with_values_at_12(spectra)
     # The digest keeps the rows of two files with one name apart, and lets one file be imported twice.
-    rows = plan_rows(
-        spectra, roles, file.path, f"{file.path.rpartition('/')[2].partition('.')[0][:30]}-{file.digest[:4]}"
-    )
+    prefix = f"{files[0].path.rpartition('/')[2].partition('.')[0][:30]}-{files[0].digest[:4]}"
+    rows = plan_rows(spectra, roles, prefix, references.factors, _constants(plan))
     plan.notes += rows.notes
     # Several scans may share one cell of another worksheet.
-    plan.unread_values = list(dict.fromkeys(map(str, rows.unread_values)))
-    if not plan.choices.skip_problems:
-        plan.errors += plan.unread_values
-    elif plan.unread_values:
-        plan.warnings.append(
-            _("Cells without a number count as empty: %(count)s.") % {"count": len(plan.unread_values)}
-        )
-    plan.errors += map(str, rows.faults)
+    if unread := list(dict.fromkeys(rows.unread_values)):
+        plan.has_unread_values = True
+        if plan.choices.skip_problems:
+            plan.warnings.append(_("Cells without a number count as empty: %(count)s.") % {"count": len(unread)})
+        else:
+            findings.problems += unread
+    findings.problems += rows.faults
     for row, original in rows.duplicates.items():
         entry = plan.entries[row]
         entry.outcome, entry.message = Outcome.DUPLICATE, _("It repeats row %(row)s.") % {"row": numbers[original]}
-    _choose_properties(plan, roles)
-    binder = _Binder(plan, spectra, roles)
+    binder, chain = _Binder(plan, spectra, roles, references), Origins(plan, rows.specimens)
     binder.load(rows.specimens)
-    species_of = defaultdict(set)
     for specimen in rows.specimens:
-        species_of[specimen.tree].add(specimen.species)
-    pure_trees = {tree for tree, species in species_of.items() if not tree or len(species - {""}) == 1}
-    for specimen in rows.specimens:
-        binder.bind(specimen, pure_trees)
-    if binder.changed_values:
+        binder.bind(specimen, chain)
+    references.finish()
+    _ask_about_misplaced(plan)
+    if binder.new_states:
         plan.warnings.append(
             _("Specimens whose reference values differ from the recorded ones get a new state: %(count)s.")
-            % {"count": binder.changed_values}
+            % {"count": binder.new_states}
         )
     if Role.SPECIMEN not in roles.values():
         plan.warnings.append(

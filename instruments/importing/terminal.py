@@ -1,28 +1,35 @@
-"""An import from start to end in this process, for commands."""
+"""An import from start to end in this process, for commands and for the routes that import in one call."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from instruments.importing.rows import check_roles
 from instruments.models import Instrument, Spectrum, Upload
 from instruments.planning.roles import Role, guess_roles
 from instruments.readers import Spectra
 from lims.core.models import ImportBatch, Project, User
 from lims.errors import InputError
-from lims.records.models import Property
+from lims.i18n import listed
+from lims.records.models import Property, Result, Test
+from lims.records.sheets import Sheet
 from lims.sheets import header_key, split_unit
 from lims.sheets.numbers import is_missing, is_number
 
 from .choices import Choices, Kind
+from .combining import is_table
+from .instrument import reading_for
+from .options import refuse_with_options
 from .plan import Plan
-from .preview import may_be_table, preview
+from .preview import preview
 from .reading import read_file
-from .staging import discard, start_upload
-from .storing import commit_here
-from .tables import with_names
+from .staging import Files, choose, discard, start_upload
+from .storing import commit_here, refuse
+from .tables import no_such_column, with_names
+
+_ABOVE_A_SPECIMEN = (Role.LOG, Role.TREE, Role.SITE)
 
 
 @dataclass(frozen=True)
@@ -33,21 +40,72 @@ class ImportedTable:
     spectrum_ids: list[int]  # One for each distinct row, whether new or stored before.
     properties: dict[str, Property]  # By column.
     target: Property | None  # None for species.
+    group_role: str  # Of the column that names the unit to hold out, if one does.
     summary: dict[str, Any]
     notes: list[str]
 
 
-def store_now(user: User, upload: Upload, plan: Plan) -> bool:
-    """Whether anything was new. An upload that stores nothing is discarded, since nobody will return to it."""
+class SheetError(InputError):
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.preview = plan, plan.records
+        if not plan.findings.problems:
+            super().__init__(plan.errors[0])
+            return
+        first = plan.findings.problems[0]
+        super().__init__(
+            _("Nothing was imported from %(file)s. The first fault is in row %(row)s, “%(column)s”: %(message)s")
+            % {"file": plan.name, "row": first.row or 1, "column": first.column, "message": first.message}
+        )
+
+
+@contextmanager
+def passing(user: User, project: Project | None, files: Files, choices: Choices) -> Iterator[tuple[Upload, Plan]]:
+    """An upload with its plan. Unless it gets stored it is discarded, since nobody will return to it."""
+    upload = start_upload(user, project, files, choices)
     try:
-        if not plan.errors and not plan.has_news:
-            return False
-        commit_here(user, upload, plan)
-        return True
+        yield upload, preview(upload, user)
     finally:
         upload.refresh_from_db()
         if upload.status == Upload.Status.PREVIEW:
             discard(user, upload)
+
+
+def store_now(upload: Upload, plan: Plan) -> bool:
+    """Whether anything was new. A refusal names the options that answer its questions."""
+    if plan.errors:
+        refuse_with_options(plan.as_json())
+    if plan.has_news:
+        commit_here(plan.user, upload, plan)
+    return plan.has_news
+
+
+def import_sheet(
+    user: User,
+    project: Project | None,
+    sheet: Sheet,
+    file: tuple[str, bytes],
+    choices: Choices,
+    *,
+    digest: str = "",
+    is_preview: bool = False,
+) -> Plan:
+    """A sheet of records. `digest` is that of an earlier preview. Bad cells are raised with their plan."""
+    if sheet.has_project and project is None:
+        raise InputError(_("Choose the project to import into."))
+    choices = replace(choices, kind=Kind.RECORDS.value, sheet=sheet.key)
+    if sheet.model not in (Test, Result):
+        # Programs keep their samples up to date through these routes, and the history names the file.
+        choices.reason = choices.reason or _("The sheet has other values.")
+    with passing(user, project if sheet.has_project else None, [file], choices) as (upload, plan):
+        if plan.faults or not plan.records:
+            refuse(plan.errors)
+        if is_preview:
+            return plan
+        if plan.findings.problems or plan.asks:
+            raise SheetError(plan)
+        if plan.has_news or plan.errors or digest not in ("", plan.digest):
+            commit_here(user, upload, plan, digest)
+        return plan
 
 
 def column_named(text: str, spectra: Spectra, file: str) -> str:
@@ -55,8 +113,7 @@ def column_named(text: str, spectra: Spectra, file: str) -> str:
     for key in (str, header_key, lambda header: header_key(split_unit(header)[0])):
         if len(found := [column for column in spectra.columns if key(column) == key(text)]) == 1:
             return found[0]
-    check_roles({text: Role.IGNORED}, spectra, file)
-    return text
+    raise InputError(no_such_column(text, spectra, file))
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
@@ -81,10 +138,10 @@ def roles_for(spectra: Spectra, target: str | None, id_column: str | None, group
     if specimen:
         roles[specimen] = Role.SPECIMEN
     if group and group != specimen:
-        roles[group] = Role.TREE
+        roles[group] = guessed[group] if guessed[group] in (Role.SITE, Role.LOG) else Role.TREE
     elif group:
         # The specimen is to be held out, so no guess may put a larger unit above it.
-        roles |= {c: Role.IGNORED for c, role in guessed.items() if role in (Role.TREE, Role.SITE) and c not in roles}
+        roles |= {c: Role.IGNORED for c, role in guessed.items() if role in _ABOVE_A_SPECIMEN and c not in roles}
     return {column: role.value for column, role in roles.items()}
 
 
@@ -99,22 +156,35 @@ def import_table(
     id_column: str | None = None,
     group_column: str | None = None,
     signal: str | None = None,
+    choices: Choices | None = None,
 ) -> ImportedTable:
-    """Columns that are not named keep their guessed roles. A target that holds words is taken for the species."""
-    file = read_file(name, content)
-    if file.spectra is None:
-        raise InputError(file.error)
-    if not may_be_table([file]):
-        raise InputError(_("%(file)s holds spectra alone. A table with a column of values is needed.") % {"file": name})
-    spectra = with_names(file.spectra)
-    target, id_column, group_column = (
-        text and column_named(text, spectra, name) for text in (target, id_column, group_column)
-    )
-    choices = Choices(Kind.TABLE.value, signal=signal or "", roles=roles_for(spectra, target, id_column, group_column))
+    """Other columns keep their guessed roles, and cannot stop it. A target that holds words is taken for the species.
+
+    It neither recalls choices nor leaves any behind, so that the same call always gives the same records.
+    """
+    choices = replace(choices or Choices(), kind=Kind.TABLE.value, signal=signal or "", afresh=True, remember=False)
     choices.new_instrument = instrument if isinstance(instrument, str) else instrument.name
-    upload = start_upload(user, project, [(name, content)], choices)
-    plan = preview(upload)
-    is_new = store_now(user, upload, plan)
+    file = read_file(name, content, reading=reading_for(choices))
+    if file.spectra is None and not file.account:
+        raise InputError(file.error)
+    if file.spectra:
+        if not is_table(file):
+            message = _("%(file)s holds spectra alone. A table with a column of values is needed.")
+            raise InputError(message % {"file": name})
+        spectra = with_names(file.spectra)
+        target, id_column, group_column = (
+            text and column_named(text, spectra, name) for text in (target, id_column, group_column)
+        )
+        choices.roles = roles_for(spectra, target, id_column, group_column) | choices.roles
+    with passing(user, project, [(name, content)], choices) as (upload, first):
+        plan = first
+        doubtful = {query.column for query in plan.findings.queries if target and not choices.confirmed} - {target}
+        if doubtful:
+            choose(user, upload, roles=dict.fromkeys(doubtful, Role.IGNORED.value))
+            plan = preview(upload, user)
+            note = _("These columns have unusual values, and are left out: %(columns)s.")
+            plan.warnings.append(note % {"columns": listed(sorted(doubtful))})
+        is_new = store_now(upload, plan)
     added = Spectrum.objects.filter(import_batch=upload.batch).values_list("pk", flat=True) if is_new else []
     properties = {column: Property.objects.get(key=found.key) for column, found in plan.properties.items()}
     return ImportedTable(
@@ -124,6 +194,7 @@ def import_table(
         spectrum_ids=sorted({*added, *(entry.stored_id for entry in plan.entries if entry.stored_id)}),
         properties=properties,
         target=properties.get(target or ""),
+        group_role=plan.findings.roles.get(group_column or "", ""),
         summary=plan.summary,
-        notes=plan.warnings + plan.notes,
+        notes=plan.warnings + plan.remarks,
     )

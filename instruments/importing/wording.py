@@ -7,6 +7,10 @@ from django.utils.translation import ngettext
 
 
 def summary_sentence(summary: dict[str, Any], is_table: bool) -> str:
+    if "added" in summary:
+        return ngettext("%(count)s row was read.", "%(count)s rows were read.", summary["rows"]) % {
+            "count": summary["rows"]
+        }
     rows, specimens, states, duplicates = (summary[key] for key in ("rows", "specimens", "states", "duplicates"))
     read = (
         ngettext("%(count)s row", "%(count)s rows", rows)
@@ -28,10 +32,15 @@ def summary_sentence(summary: dict[str, Any], is_table: bool) -> str:
 def figures_of(summary: dict[str, Any]) -> list[tuple[str, int]]:
     """The counts that are worth showing, with their labels."""
     labels = {
+        "added": _("New"),
+        "changed": _("Changed"),
+        "unchanged": _("Already there"),
+        "also_added": _("Added with them"),
         "spectra": _("New spectra"),
         "new_specimens": _("New specimens"),
         "new_trees": _("New trees"),
         "results": _("Reference values"),
+        "corrections": _("Corrections"),
         "control_scans": _("Control scans"),
         "already_stored": _("Stored before"),
         "duplicates": _("Duplicates"),
@@ -41,4 +50,8 @@ def figures_of(summary: dict[str, Any]) -> list[tuple[str, int]]:
         "suspects": _("Suspect"),
         "excluded": _("Excluded"),
     }
-    return [(label, summary[key]) for key, label in labels.items() if summary[key] or key == "spectra"]
+    return [
+        (label, summary[key])
+        for key, label in labels.items()
+        if summary.get(key) or key in summary.keys() & {"spectra", "added"}
+    ]

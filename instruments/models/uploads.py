@@ -10,11 +10,12 @@ from lims.jobs.models import Job
 
 class UploadQuerySet(models.QuerySet["Upload"]):
     def readable_by(self, user: User, role: Role = Role.VIEWER) -> Self:
-        return self.filter(project__in=Project.objects.readable_by(user, role))
+        readable = models.Q(project__in=Project.objects.readable_by(user, role))
+        return self.filter(readable | models.Q(project=None) if user.has_role(role, None) else readable)
 
 
 class Upload(models.Model):
-    """Files on their way in, and the user's choices about them. The history begins with the batch that it writes."""
+    """Files on their way in, and the user's choices about them. The history begins when they are stored."""
 
     class Status(models.TextChoices):
         PREVIEW = "preview", _("Awaiting confirmation")
@@ -24,7 +25,8 @@ class Upload(models.Model):
 
     search_fields = ("name",)
 
-    project = models.ForeignKey(Project, models.CASCADE, verbose_name=_("project"))
+    # None for a sheet of lab-wide records.
+    project = models.ForeignKey(Project, models.CASCADE, null=True, verbose_name=_("project"))
     name = models.CharField(_("name"), max_length=255)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("uploaded by"))
     created_at = models.DateTimeField(_("uploaded"), auto_now_add=True)
@@ -34,15 +36,19 @@ class Upload(models.Model):
     # The counts of what was stored; null until then.
     summary = models.JSONField(null=True)
     notes = models.JSONField(default=list)
-    # What the import did outside its batch, for undoing it: lab-wide records that it added, and links that it filled.
+    # What the import did outside its batch and what it shares with others: see `importing.journal`.
     side_effects = models.JSONField(default=dict)
+    is_undone = models.BooleanField(default=False)
+    # The user's own choices, and the layouts of the files that they suit: see `importing.remembering`.
+    remembered = models.JSONField(default=dict)
+    recalled = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
 
     objects = UploadQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
-        verbose_name = _("scan import")
-        verbose_name_plural = _("scan imports")
+        verbose_name = _("import")
+        verbose_name_plural = _("imports")
 
     def __str__(self) -> str:
         return self.name
@@ -51,17 +57,17 @@ class Upload(models.Model):
         return reverse("instruments:upload-detail", args=[self.pk])
 
     @property
-    def owner_id(self) -> int:
+    def owner_id(self) -> int | None:
         return self.project_id
 
     @property
-    def parent(self) -> Project:
+    def parent(self) -> Project | None:
         return self.project
 
     @property
     def status(self) -> Status:
         if self.summary is not None:
-            return self.Status.STORED if self.batch_id else self.Status.UNDONE
+            return self.Status.UNDONE if self.is_undone else self.Status.STORED
         return self.Status.STORING if self.job and not self.job.is_finished else self.Status.PREVIEW
 
 

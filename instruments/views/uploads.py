@@ -6,39 +6,43 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Page, Paginator
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.text import capfirst
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from instruments import importing
 from instruments.filtersets import UploadFilterSet
-from instruments.forms import FilesForm, PreviewForm, UploadForm
-from instruments.importing import Kind, Purpose
-from instruments.importing.plan import Entry, Outcome, Plan
+from instruments.forms import FilesForm, SheetForm, UploadForm
+from instruments.importing import Kind
+from instruments.importing.plan import Plan
+from instruments.importing.undoing import still_there
 from instruments.importing.wording import figures_of, summary_sentence
 from instruments.models import Instrument, SourceFile, Upload
+from instruments.preview_form import PreviewForm
 from instruments.tables import STATUS_TONES, UploadTable
 from lims.core.forms import ReasonForm, ScopedForm
 from lims.core.models import Role, StoredFile
-from lims.core.views import RecordAction, RecordList, ScopedFormView, SignedIn
-from lims.errors import InputError
+from lims.core.views import Button, RecordAction, RecordList, ScopedFormView, SignedIn
+from lims.errors import ConflictError, InputError
+from lims.i18n import listed
+from lims.records.sheets import sheets
+from lims.records.views.base import WithPublished
 
 from .curves import plan_curves_response
+from .preview import PreviewPage
 from .spectra import IMPORT
 
-ROWS_A_PAGE = 50
-ERRORS_SHOWN = 200
-_URGENCY = {Outcome.UNREADABLE: 0, Outcome.UNMATCHED: 0, Outcome.DUPLICATE: 2, Outcome.LEFT_OUT: 3, Outcome.STORED: 5}
+_LARGE = ("choices", "side_effects", "notes", "remembered")
 
 
 class UploadList(RecordList):
-    queryset = Upload.objects.select_related("project", "created_by", "job").defer("choices", "side_effects", "notes")
+    queryset = Upload.objects.select_related("project", "created_by", "job").defer(*_LARGE)
     table_class = UploadTable
     filterset_class = UploadFilterSet
-    buttons = [IMPORT]
+    buttons = [Button(_("Import a sheet"), "instruments:sheet-import", "table"), IMPORT]
     empty_text = _("Import the spectrometer's files, a folder, a zip or a table of spectra.")
 
     def get_buttons(self) -> list[Any]:
@@ -58,12 +62,26 @@ class UploadAdd(ScopedFormView):
         return importing.start_upload(self.user, form.cleaned_data["project"], form.contents())
 
 
+class SheetImport(WithPublished, ScopedFormView):
+    """The same import, for a file that is known to hold records."""
+
+    template_name = "instruments/sheet_import.html"
+    form_class = SheetForm
+    title = _("Import a sheet")
+
+    def perform(self, form: SheetForm) -> Upload:
+        values = form.cleaned_data
+        choices = importing.Choices(kind=Kind.RECORDS.value, sheet=values["sheet"])
+        files = [(values["file"].name, values["file"].read())]
+        return importing.start_upload(self.user, values.get("project"), files, choices)
+
+
 class UploadView(SignedIn):
     queryset = Upload.objects.select_related("project", "job")
 
     @cached_property
     def plan(self) -> Plan:
-        return importing.preview(self.record)
+        return importing.preview(self.record, self.user)
 
 
 class UploadDetail(UploadView):
@@ -71,7 +89,7 @@ class UploadDetail(UploadView):
 
     def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
         if self.record.status == Upload.Status.PREVIEW:
-            return self.preview_page(self.form())
+            return self.preview_page(self.page.form())
         return render(request, "instruments/upload_detail.html", self.outcome_context())
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponseBase:
@@ -79,80 +97,41 @@ class UploadDetail(UploadView):
         self.user.require_role(Role.EDITOR, upload.project_id)
         if upload.status != Upload.Status.PREVIEW:
             return redirect(upload)
-        form = self.form(request.POST)
+        form = self.page.form(request.POST)
         if not form.is_valid():
             return self.preview_page(form)
         try:
-            previewed = upload.choices
             importing.choose(self.user, upload, **form.changes())
-            if "store" in request.POST:
-                plan = self.plan if upload.choices == previewed else importing.preview(upload)
-                # The preview lists what stands in the way.
-                if not plan.errors:
-                    importing.commit(self.user, upload, plan)
+            if "answer" in request.POST:
+                importing.choose(self.user, upload, **form.answer())
+            # The preview lists what stands in the way.
+            if "store" in request.POST and not (plan := importing.preview(upload, self.user)).errors:
+                importing.commit(self.user, upload, plan, request.POST.get("digest", ""))
+                return redirect(upload)
         except InputError as error:
-            messages.error(request, str(error))
+            upload.refresh_from_db()
+            # Otherwise the first of two clicks has done it.
+            if upload.status == Upload.Status.PREVIEW:
+                return self.preview_page(form, str(error))
         return redirect(request.get_full_path())
 
-    def form(self, data: Any = None) -> PreviewForm:
-        return PreviewForm(data, user=self.user, plan=self.plan)
+    @cached_property
+    def page(self) -> PreviewPage:
+        return PreviewPage(self.record, self.plan, self.request.GET)
 
     def common_context(self) -> dict[str, Any]:
         upload = self.record
         return {
             "record": upload,
             "title": upload.name,
-            "kind": gettext("Scan import"),
+            "kind": capfirst(upload._meta.verbose_name),
             "tone": STATUS_TONES.get(upload.status, ""),
             "may_edit": self.user.has_role(Role.EDITOR, upload.project_id),
         }
 
-    def listed_entries(self) -> Page:
-        """What needs a look comes first. A mended file stays among those, where the user left it."""
-        choices = self.plan.choices
-
-        def urgency(entry: Entry) -> int:
-            is_mended = entry.key in choices.files
-            return 0 if is_mended else _URGENCY.get(entry.outcome, 1 if entry.fault else 4)
-
-        entries = sorted(self.plan.entries, key=urgency)
-        if choices.kind == Kind.TABLE:
-            entries = [entry for entry in entries if entry.fault or entry.outcome == Outcome.DUPLICATE]
-        return Paginator(entries, ROWS_A_PAGE).get_page(self.request.GET.get("page"))
-
-    def column_rows(self, form: PreviewForm) -> list[dict[str, Any]]:
-        cells = self.plan.entries[0].read.columns if form.columns else {}
-        return [
-            {
-                "name": column,
-                "field": form[f"role_{index}"],
-                "examples": list(dict.fromkeys(filter(None, cells[column][:200])))[:4],
-                "property": self.plan.properties.get(column),
-            }
-            for index, column in enumerate(form.columns)
-            if column in cells
-        ]
-
-    def preview_page(self, form: PreviewForm) -> HttpResponseBase:
-        plan, page = self.plan, self.listed_entries()
-        is_table, summary = plan.choices.kind == Kind.TABLE, plan.summary
-        formats = dict.fromkeys(file.spectra.format for file in plan.files if file.spectra)
-        context = {
-            "plan": plan,
-            "form": form,
-            "is_table": is_table,
-            "sentence": summary_sentence(summary, is_table),
-            "figures": figures_of(summary),
-            "errors": plan.errors[:ERRORS_SHOWN],
-            "more_errors": max(0, len(plan.errors) - ERRORS_SHOWN),
-            "formats": ", ".join(formats),
-            "columns": self.column_rows(form),
-            "page": page,
-            "entries": [(entry, plan.choices.files.get(entry.key), plan.excludes(entry)) for entry in page],
-            "purposes": Purpose.choices,
-            "curves_url": reverse("instruments:upload-curves", args=[self.record.pk]),
-        }
-        return render(self.request, "instruments/upload_preview.html", self.common_context() | context)
+    def preview_page(self, form: PreviewForm, refusal: str = "") -> HttpResponseBase:
+        context = self.common_context() | self.page.context(form) | {"refusal": refusal}
+        return render(self.request, "instruments/upload_preview.html", context)
 
     def outcome_context(self) -> dict[str, Any]:
         upload, context = self.record, self.common_context()
@@ -163,8 +142,14 @@ class UploadDetail(UploadView):
             "sentence": summary_sentence(upload.summary, is_table),
             "figures": figures_of(upload.summary),
             "instrument": Instrument.objects.filter(pk=upload.choices["instrument"]).first(),
+            "still_there": still_there(upload),
         }
-        if upload.status != Upload.Status.STORED or not upload.summary["spectra"]:
+        if upload.status != Upload.Status.STORED:
+            return context
+        if sheet := sheets().get(upload.choices.get("sheet", "")):
+            scope = {"project": upload.project_id} if sheet.has_project else None
+            context |= {"sheet": sheet, "records_url": reverse(sheet.model.url_name("list"), query=scope)}
+        if not upload.summary.get("spectra"):
             return context
         scope = {"project": upload.project_id, "instrument": upload.choices["instrument"]}
         return context | {
@@ -203,10 +188,14 @@ class UploadMore(RecordAction):
     form_class = FilesForm
     title = _("Add or replace files")
     submit_label = _("Back to the preview")
-    explanation = _("A file with the name of one in the preview takes its place.")
+    explanation = _(
+        "A good copy takes the place of a damaged file of the same name, and a corrected sheet that of its original. "
+        "Other files are added, such as the reference values of a table of spectra."
+    )
 
     def perform(self, form: FilesForm) -> Upload:
-        importing.add_files(self.user, self.record, form.contents())
+        if replaced := importing.add_files(self.user, self.record, form.contents()):
+            messages.success(self.request, gettext("Replaced: %(files)s.") % {"files": listed(list(replaced)[:10])})
         return self.record
 
 
@@ -227,10 +216,15 @@ class UploadUndo(RecordAction):
     title = _("Undo this import?")
     submit_label = _("Undo the import")
     explanation = _(
-        "Its spectra, reference values and original files are deleted, and the specimens that it added unless they "
-        "have found another use. This is refused while a dataset holds any of them."
+        "What it added is deleted, and what it corrected gets its former value back. Whatever has been edited, "
+        "verified, used or imported again since stays. This is refused while a dataset holds its spectra or results."
     )
 
     def perform(self, form: ReasonForm) -> Upload:
-        importing.undo(self.user, self.record, form.cleaned_data["reason"])
+        try:
+            importing.undo(self.user, self.record, form.cleaned_data["reason"])
+        except ConflictError:
+            # The first of two clicks has done it.
+            if not Upload.objects.filter(pk=self.record.pk, is_undone=True).exists():
+                raise
         return self.record

@@ -1,15 +1,16 @@
 """Saving and deleting one record for a user. Forms, the API and imports all come here."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import JSONField, ProtectedError, RestrictedError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from lims.errors import ConflictError
+from lims.i18n import listed
 
 from .history import acting, current, snapshot
 from .models import ProjectRecord, Record, User
@@ -17,6 +18,7 @@ from .models import ProjectRecord, Record, User
 R = TypeVar("R", bound=Record)
 # Long enough for a client that sends again after a timeout.
 REPEATED_WITHIN = timedelta(minutes=10)
+NAMED_AT_MOST = 5
 
 
 def save_record(user: User, record: Record, revision: str = "", reason: str = "") -> None:
@@ -58,14 +60,39 @@ def delete_record(user: User, record: Record, reason: str = "") -> None:
         with acting(user, reason):
             record.delete()
     except (ProtectedError, RestrictedError) as error:
-        raise still_in_use(str(record), error) from error
+        raise still_in_use(str(record), error, user) from error
 
 
-def still_in_use(name: str, error: ProtectedError | RestrictedError) -> ConflictError:
-    """Counts only, since the dependants may lie in projects that the user cannot read."""
-    counts = Counter(str(dependant._meta.verbose_name_plural) for dependant in error.args[1])
-    listed = ", ".join(f"{kind}: {count}" for kind, count in counts.items())
+def still_in_use(name: str, error: ProtectedError | RestrictedError, user: User) -> ConflictError:
+    dependants = defaultdict(set)
+    for dependant in error.args[1]:
+        dependants[type(dependant)].add(dependant.pk)
+    return rested_on(user, name, dependants)
+
+
+def _holders(dependants: Mapping[type[Any], set[int]]) -> dict[type[Any], set[int]]:
+    """A row that only links a record to a dataset, or to a set of predictions, stands for that."""
+    holders: dict[type[Any], set[int]] = defaultdict(set)
+    for model, keys in dependants.items():
+        links = (field for field in model._meta.concrete_fields if field.is_relation)
+        if issubclass(model, Record):
+            holders[model] |= keys
+        elif link := next(links, None):
+            rows = model._base_manager.filter(pk__range=(min(keys), max(keys))).values_list("pk", link.attname)
+            holders[link.related_model] |= {holder for key, holder in rows if key in keys}
+    return holders
+
+
+def rested_on(user: User, name: str, dependants: Mapping[type[Any], set[int]]) -> ConflictError:
+    """Those that the user may read are named. The others may lie in other projects, and are only counted."""
+    kinds = []
+    for model, keys in _holders(dependants).items():
+        some = model.objects.readable_by(user).filter(pk__in=sorted(keys)[:500])[:NAMED_AT_MOST]
+        names = [_("“%(name)s”") % {"name": record} for record in some]
+        rest = len(keys) - len(names)
+        more = [_("%(count)s more") % {"count": rest} if names else str(rest)] if rest else []
+        kinds.append(f"{model._meta.verbose_name_plural}: {listed(names + more)}")
     return ConflictError(
         _("“%(record)s” cannot be deleted, because other records rest on it (%(counts)s).")
-        % {"record": name, "counts": listed}
+        % {"record": name, "counts": "; ".join(kinds)}
     )

@@ -2,7 +2,7 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from django.db.models import ProtectedError
@@ -13,6 +13,8 @@ from analysis.datasets.models import Dataset, Target
 from analysis.recipes.recipe import Recipe
 from analysis.studies.models import Run
 from analysis.studies.runs import queue_run
+from instruments.importing import Choices
+from instruments.importing.instrument import reading_for
 from instruments.importing.terminal import ImportedTable, column_named, import_table
 from instruments.models import Instrument
 from instruments.readers import read_bytes
@@ -20,7 +22,7 @@ from lims.core.history import acting
 from lims.core.management.base import read_file
 from lims.core.models import Project, User
 from lims.jobs.runner import run_here
-from lims.records.models import Species, Tree
+from lims.records.models import Species
 from lims.sheets.numbers import is_missing, is_number
 
 
@@ -29,6 +31,7 @@ class Source:
     path: Path
     # By default the instrument is named after the file.
     instrument: str | None = None
+    choices: Choices = field(default_factory=Choices)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def calibrate(
 ) -> Calibration:
     """`standards` is a second instrument's table of some of the same specimens, to transfer the model to."""
     content = read_file(table.path)
-    project = _project_for(user, table.path, content, target, (id_column, group_column, signal))
+    project = _project_for(user, table, content, target, (id_column, group_column, signal))
     columns = {"id_column": id_column, "group_column": group_column}
     try:
         imported = _import(user, project, table, content, target=target, signal=signal, **columns)
@@ -62,10 +65,11 @@ def calibrate(
 
     wish = Dataset(project=project, instrument=imported.instrument, measured=imported.target)
     wish.target = Target.PROPERTY if imported.target else Target.SPECIES
-    if group_column:
-        wish.group_level = "tree" if Tree.objects.filter(project=project).exists() else "specimen"
+    wish.group_level = imported.group_role
     dataset, slave = _frozen(user, wish), None
     if standards:
+        # Its values correct none of the table's.
+        standards = replace(standards, choices=Choices(new_states=True, confirmed=table.choices.confirmed))
         second = _import(user, project, standards, read_file(standards.path), id_column=id_column)
         slave = _frozen(user, Dataset(project=project, instrument=second.instrument, target=Target.NONE))
 
@@ -74,28 +78,32 @@ def calibrate(
     return Calibration(run.stored(), imported)
 
 
-def _project_for(user: User, path: Path, content: bytes, target: str, reading: tuple[str | None, ...]) -> Project:
+def _project_for(user: User, table: Source, content: bytes, target: str, reading: tuple[str | None, ...]) -> Project:
     """One for each table and way of reading it: sample "1" of one table is not sample "1" of the next.
 
     Its targets share it. But a specimen has one species, so a second column of classes needs a project of its own.
     """
 
+    path, said = table.path, replace(table.choices, confirmed=False)
+    reading += (repr(said),) if said != Choices() else ()
+
     def name_for(*choices: str | None) -> str:
         return f"{path.stem[:60]} {hashlib.sha256(content + repr(choices).encode()).hexdigest()[:6]}"
 
     name, own = name_for(*reading), name_for(target, *reading)
-    if Project.objects.filter(name=own).exists() or _has_other_classes(name, path.name, content, target):
+    if Project.objects.filter(name=own).exists() or _has_other_classes(name, table, content, target):
         name = own
     description = _("Made by “xylolab calibrate” from %(file)s.") % {"file": path.name}
     with acting(user):
         return Project.objects.get_or_create(name=name, defaults={"description": description})[0]
 
 
-def _has_other_classes(project: str, file: str, content: bytes, target: str) -> bool:
+def _has_other_classes(project: str, table: Source, content: bytes, target: str) -> bool:
     recorded = Species.objects.filter(specimen__project__name=project).values_list("name", "chinese_name").distinct()
     if not recorded:
         return False
-    spectra = read_bytes(content, file)
+    file, instrument = table.path.name, table.instrument or ""
+    spectra = read_bytes(content, file, reading_for(replace(table.choices, new_instrument=instrument)))
     cells = [cell for cell in spectra.columns[column_named(target, spectra, file)] if not is_missing(cell)]
     words = {" ".join(cell.split()).casefold() for cell in cells}
     is_of_classes = sum(map(is_number, cells)) <= len(cells) / 2
@@ -104,7 +112,9 @@ def _has_other_classes(project: str, file: str, content: bytes, target: str) -> 
 
 def _import(user: User, project: Project, source: Source, content: bytes, **columns: str | None) -> ImportedTable:
     instrument = source.instrument or Instrument.stand_in_name(source.path.stem[:60])
-    return import_table(user, project, source.path.name, content, instrument=instrument, **columns)
+    return import_table(
+        user, project, source.path.name, content, instrument=instrument, choices=source.choices, **columns
+    )
 
 
 def _frozen(user: User, wish: Dataset) -> Dataset:

@@ -172,7 +172,7 @@ def discard_batch(user: User, batch: Batch, reason: str = "") -> None:
         try:
             batch.specimen_set.all().delete()
         except (ProtectedError, RestrictedError) as error:
-            raise still_in_use(str(batch), error) from error
+            raise still_in_use(str(batch), error, user) from error
         batch.delete()
         model: Any
         for model, ids, below in zip((Strip, Log, Tree), zip(*origins), ("", "strip", "log"), strict=False):  # noqa: B905

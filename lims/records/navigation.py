@@ -13,7 +13,7 @@ SAMPLES = Section(
         Link(_("Trees"), "records:tree-list"),
         Link(_("Sites"), "records:site-list"),
         Link(_("Species"), "records:species-list"),
-        Link(_("Import a sheet"), "records:import"),
+        Link(_("Import a sheet"), "instruments:sheet-import"),
     ],
 )
 TESTS = Section(

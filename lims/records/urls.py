@@ -8,7 +8,7 @@ from lims.core.views import RecordDelete, RecordEdit, record_urls
 from .forms import bench as bench_forms
 from .forms import samples as forms
 from .models import Result, Test
-from .views import batches, curves, grid, importing, methods, reports, results, samples
+from .views import batches, curves, grid, methods, reports, results, samples, templates
 
 
 def _change_urls(
@@ -65,6 +65,5 @@ urlpatterns = [
     *_change_urls("curves", bench_forms.CurveForm, edit=curves.CurveEdit),
     path("curves/<int:pk>/file/", curves.CurveFile.as_view(), name="loadcurve-file"),
     path("test-report/", reports.TestReport.as_view(), name="report"),
-    path("sheets/", importing.SheetImport.as_view(), name="import"),
-    path("sheets/template/", importing.SheetTemplate.as_view(), name="template"),
+    path("sheets/template/", templates.SheetTemplate.as_view(), name="template"),
 ]

@@ -1,5 +1,7 @@
 // The preview is redrawn after each change, one request at a time, and never over what the user has done since.
 let typing;
+let unfolded = [];
+let scrolled = [];
 let isOutdated = false;
 let isStoring = false;
 
@@ -8,13 +10,13 @@ const onPreview = (name, handler, options) =>
   document.addEventListener(name, (event) => event.target.matches("#preview") && handler(event), options);
 
 document.addEventListener("change", ({ target }) => (isOutdated ||= isUpdating() && Boolean(target.name)), { capture: true });
-// Pressing Store also ends the edit of a field, and a redraw would take the button from under the pointer.
-document.addEventListener("pointerdown", ({ target }) => (isStoring = target.closest("[name=store]") !== null));
+// Pressing Store or an answer also ends the edit of a field, and a redraw would take the button from under the pointer.
+document.addEventListener("pointerdown", ({ target }) => (isStoring = target.closest("#preview button[name]") !== null));
 
 onPreview("submit", (event) => {
   if (!isUpdating()) return;
   event.preventDefault();
-  isStoring = event.submitter?.name === "store";
+  isStoring = Boolean(event.submitter?.name);
   if (isStoring) event.target.addEventListener("htmx:afterRequest", () => event.submitter.click(), { once: true });
 });
 
@@ -25,19 +27,23 @@ onPreview("htmx:beforeSwap", ({ detail }) => {
     isOutdated = detail.shouldSwap = false;
     return;
   }
+  unfolded = [...document.querySelectorAll("#preview details[id][open]")].map(({ id }) => id);
+  scrolled = [...document.querySelectorAll("#preview .scrolling[id]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
   const field = document.activeElement;
   const sent = detail.requestConfig.formData?.get(field.name);
-  typing = field.matches("#preview input[type=text], #preview input:not([type])") && field.value !== sent ? field : null;
+  typing = field.matches("#preview input:is([type=text], [type=number], :not([type]))") && field.value !== sent ? field : null;
   // Removing an edited field reports a change, which would start the next redraw.
   detail.target.addEventListener("change", (event) => event.stopImmediatePropagation(), { capture: true });
 });
 
 onPreview("htmx:afterSwap", () => {
   isOutdated = false;
+  for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
+  for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo(left, top);
   const field = typing && document.getElementById(typing.id);
   if (!field) return;
   field.value = typing.value;
-  field.setSelectionRange(typing.selectionStart, typing.selectionEnd);
+  if (field.type !== "number") field.setSelectionRange(typing.selectionStart, typing.selectionEnd);
   // A value set by script raises no change event of its own.
   field.addEventListener("blur", () => field.dispatchEvent(new Event("change", { bubbles: true })), { once: true });
 });

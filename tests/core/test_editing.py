@@ -41,7 +41,7 @@ def test_not_a_number_is_refused(project, editor):
 
 def test_a_record_in_use_stays_and_says_what_rests_on_it(project, approver):
     save_record(approver, Tree(project=project, code="T1"))
-    with pytest.raises(ConflictError, match="trees: 1"):
+    with pytest.raises(ConflictError, match="trees: “T1”"):
         delete_record(approver, project)
     assert project.memberships.count() == 3
 

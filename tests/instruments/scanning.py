@@ -70,6 +70,7 @@ def upload_of(user, project, files, **choices):
 
 def stored(user, project, files, **choices):
     upload = upload_of(user, project, files, **choices)
-    run_here(importing.commit(user, upload))
+    if job := importing.commit(user, upload):
+        run_here(job)
     upload.refresh_from_db()
     return upload

@@ -6,7 +6,7 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from instruments import importing
-from instruments.importing import FileChoice, staging, storing
+from instruments.importing import FileChoice, staging, writing
 from instruments.models import ControlScan, Instrument, SourceFile, Spectrum, Upload
 from lims.core.editing import ConflictError
 from lims.core.history import acting
@@ -163,7 +163,7 @@ def test_nothing_shows_before_the_end_and_a_failure_leaves_nothing(editor, proje
 
     upload = upload_of(editor, project, batch_files(), create_specimens=True)
     with monkeypatch.context() as patch:
-        patch.setattr(storing._Writer, "publish", fail)
+        patch.setattr(writing.Writer, "publish", fail)
         with pytest.raises(InputError, match="disk is full"):
             run_here(job := importing.commit(editor, upload))
     assert not any(model.objects.exists() for model in (Spectrum, Specimen, SourceFile, Instrument, ImportBatch))

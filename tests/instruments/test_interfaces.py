@@ -80,7 +80,7 @@ def test_control_scans_and_charts_on_the_page_and_in_the_api(client_of, editor, 
     client.post(f"/api/instruments/{pk}/control-scans/", {"kind": "white", "files": files_of(whites)})
     client.post(
         reverse("instruments:instrument-add-controls", args=[pk]),
-        {"kind": "white", "files": files_of({"dim.asd": white(10, 0.9)})},
+        {"kind": "white", "files": files_of({"w10.asd": white(10, 0.9)})},
     )
 
     level = client.get(f"/api/instruments/{pk}/charts/").json()[0]

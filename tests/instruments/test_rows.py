@@ -5,14 +5,13 @@ import pytest
 from instruments.importing.rows import plan_rows
 from instruments.planning.roles import Role, guess_roles
 from instruments.readers import read, read_bytes
-from lims.errors import InputError
 
 
 def planned(header, *rows, roles=None):
     """The last cell of each row stands for its spectrum."""
     lines = [f"{header},1100,1102,1104", *(f"{row},0.5,0.6" for row in rows)]
     spectra = read_bytes("\n".join(lines).encode(), "wood.csv")
-    return plan_rows(spectra, roles or guess_roles(spectra.columns), "wood.csv")
+    return plan_rows(spectra, roles or guess_roles(spectra.columns))
 
 
 def test_roles_are_guessed_from_english_headers():
@@ -78,22 +77,17 @@ def test_every_bad_cell_is_listed_with_its_row():
         *("S1,A,0.5,0.1", "S1,B,0.5,0.2", ",A,0.5,0.3", "S2,A,high,0.4"),
         roles={"specimen": Role.SPECIMEN, "tree": Role.TREE, "density": Role.REFERENCE},
     )
-    assert [(fault.row_number, fault.column) for fault in plan.faults + plan.unread_values] == [
+    assert [(fault.row, fault.column) for fault in plan.faults + plan.unread_values] == [
         (3, "tree"),
         (4, "specimen"),
         (5, "density"),
     ]
 
 
-def test_an_unknown_column_is_refused_with_the_real_ones():
-    with pytest.raises(InputError, match=r"no column “mc”\. Its columns are: specimen"):
-        planned("specimen", "A,0.1", roles={"mc": Role.REFERENCE})
-
-
 @pytest.mark.reference
 @pytest.mark.parametrize("roles", [None, {"specimen": Role.SPECIMEN, "moisture_pct": Role.REFERENCE}])
 def test_the_poplar_table(reference_data, roles):
     spectra = read(reference_data / "data/poplar/asd_labspec4.csv")
-    plan = plan_rows(spectra, roles or guess_roles(spectra.columns), "poplar")
+    plan = plan_rows(spectra, roles or guess_roles(spectra.columns))
     assert (plan.rows, len(plan.specimens), plan.states, len(plan.duplicates), plan.faults) == (54, 42, 47, 7, [])
     assert sorted(plan.duplicates) == [row for row, flag in enumerate(spectra.columns["is_repeat"]) if flag == "1"]

@@ -76,13 +76,13 @@ def test_a_second_instruments_table_joins_the_same_states(editor, project):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (WOOD.replace(b"0.410", b"0.411"), "row 5, column density .* stored already, with another value"),
-        (WOOD.replace(b",B,", b",C,"), "row 5, column tree: =1-2 is recorded with “B”, not “C”"),
+        (WOOD.replace(b"0.410", b"0.411"), r"density .* of =1-2 from 0.410 to 0.411. Give the reason"),
+        (WOOD.replace(b",B,", b",C,"), "tree of =1-2 from B to C. Give the reason"),
         (table("specimen", [("007", 5)]), "007 has several states"),
     ],
     ids=["value", "tree", "state"],
 )
-def test_a_table_never_overrules_the_records(editor, project, content, message):
+def test_a_table_corrects_nothing_unasked(editor, project, content, message):
     imported(editor, project)
     with pytest.raises(InputError, match=message):
         imported(editor, project, content)
@@ -132,7 +132,7 @@ def test_undo_is_refused_while_a_dataset_uses_the_import(editor, project):
     done = imported(editor, project, table("id,density", rows), target="density")
     freeze(editor, Dataset(project=project, name="Density", measured=done.target))
 
-    with pytest.raises(ConflictError, match="other records rest on it"):
+    with pytest.raises(ConflictError, match=r"rest on it \(datasets: “Density”\)"):
         importing.undo(editor, done.upload)
     assert (Spectrum.objects.readable_by(editor).count(), Result.objects.count()) == (12, 12)
 
@@ -195,3 +195,10 @@ def test_only_the_first_instrument_is_proposed(editor, project):
     )
     plan = importing.preview(upload_of(editor, project, {"wood.csv": WOOD}, new_instrument="", instrument=0))
     assert plan.instrument.name == "Spectrometer 1000–1630 nm (2)"
+
+
+@pytest.mark.parametrize(("column", "role"), [("site", "site"), ("shelf", "tree"), ("id", "specimen")])
+def test_the_group_column_says_which_unit_it_names(editor, project, column, role):
+    content = table("id,site,shelf,density", [("S1,Hill,x,0.5", 1), ("S2,Vale,y,0.6", 2)])
+    assert imported(editor, project, content, group_column=column).group_role == role
+    assert Tree.objects.count() == (2 if role == "tree" else 0)

@@ -1,19 +1,20 @@
 """Sheets of records through the import. The options are its choices, with `method` as a record."""
 
-from lims.records.sheets import direct, sheets
-from lims.records.sheets.direct import SheetError
+from instruments import importing
+from lims.records.sheets import sheets
 
-__all__ = ["SheetError", "bring_sheet", "preview_sheet"]
+SheetError = importing.SheetError
 
 
-def _upload(project, content, name="sheet.csv", **choices):
-    own = {key: choices.pop(key) for key in ("method", "reason", "confirmed", "may_be_unfinished") if key in choices}
-    return direct.Upload(name, content.encode() if isinstance(content, str) else content, project, more=choices, **own)
+def _import(user, project, key, content, options, name="sheet.csv", method=None, **choices):
+    file = (name, content.encode() if isinstance(content, str) else content)
+    said = importing.Choices(method=method.pk if method else 0, **choices)
+    return importing.import_sheet(user, project, sheets()[key], file, said, **options).records
 
 
 def preview_sheet(user, project, key, content, **choices):
-    return direct.preview(sheets()[key], user, _upload(project, content, **choices))
+    return _import(user, project, key, content, {"is_preview": True}, **choices)
 
 
 def bring_sheet(user, project, key, content, digest="", **choices):
-    return direct.commit(sheets()[key], user, _upload(project, content, **choices), digest)
+    return _import(user, project, key, content, {"digest": digest}, **choices)

@@ -9,13 +9,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from instruments import importing
-from instruments.importing.plan import Outcome
+from instruments.importing.options import add_sheet_arguments, refuse_with_options, sheet_choices
 from instruments.importing.remote import RemoteLab
 from instruments.importing.staging import Files, unpacked
-from instruments.importing.storing import refuse
-from instruments.importing.terminal import store_now
+from instruments.importing.terminal import passing, store_now
 from instruments.importing.wording import figures_of, summary_sentence
-from instruments.planning.roles import Role
 from instruments.readers import Signal, Unit
 from instruments.readers.archives import MAX_ARCHIVE_BYTES, is_litter
 from instruments.serializers import ChoicesSerializer
@@ -24,8 +22,9 @@ from lims.core.models import Project, User
 from lims.errors import InputError
 from lims.sheets.limits import check_size
 
-PLAIN_CHOICES = ("unit", "signal", "pattern", "deal_from", "scans_each", "state", "standard")
-SWITCHES = ("create_specimens", "skip_problems")
+CHANGES_SHOWN = 50
+PLAIN_CHOICES = ("unit", "signal", "pattern", "deal_from", "scans_each", "state", "standard", "sheet", "method")
+SWITCHES = ("create_specimens", "skip_problems", "may_be_unfinished", "afresh")
 
 
 def _files(paths: list[Path], days: float | None) -> Iterator[tuple[str, bytes]]:
@@ -44,7 +43,7 @@ def _files(paths: list[Path], days: float | None) -> Iterator[tuple[str, bytes]]
 def _choices(options: dict[str, Any]) -> dict[str, Any]:
     choices = {name: options[name] for name in (*PLAIN_CHOICES, *SWITCHES) if options[name]}
     choices |= {"new_instrument": options["instrument"] or ""}
-    choices |= {"roles": dict(pair.rpartition("=")[::2] for pair in options["column"])}
+    choices |= sheet_choices(options)
     choices |= {"exclude_faulty": False} if options["keep_faulty"] else {}
     checked = ChoicesSerializer(data=choices)
     if not checked.is_valid():
@@ -56,7 +55,8 @@ def _choices(options: dict[str, Any]) -> dict[str, Any]:
 
 class Command(PlainCommand):
     help = (
-        "Import spectrometer files, folders, zips or one table. Scans stored before are skipped, so it can run daily."
+        "Import spectrometer files, folders, zips, tables of spectra, or a sheet of samples, tests or results. "
+        "What is stored already is skipped, so it can run daily."
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -69,10 +69,17 @@ class Command(PlainCommand):
         add("--scans-each", type=int, metavar="N", help="with --deal-from (default: one for each scan point)")
         add("--state", help="the specimens' state, if they have several")
         add("--standard", help="the name of the check sample among the files")
-        add("--column", action="append", default=[], metavar="NAME=ROLE", help=f"for a table; roles: {', '.join(Role)}")
+        add(
+            "--sheet",
+            help="what a sheet of records holds, such as specimens or tests-density (default: by its headers)",
+        )
+        add("--method", type=int, metavar="ID", help="for tests that name none (default: the one last used)")
+        add("--may-be-unfinished", action="store_true", help="keep tests that still lack measurements")
+        add("--afresh", action="store_true", help="do not use the choices made for an earlier file of this layout")
+        add_sheet_arguments(parser)
         add("--unit", choices=list(map(str, Unit)), help="of the axis, where files do not state it")
         add("--signal", choices=list(map(str, Signal)), help="where files do not state it")
-        add("--create-specimens", action="store_true", help="add specimens that the project lacks")
+        add("--create-specimens", action="store_true", help="add specimens and points that the project lacks")
         add("--skip-problems", action="store_true", help="store the rest despite unreadable files or values")
         add("--keep-faulty", action="store_true", help="flag saturated, flat and white scans without excluding them")
         add("--days", type=float, help="take only files changed within this many days")
@@ -97,17 +104,13 @@ class Command(PlainCommand):
         if not (project := projects.filter(name=options["project"]).first()):
             message = _("There is no project “%(name)s”. The lab has: %(projects)s.")
             raise InputError(message % {"name": options["project"], "projects": ", ".join(map(str, projects)) or "–"})
-        upload = importing.start_upload(user, project, files, importing.Choices.from_json(choices))
-        plan = importing.preview(upload)
-        preview, is_stored = plan.as_json(), False
-        try:
-            if options["dry_run"]:
-                importing.discard(user, upload)
-                refuse(plan.errors)
-            else:
-                is_stored = store_now(user, upload, plan)
-        finally:
-            self.report(preview, upload.pk if is_stored else None, options["json"])
+        with passing(user, project, files, importing.Choices.from_json(choices)) as (upload, plan):
+            preview, is_stored = plan.as_json(), False
+            try:
+                refuse_with_options(preview)
+                is_stored = not options["dry_run"] and store_now(upload, plan)
+            finally:
+                self.report(preview, upload.pk if is_stored else None, options["json"])
 
     def import_remotely(self, files: Files, choices: dict[str, Any], options: dict[str, Any]) -> None:
         lab = RemoteLab(options["server"], os.environ.get("XYLOLAB_TOKEN", ""))
@@ -116,7 +119,7 @@ class Command(PlainCommand):
         try:
             if options["dry_run"] or preview["errors"] or not preview["has_news"]:
                 lab.discard(upload_id)
-                refuse(preview["errors"])
+                refuse_with_options(preview)
             else:
                 lab.store(upload_id)
                 is_stored = True
@@ -130,14 +133,17 @@ class Command(PlainCommand):
         choices, write = preview["choices"], self.stdout.write
         is_table = choices["kind"] == importing.Kind.TABLE
         for entry in preview["entries"]:
-            if entry["message"] and entry["outcome"] != Outcome.STORED:
+            if entry["message"]:
                 where = _("Row %(number)s") % {"number": entry["key"]} if is_table else entry["key"]
                 write(f"{where}: {entry['message']}")
         for sentence in preview["warnings"] + preview["notes"]:
             write(sentence)
         write(summary_sentence(preview["summary"], is_table))
         roles = ", ".join(f"{column}={role}" for column, role in choices["roles"].items())
+        for change in preview["changes"][:CHANGES_SHOWN]:
+            write(f"  {change['record']}, {change['column']}: {change['before'] or '–'} → {change['after']}")
         guesses = [
+            (_("The sheet holds"), choices["sheet"]),
             (_("Columns"), roles),
             (_("File-name pattern"), choices["pattern"]),
             (_("Signal"), choices["signal"]),

@@ -4,19 +4,16 @@ from typing import Any, NoReturn, cast
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, status
+from rest_framework import serializers
 from rest_framework.decorators import action
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
-from rest_framework.response import Response
 
-from lims.core.api.generic import MAX_BULK_RECORDS, ReadOnlyRecordViewSet, ScopedRelatedField
-from lims.core.models import Project, User
+from lims.core.api.generic import MAX_BULK_RECORDS, ReadOnlyRecordViewSet
+from lims.core.models import User
 from lims.core.views import download
 from lims.records.catalogue import install_published
-from lims.records.models import MethodVersion, State
+from lims.records.models import State
 from lims.records.sheets import export_file, sheet_for
-from lims.records.sheets.direct import SheetError, Upload, commit, preview
 from lims.standards import PROCEDURES
 
 FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
@@ -44,41 +41,6 @@ class TemplateSerializer(FormatSerializer):
     kind = serializers.ChoiceField(list(PROCEDURES), default="", help_text="Only for tests.")
 
 
-class UploadSerializer(serializers.Serializer):
-    file = serializers.FileField()
-    project = ScopedRelatedField(queryset=Project.objects.all(), default=None)
-    kind = serializers.ChoiceField(list(PROCEDURES), default="", help_text="Only for tests, if `method` is left out.")
-    method = ScopedRelatedField(
-        queryset=MethodVersion.objects.all(), default=None, help_text="For rows that name none."
-    )
-    reason = serializers.CharField(max_length=300, default="", help_text="Needed to correct stored results.")
-    confirmed = serializers.BooleanField(default=False, help_text="The values listed in `queries` are right.")
-    may_be_unfinished = serializers.BooleanField(default=False, help_text="Keep tests that still lack measurements.")
-    preview = serializers.BooleanField(default=False, help_text="Store nothing.")
-    digest = serializers.CharField(default="", help_text="Of a preview; the answer is 409 if it no longer holds.")
-
-
-class CellSerializer(serializers.Serializer):
-    row = serializers.IntegerField(allow_null=True)
-    column, cell, message = (serializers.CharField() for _each in range(3))
-
-
-class CellChangeSerializer(serializers.Serializer):
-    row = serializers.IntegerField()
-    record, column, before, after = (serializers.CharField() for _each in range(4))
-
-
-class SheetPreviewSerializer(serializers.Serializer):
-    added, changed, unchanged, other_projects = (serializers.IntegerField() for _each in range(4))
-    also_added = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
-    ignored_columns = serializers.ListField(source="reading.ignored_columns", child=serializers.CharField())
-    skipped_rows = serializers.ListField(source="reading.skipped_rows", child=serializers.IntegerField())
-    problems, queries = CellSerializer(many=True), CellSerializer(many=True)
-    changes = CellChangeSerializer(many=True)
-    needs_reason = serializers.BooleanField()
-    digest = serializers.CharField()
-
-
 class WithSheets(ReadOnlyRecordViewSet):
     @extend_schema(parameters=[FormatSerializer], responses=FILE, filters=True)
     @action(detail=False, pagination_class=None)
@@ -92,26 +54,6 @@ class WithSheets(ReadOnlyRecordViewSet):
         """An empty sheet with the headers that an import understands."""
         asked = validated(TemplateSerializer, request)
         return download(*sheet_for(self.get_queryset().model, asked["kind"]).template(asked["file_format"]))
-
-    @extend_schema(request=UploadSerializer, responses={200: SheetPreviewSerializer, 400: SheetPreviewSerializer})
-    @action(detail=False, methods=["post"], url_path="import", url_name="import", parser_classes=[MultiPartParser])
-    def import_sheet(self, request: Request) -> Response:
-        """Import a CSV or Excel file: all of it, or with a list of every bad cell none of it."""
-        asked = validated(UploadSerializer, request)
-        file, method = asked["file"], asked["method"]
-        sheet = sheet_for(self.get_queryset().model, asked["kind"] or (method.kind if method else ""))
-        options = {name: asked[name] for name in ("project", "method", "reason", "confirmed", "may_be_unfinished")}
-        upload = Upload(file.name, file.read(), **options)
-        try:
-            done = (
-                preview(sheet, self.user, upload)
-                if asked["preview"]
-                else commit(sheet, self.user, upload, asked["digest"])
-            )
-        except SheetError as error:
-            listed = SheetPreviewSerializer(error.preview).data
-            return Response({"detail": str(error), **listed}, status.HTTP_400_BAD_REQUEST)
-        return Response(SheetPreviewSerializer(done).data)
 
 
 class WithPublished(ReadOnlyRecordViewSet):

@@ -1,4 +1,3 @@
-from base64 import b64decode
 from decimal import Decimal
 from typing import Any
 
@@ -13,8 +12,6 @@ from lims.core.uploads import FilesField
 from lims.records.models import Batch, LoadCurve, MethodVersion, Property, State
 from lims.records.models.curves import kinds_with_curves
 from lims.records.reports import GROUPINGS
-from lims.records.sheets import sheets
-from lims.records.sheets.direct import Upload
 from lims.standards import PROCEDURES, Method
 
 
@@ -186,50 +183,3 @@ class ReportForm(ScopedForm):
     by = forms.ChoiceField(
         label=_("Group by"), choices=[(key, each.label) for key, each in GROUPINGS.items()], required=False
     )
-
-
-class ImportForm(ScopedForm):
-    """The file travels with the preview, so nothing is stored until the user agrees."""
-
-    sheet = forms.ChoiceField(label=_("The sheet holds"), initial="specimens")
-    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
-    method = MethodField(required=False, help_text=_("For the rows that name none."))
-    file = forms.FileField(label=_("CSV or Excel file"), required=False)
-    may_be_unfinished = forms.BooleanField(
-        label=_("Keep tests that still lack measurements, to finish them later"), required=False
-    )
-    reason = forms.CharField(label=_("Reason for the correction"), required=False, max_length=300)
-    confirmed = forms.BooleanField(label=_("I have checked these values, and they are right"), required=False)
-    name, content, digest = (forms.CharField(required=False, widget=forms.HiddenInput) for _each in range(3))
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        known = sheets()
-        self.chosen = known.get(self["sheet"].value(), known["specimens"])
-        listed = [(key, sheet.title) for key, sheet in known.items()]
-        self.fields["sheet"].choices = [  # type: ignore[attr-defined]
-            (_("Records"), [pair for pair in listed if not pair[0].startswith("tests-")]),
-            (_("Raw measurements"), [pair for pair in listed if pair[0].startswith("tests-")]),
-        ]
-        if not self.chosen.has_project:
-            del self.fields["project"]
-        method: Any = self.fields["method"]
-        method.queryset = method.queryset.filter(kind=self.chosen.key.removeprefix("tests-"))
-        if not self.chosen.key.startswith("tests-"):
-            del self.fields["method"], self.fields["may_be_unfinished"]
-
-    def clean(self) -> None:
-        values = self.cleaned_data
-        if file := values.get("file"):
-            values["name"], values["content"] = file.name, file.read()
-            return
-        try:
-            values["content"] = b64decode(values.get("content", ""))
-        except ValueError:
-            values["content"] = b""
-        if not values["content"] and "file" not in self.errors:
-            self.add_error("file", _("Choose a file."))
-
-    def upload(self) -> Upload:
-        names = ("name", "content", "project", "method", "reason", "confirmed", "may_be_unfinished")
-        return Upload(**{name: self.cleaned_data[name] for name in names if name in self.fields})

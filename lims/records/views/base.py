@@ -33,7 +33,7 @@ class SheetList(RecordList):
         context = super().get_context_data(**kwargs)
         query = {"sheet": self.sheet_key(), "project": context["filters"].get("project", "")}
         may_import = self.user.has_role(self.queryset.model.write_role, None)
-        return context | {"import_url": may_import and reverse("records:import", query=query)}
+        return context | {"import_url": may_import and reverse("instruments:sheet-import", query=query)}
 
 
 class WithPublished(SignedIn):

@@ -96,7 +96,7 @@ class Grid(WithPublished, TemplateView):
             version=version,
             results_url=reverse("records:result-list", query=query),
             curves_url=reverse("records:loadcurve-import", query=project | {"kind": version.kind}),
-            import_url=reverse("records:import", query=project | {"sheet": f"tests-{version.kind}"}),
+            import_url=reverse("instruments:sheet-import", query=project | {"sheet": f"tests-{version.kind}"}),
             sheet_url=reverse("records:grid", query=this_grid | {"export": "xlsx"}),
             coverage_url=self._coverage_url(),
             columns=columns,

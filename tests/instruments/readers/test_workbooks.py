@@ -33,7 +33,7 @@ def read(**sheets):
 
 
 def planned(spectra):
-    return plan_rows(spectra, guess_roles(spectra.columns), "w.xlsx")
+    return plan_rows(spectra, guess_roles(spectra.columns))
 
 
 def found(spectra):

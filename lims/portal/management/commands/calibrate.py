@@ -7,6 +7,8 @@ from django.utils.translation import gettext as _
 from analysis.recipes.builtin import BUILT_IN, DEFAULT, find_recipe
 from analysis.recipes.samples import Level
 from analysis.studies.models import LARGEST_SEED
+from instruments.importing import Choices
+from instruments.importing.options import add_sheet_arguments, sheet_choices
 from instruments.importing.wording import summary_sentence
 from instruments.readers import Signal
 from lims.core.display import number
@@ -42,13 +44,14 @@ class Command(LabCommand):
         )
         parser.add_argument("--standards-instrument", metavar="NAME")
         parser.add_argument("--json", action="store_true")
+        add_sheet_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not 0 <= options["seed"] <= LARGEST_SEED:
             raise InputError(_("The seed must lie between 0 and %(limit)d.") % {"limit": LARGEST_SEED})
         done = calibrate(
             self.user,
-            Source(options["file"], options["instrument"]),
+            Source(options["file"], options["instrument"], Choices.from_json(sheet_choices(options))),
             find_recipe(options["recipe"]),
             target=options["target"],
             id_column=options["id"],

@@ -1,0 +1,80 @@
+"""What an import did, so that it can be undone. It lies in the upload's `side_effects`:
+
+- `added`: the records that it had to add before it was published, each as a label and a key
+- `events`: the first and the last event of its publication, which name all else that it added or changed
+- `filled`: for release 0.1.0 instead, the empty links that it set
+- `repeated`: by label, the stored records that it brought again, and so relies on
+- `left`: by label, those of its records that had to stay when it was undone
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Q, QuerySet
+
+from instruments.models import ControlScan, Upload
+from lims.core.models import Event, Importable
+from lims.core.models.events import Action
+from lims.sheets.places import spans
+
+from .plan import Plan
+
+# Records, as their keys by model.
+Keys = defaultdict[type[Any], set[int]]
+
+
+def packed(keys: Mapping[type[Any], set[int]]) -> dict[str, list[tuple[int, int]]]:
+    return {model._meta.label: list(spans(found)) for model, found in keys.items() if found}
+
+
+def unpacked(all_packed: Iterable[Mapping[str, Any]]) -> Keys:
+    keys: Keys = defaultdict(set)
+    for label, runs in (pair for each in all_packed for pair in each.items()):
+        keys[apps.get_model(label)].update(key for first, last in runs for key in range(first, last + 1))
+    return keys
+
+
+def noted_by_others(upload: Upload, name: str) -> Keys:
+    others = Upload.objects.exclude(pk=upload.pk).filter(side_effects__has_key=name)
+    return unpacked(others.values_list(f"side_effects__{name}", flat=True))
+
+
+def last_event() -> int:
+    return Event.objects.values_list("sequence", flat=True).first() or 0
+
+
+def touched_since(plan: Plan) -> bool:
+    """Whether anybody has written a record that the plan may have read."""
+    own = Q(project_id=None) | Q(project_id=plan.ledger.project_id)
+    return Event.objects.filter(own, sequence__gt=plan.last_event, record_type__startswith="records.").exists()
+
+
+def own_events(upload: Upload) -> QuerySet[Event]:
+    return Event.objects.filter(sequence__range=upload.side_effects.get("events", (0, 0)))
+
+
+def batch_models() -> list[type[Any]]:
+    return [ControlScan, *(model for model in apps.get_models() if issubclass(model, Importable))]
+
+
+def added(upload: Upload) -> Keys:
+    keys: Keys = defaultdict(set)
+    for model in batch_models() if upload.batch_id else ():
+        keys[model].update(model._base_manager.filter(import_batch=upload.batch_id).values_list("pk", flat=True))
+    created = own_events(upload).filter(action=Action.CREATED).values_list("record_type", "record_id")
+    for label, key in (*upload.side_effects.get("added", []), *created):
+        keys[apps.get_model(label)].add(key)
+    return keys
+
+
+def changed(upload: Upload) -> Iterator[tuple[type[Any], int, dict[str, Any], dict[str, Any]]]:
+    """Each record that it changed, with the values before and after; the last change first."""
+    events = own_events(upload).filter(action=Action.CHANGED).values_list("record_type", "record_id", "change")
+    for label, key, text in events.iterator():
+        change = json.loads(text)
+        yield apps.get_model(label), key, change["before"], change["after"]
+    for label, name, linked, keys in upload.side_effects.get("filled", []):
+        yield from ((apps.get_model(label), key, {name: None}, {name: linked}) for key in keys)

@@ -1,0 +1,91 @@
+"""The preview's choices about a sheet, as the options of a command and back."""
+
+from argparse import ArgumentParser
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from instruments.planning.roles import Role
+from lims.sheets.choices import Orientation, SheetChoices
+
+from .storing import refuse
+
+# By the name of the choice: the option, its argument and its help.
+_READING = {
+    "worksheets": ("--worksheet", "NAME", "read only this worksheet"),
+    "header_row": ("--header-row", "N", "the header's row, or 0 for none"),
+    "orientation": ("--orientation", "|".join(Orientation), "whether each spectrum or record has a row or a column"),
+    "axis_at": ("--axis-at", "PLACE", "the row or column of the wavelengths, such as 3 or A"),
+    "axis_ends": ("--axis-ends", "FIRST:LAST", "the first and the last wavelength, with even steps between"),
+    "values_at": ("--values-at", "PLACE", "the columns or rows of the spectra, such as D:FZ"),
+    "leave_out": ("--leave-out", "PLACE", "such as 5, 5:9, C, Sheet1!5 or Sheet1!"),
+    "keep": ("--keep", "PLACE", "read this, though it would be left out"),
+}
+_REPEATED = ("worksheets", "leave_out", "keep")
+_BY_NAME = {
+    "roles": ("--column", "NAME=ROLE", f"beside spectra, one of: {', '.join(Role)}"),
+    "properties": ("--property", "NAME=KEY", "the property that a column holds"),
+    "units": ("--column-unit", "NAME=UNIT", "the unit of a column's numbers"),
+    "scales": ("--scale", "NAME=FACTOR", "multiply a column's numbers"),
+    "constants": ("--constant", "ROLE=VALUE", "one value for every row, such as span_mm=280"),
+}
+_SWITCHES = {
+    "instrument_axis": ("--instrument-axis", "a table without wavelengths has those of the instrument"),
+    "confirmed": ("--confirm", "the queried values are right"),
+    "new_states": ("--new-states", "values that differ from the stored ones are those of new states"),
+}
+
+
+def add_sheet_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("how to read a sheet (each is guessed if left out)").add_argument
+    for name, (option, argument, text) in (_READING | _BY_NAME).items():
+        is_repeated = name in (*_REPEATED, *_BY_NAME)
+        add(option, dest=name, metavar=argument, help=text, action="append" if is_repeated else "store")
+    for name, (option, text) in _SWITCHES.items():
+        add(option, dest=name, help=text, action="store_true")
+    add("--reason", default="", help="why stored values are corrected")
+
+
+def sheet_choices(options: Mapping[str, Any]) -> dict[str, Any]:
+    reading = {name: options[name] for name in _READING}
+    reading["axis_ends"] = reading["axis_ends"] and reading["axis_ends"].split(":")
+    choices = {name: dict(pair.rpartition("=")[::2] for pair in options[name] or ()) for name in _BY_NAME}
+    choices["roles"] = dict.fromkeys(choices["properties"], Role.REFERENCE.value) | choices["roles"]
+    plain = {name: options[name] for name in (*_SWITCHES, "reason")}
+    said = choices | plain | {"reading": SheetChoices.from_json(reading).as_json()}
+    return {name: value for name, value in said.items() if value}
+
+
+def _options(choices: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in choices.items():
+        if name == "reading":
+            yield from _options(value)
+        elif name in _BY_NAME:
+            yield from (f'{_BY_NAME[name][0]} "{key}={each}"' for key, each in value.items() if each)
+        elif name in _READING:
+            listed = value if name in _REPEATED else [":".join(map(str, value)) if name == "axis_ends" else value]
+            yield from (f'{_READING[name][0]} "{each}"' for each in listed)
+        elif value is True:
+            yield _SWITCHES[name][0] if name in _SWITCHES else f"--{name.replace('_', '-')}"
+        elif isinstance(value, str | int):
+            yield f'--{name.replace("_", "-")} "{value}"'
+
+
+def refuse_with_options(preview: Mapping[str, Any]) -> None:
+    """Raise a preview's errors, if it has any, each question with the options that answer it."""
+    hints = {}
+    for question in preview["questions"]:
+        answers = ((each["label"], " ".join(_options(each["choices"]))) for each in question["answers"])
+        hints[question["text"]] = "".join(f"\n  {label}: {options}" for label, options in answers if options)
+    errors = [error + hints.get(error, "") for error in preview["errors"]]
+    wanted = {
+        "--reason": any(change["before"] for change in preview["changes"]) and not preview["choices"]["reason"],
+        "--confirm": preview["queries"] and not preview["choices"]["confirmed"],
+        "--header-row, --orientation, --axis-at, --axis-ends, --instrument-axis": any(
+            not question["answers"] for account in preview["accounts"].values() for question in account["questions"]
+        ),
+    }
+    if errors and (named := [option for option, is_wanted in wanted.items() if is_wanted]):
+        errors[0] += "\n  " + _("See the options %(options)s.") % {"options": ", ".join(named)}
+    refuse(errors)

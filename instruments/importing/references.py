@@ -1,0 +1,193 @@
+"""The reference values beside spectra: each column's property, and each value against those that are stored."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from statistics import median
+
+from django.utils.translation import gettext as _
+
+from instruments.planning.roles import Role, guess_roles
+from instruments.readers import Spectra
+from lims.errors import InputError
+from lims.records.lookup import in_chunks
+from lims.records.models import Property, Result, State
+from lims.records.models.results import places_of
+from lims.records.plausibility import doubts, usual_range
+from lims.records.properties import property_for
+from lims.records.sheets.findings import Change
+from lims.records.values import OutsideValue
+from lims.sheets import parse_number, split_unit
+from lims.sheets.numbers import decimal_mark_of, is_number, parse_float
+from lims.standards import plain
+
+from .plan import Entry, Plan
+from .rows import problem_at, scaled
+
+# An export gives a property's value at 12 % moisture in a column of this ending.
+AT_12 = "_at_12"
+
+
+def _scale(column: str, text: str) -> Decimal:
+    if factor := parse_number(text, "."):
+        return factor
+    raise InputError(_("The scale of “%(column)s” must be a number other than 0.") % {"column": column})
+
+
+def _could_be_in_its_unit(measured: Property, cells: Sequence[str]) -> bool:
+    """A moisture content near 0.12 is a fraction, and a modulus near 11 is not in MPa."""
+    numbers = [parse_float(cell, decimal_mark_of(cell) or ".") for cell in cells[:200] if is_number(cell)]
+    low, high = usual_range(measured) or (-math.inf, math.inf)
+    return not numbers or (low <= median(numbers) <= high and (measured.unit != "%" or median(numbers) > 1))
+
+
+class References:
+    def __init__(self, plan: Plan, columns: Mapping[str, Sequence[str]]) -> None:
+        self.plan, self.findings = plan, plan.findings
+        self.factors: dict[str, Decimal] = {}
+        self.kept_corrections = 0
+        self._stored: dict[tuple[int, int], list[Result]] = defaultdict(list)
+        self._new: dict[str, list[tuple[Entry, Decimal]]] = defaultdict(list)
+        self._columns_at_12: dict[str, str] = {}
+        known = list(Property.objects.all())
+        for column, cells in columns.items():
+            self._choose_property(column, cells, known)
+
+    def _choose_property(self, column: str, cells: Sequence[str], known: list[Property]) -> None:
+        choices = self.plan.choices
+        key, unit = choices.properties.get(column, ""), choices.units.get(column, "")
+        found, factor = property_for(column, known, key, unit)
+        if found.pk and found.unit and not (unit or split_unit(column)[1] or column.endswith("_pct")):
+            if key or column in choices.scales or _could_be_in_its_unit(found, cells):
+                note = _("“%(column)s” states no unit, and is taken to be in %(unit)s.")
+                self.plan.notes += [] if column in choices.scales else [note % {"column": column, "unit": found.unit}]
+            else:
+                found, factor = property_for(column, [each for each in known if each is not found])
+                found.key = (
+                    f"{found.key}_2" if not found.pk and any(found.key == each.key for each in known) else found.key
+                )
+        if any(found is other for other in self.plan.properties.values()):
+            raise InputError(_("Two columns hold “%(property)s”. Rename or ignore one of them.") % {"property": found})
+        if not found.pk:
+            known.append(self.plan.ledger.add(found))
+        self.plan.properties[column], self.findings.stored_as[column] = found, found.heading
+        self.factors[column] = factor = factor * _scale(column, choices.scales.get(column, "1"))
+        if factor != 1:
+            note = _("The numbers of “%(column)s” are multiplied by %(factor)s, and stored as %(property)s.")
+            words = {"column": column, "factor": plain(factor.normalize()), "property": found.heading}
+            self.plan.notes.append(note % words)
+
+    def load(self, state_ids: Iterable[int]) -> None:
+        measured = [each.pk for each in self.plan.properties.values() if each.pk]
+        for chunk in in_chunks(state_ids if measured else ()):
+            for result in Result.objects.filter(Result.published, state__in=chunk, property__in=measured):
+                self._stored[result.state_id, result.property_id].append(result)
+
+    def _stored_for(self, state: State, column: str, value: Decimal) -> tuple[Result | None, Result | None]:
+        """A result with this value, even one that has been corrected since, and the one that counts."""
+        stored = self._stored.get((state.pk, self.plan.properties[column].pk), ())
+        same = [each for each in stored if math.isclose(value, each.value, rel_tol=1e-9)]
+        usable = (each for each in stored if not (each.is_superseded or each.invalid_reason))
+        return min(same, key=lambda each: each.is_superseded, default=None), next(usable, None)
+
+    def compare(self, state: State, values: Mapping[str, Decimal]) -> tuple[int, int]:
+        """How many of the values the state has already, and for how many it has another."""
+        found = [self._stored_for(state, column, value) for column, value in values.items()] if state.pk else []
+        return sum(bool(same) for same, _usable in found), sum(bool(usable and not same) for same, usable in found)
+
+    def take(self, state: State, values: Mapping[str, Decimal], entries: list[Entry]) -> None:
+        """`entries` are the scans that come with the values."""
+        for column, value in values.items():
+            same, usable = self._stored_for(state, column, value)
+            if same:
+                self.plan.ledger.repeated[Result].add(same.pk)
+                self.kept_corrections += same.is_superseded
+                continue
+            entry = next((each for each in entries if each.read.columns[column][each.row]), entries[0])
+            measured, at_12 = self.plan.properties[column], self._at_12(entry, column)
+            self._new[column].append((entry, value))
+            if usable:
+                correction = OutsideValue(state, measured, value, at_12, usable.source, "", usable)
+                self._correct(correction, usable, entry, column)
+            else:
+                result = Result(state=state, property=measured, value=float(value))
+                result.decimal_places = min(places_of(value, at_12), 30)
+                result.value_at_12 = None if at_12 is None else float(at_12)
+                self.plan.ledger.add(result)
+
+    def _at_12(self, entry: Entry, column: str) -> Decimal | None:
+        if not (other := self._columns_at_12.get(column)):
+            return None
+        try:
+            value = parse_number(entry.read.columns[other][entry.row], entry.read.decimal_mark)
+        except InputError as error:
+            self.findings.problems.append(problem_at(entry.read, entry.row, other, str(error)))
+            return None
+        return value and scaled(value, self.factors[column])
+
+    def pair_with_values_at_12(self, spectra: Spectra) -> None:
+        for column, measured in self.plan.properties.items():
+            name = split_unit(column)[0]
+            other = name + AT_12 + column.removeprefix(name)
+            if other in spectra.columns and other not in self.plan.choices.roles:
+                self._columns_at_12[column] = other
+                self.findings.stored_as[other] = _("%(property)s at 12 %% moisture") % {"property": measured}
+
+    def _correct(self, value: OutsideValue, stored: Result, entry: Entry, column: str) -> None:
+        if stored.test_id:
+            text = _("%(specimen)s has %(value)s from a test. Correct the test's measurements instead.")
+            reason = text % {"specimen": entry.known and entry.known.specimen, "value": stored.decimal}
+            self.findings.problems.append(problem_at(entry.read, entry.row, column, reason))
+            return
+        sheet, row = entry.read.origin(entry.row, column)
+        code = entry.known.specimen.code if entry.known else ""
+        self.findings.changes.append(Change(row, code, column, plain(stored.decimal), plain(value.value), sheet))
+        self.plan.ledger.corrections.append(value)
+
+    def finish(self) -> None:
+        """Query the new values that are out of range, or far from the others."""
+        for column, new in self._new.items():
+            found = doubts(
+                self.plan.ledger.project_id, self.plan.properties[column], [float(value) for _entry, value in new]
+            )
+            self.findings.queries += [
+                problem_at(new[index][0].read, new[index][0].row, column, message) for index, message in found.items()
+            ]
+        if self.kept_corrections:
+            text = _("Values that were stored before and corrected since stay as corrected: %(count)s.")
+            self.plan.warnings.append(text % {"count": self.kept_corrections})
+
+
+def store_stated_values(plan: Plan) -> None:
+    """Those that instrument files state beside their spectra, such as JCAMP-DX concentrations."""
+    entries = [entry for entry in plan.scans if entry.read.columns and entry.state]
+    cells: dict[str, list[str]] = defaultdict(list)
+    for entry in entries:
+        for column, texts in entry.read.columns.items():
+            cells[column].append(texts[entry.row])
+    guessed = [column for column, role in guess_roles(cells).items() if role is Role.REFERENCE]
+    chosen = {column: plan.choices.roles.get(column, Role.REFERENCE if column in guessed else "") for column in cells}
+    plan.findings.roles = {
+        c: Role.REFERENCE.value if role == Role.REFERENCE else "ignored" for c, role in chosen.items()
+    }
+    plan.findings.offered = {Role.REFERENCE.value: Role.REFERENCE.label}
+    references = References(plan, {column: cells[column] for column, role in chosen.items() if role == Role.REFERENCE})
+    references.load({entry.state.pk for entry in entries if entry.state and entry.state.pk})
+    given: dict[tuple[int, str], Decimal] = {}
+    for entry in entries:
+        assert entry.state
+        values = {}
+        for column in (column for column in references.factors if column in entry.read.columns):
+            try:
+                if (value := parse_number(entry.read.columns[column][entry.row], entry.read.decimal_mark)) is None:
+                    continue
+                value, key = scaled(value, references.factors[column]), (id(entry.state), column)
+                if key not in given:
+                    given[key] = values[column] = value
+                elif given[key] != value:
+                    raise InputError(_("Another scan of this state has %(value)s.") % {"value": given[key]})
+            except InputError as error:
+                plan.faults.append(f"{entry.key}, {column}: {error}")
+        references.take(entry.state, values, [entry])
+    references.finish()

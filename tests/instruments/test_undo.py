@@ -1,0 +1,195 @@
+"""Undo takes only what nobody else relies on."""
+
+from decimal import Decimal
+
+import pytest
+from django.urls import reverse
+
+from analysis.datasets.freezing import freeze
+from analysis.datasets.models import Dataset
+from instruments import importing
+from instruments.models import ControlScan, Instrument, Spectrum, Upload
+from lims.core.editing import save_record
+from lims.core.history import acting
+from lims.core.models import Event, StoredFile
+from lims.core.verification import check_records
+from lims.errors import ConflictError
+from lims.records import review
+from lims.records.catalogue import method_named
+from lims.records.entry import Entry, record_tests
+from lims.records.models import Log, Property, Result, ScanPoint, Site, Species, Specimen, State, Test, Tree
+from lims.records.values import OutsideValue, record_values
+from tests.instruments.scanning import batch_files, scan, stored, table, upload_of, white
+
+BENDING = "GB/T 1936.1-2009"
+EVERYTHING = (Spectrum, Result, Test, State, ScanPoint, Specimen, Log, Tree, Site, Species, Instrument, StoredFile)
+
+
+def remaining():
+    return {model.__name__: count for model in EVERYTHING if (count := model.objects.count())}
+
+
+def wood(*rows, header="specimen,tree,lignin (%)"):
+    return {"wood.csv": table(header, rows)}
+
+
+def beams(user, project, text, **choices):
+    content = {"beams.csv": f"specimen,width (mm),height (mm),max load (N)\n{text}".encode()}
+    said = {"sheet": "tests-bending_strength", "method": method_named(BENDING).pk, "create_specimens": True}
+    return stored(user, project, content, **said, **choices)
+
+
+def values():
+    return sorted(Result.objects.usable().values_list("value", flat=True))
+
+
+def test_a_specimen_that_was_edited_stays_with_its_notes_and_a_state(client_of, editor, project):
+    upload = stored(editor, project, wood(("S1,T1,27.1", 1), ("S2,T2,28.2", 2)))
+    specimen = Specimen.objects.get(code="S1")
+    specimen.notes, specimen.storage_place = "Resin pocket", "Shelf 3"
+    save_record(editor, specimen)
+
+    importing.undo(editor, upload)
+
+    assert remaining() == {"State": 1, "Specimen": 1, "Tree": 1}
+    assert Specimen.objects.readable_by(editor).values_list("notes", "storage_place").get() == (
+        "Resin pocket",
+        "Shelf 3",
+    )
+    assert "Specimens: S1" in client_of(editor).get(upload.get_absolute_url()).text
+
+
+def test_white_references_stay_for_the_import_into_the_right_project(editor, project, add_project):
+    files = batch_files() | {"white_1.asd": white(1), "white_2.asd": white(2)}
+    wrong = stored(editor, add_project("Wrong", editor=editor), files, create_specimens=True)
+    right = stored(editor, project, files, create_specimens=True)
+
+    importing.undo(editor, wrong)
+    assert (ControlScan.objects.count(), Spectrum.objects.count()) == (2, 16)
+    assert StoredFile.read(ControlScan.objects.first().file_id) in files.values()
+    importing.undo(editor, right)
+    assert (ControlScan.objects.count(), remaining()) == (0, {})
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 0, 2), (0, 2, 1)])
+def test_imports_undone_in_any_order_leave_nothing(editor, project, order):
+    header = "specimen,tree,log,site,species,lignin (%)"
+    uploads = [
+        stored(editor, project, {"S1_R1.asd": scan(1)}, create_specimens=True),
+        stored(editor, project, wood(("S1,T1,L1,Mohe,Larix,27.1", 1, 5), header=header)),
+        beams(editor, project, "S1,20,20,2000\n"),
+    ]
+    for index in order:
+        importing.undo(editor, uploads[index])
+    assert remaining() == {}
+    assert not Property.objects.filter(key="lignin").exists()
+    assert list(check_records()) == []
+
+
+def test_scans_that_a_later_import_brought_again_stay_until_that_is_undone(editor, batch):
+    files = list(batch_files().items())
+    monday, week = stored(editor, batch, dict(files[:4])), stored(editor, batch, dict(files))
+    importing.undo(editor, monday)
+    assert Spectrum.objects.readable_by(editor).count() == 16
+    importing.undo(editor, week)
+    assert not (Spectrum.objects.exists())
+    assert not (StoredFile.objects.exists())
+
+
+def test_a_scan_on_the_wrong_specimen_goes_though_a_later_import_met_it(editor, batch):
+    wrong = stored(editor, batch, {"T1-01_R1.asd": scan(1)})
+    stored(editor, batch, {"T1-02_R1.asd": scan(1), "T1-02_R2.asd": scan(1, 1)})
+    importing.undo(editor, wrong)
+    assert list(Spectrum.objects.values_list("name", flat=True)) == ["T1-02_R2"]
+
+
+@pytest.mark.parametrize("order", [(2, 1), (1, 2)])
+def test_undone_corrections_give_the_first_value_and_tree_back(editor, project, order):
+    uploads = [
+        stored(editor, project, wood((cells, 1)), reason="Misread")
+        for cells in ("S1,T1,27.1", "S1,T2,27.5", "S1,T2,27.9")
+    ]
+    assert values() == [27.9]
+    for index in order:
+        importing.undo(editor, uploads[index])
+    assert (values(), Result.objects.count(), Specimen.objects.get().tree.code) == ([27.1], 1, "T1")
+
+
+def test_values_that_were_corrected_by_hand_or_verified_stay(editor, approver, project):
+    upload = stored(editor, project, wood(("S1,T1,27.1", 1), ("S2,T1,28.2", 2), ("S3,T1,26.3", 3)))
+    first, second, _third = Result.objects.order_by("id")
+    record_values(
+        editor, [OutsideValue(first.state, first.property, Decimal("27.7"), supersedes=first, reason="Again")]
+    )
+    review.verify(approver, [second.pk])
+    importing.undo(editor, upload)
+    assert (values(), Spectrum.objects.count(), Specimen.objects.count()) == ([27.7, 28.2], 0, 2)
+
+
+def test_an_undone_sheet_of_tests_mends_its_specimens_and_restores_what_it_corrected(editor, batch):
+    beams(editor, batch, "T1-01,20,20,2000\n")
+    second = beams(editor, batch, "T1-01,20,20,2100\nT1-02,20,20,1800\nNew,20,20,1900\n", reason="Misread")
+    assert values() == [81.0, 85.5, 94.5]
+    importing.undo(editor, second)
+    assert values() == [90.0]
+    assert list(Specimen.objects.values_list("is_intact", flat=True)) == [False, True, True, True]
+
+
+def test_tests_lose_the_moisture_of_an_undone_import(editor, batch):
+    state = State.objects.get(specimen__code="T1-01")
+    record_tests(editor, [Entry(state, method_named(BENDING), {"max_load_n": 2000, "width_mm": 20, "height_mm": 20})])
+    upload = stored(editor, batch, wood(("T1-01,14.0", 1), header="specimen,Moisture content (%)"))
+    assert Test.objects.current().get().moisture_pct == 14
+    importing.undo(editor, upload)
+    assert Test.objects.values_list("moisture_pct", "is_superseded").get() == (None, False)
+
+
+def test_a_field_that_was_changed_again_keeps_its_latest_value(editor, project):
+    def trees(text, **choices):
+        return stored(editor, project, {"trees.csv": text.encode()}, sheet="trees", **choices)
+
+    trees("code,age,felled on\nT1,40,2024-03-01\nT2,50,\n")
+    second = trees("code,age,felled on\nT1,41,2024-04-02\nT2,51,\n", reason="Counted again")
+    with acting(editor):
+        Tree.objects.filter(code="T2").update(age_years=55)
+    importing.undo(editor, second)
+    assert [(tree.age_years, str(tree.felled_on)) for tree in Tree.objects.all()] == [(40, "2024-03-01"), (55, "None")]
+
+
+def test_a_refusal_names_the_datasets_that_the_user_may_read(editor, administrator, project, add_project):
+    upload = stored(editor, project, wood(*((f"S{n},T{n},2{n}.5", n) for n in range(10))))
+    lignin = Property.objects.get(key="lignin")
+    freeze(editor, Dataset(project=project, name="Spring", measured=lignin))
+    freeze(administrator, Dataset(project=add_project("Other"), name="Secret", measured=lignin), [project])
+    with pytest.raises(ConflictError, match=r"\(datasets: “Spring”, 1 more\)"):
+        importing.undo(editor, upload)
+    assert Spectrum.objects.count() == 10
+
+
+def test_a_second_click_on_store_or_undo_does_nothing_more(client_of, editor, project):
+    client = client_of(editor)
+    upload = upload_of(editor, project, {"trees.csv": b"code,age\nT1,40\n"}, sheet="trees")
+    undo = reverse("instruments:upload-undo", args=[upload.pk])
+    for url, form in [(upload.get_absolute_url(), {"store": ""})] * 2 + [(undo, {"reason": "Wrong"})] * 2:
+        assert client.post(url, form).url == upload.get_absolute_url()
+    assert list(Event.objects.filter(record_type="records.tree").values_list("action", flat=True)) == [
+        "deleted",
+        "created",
+    ]
+
+
+@pytest.mark.parametrize("files", [{"trees.csv": b"code,age,dbh\nT1,40,20\n"}, wood(("S1,T1,27.1", 1))])
+def test_a_commit_that_loses_the_race_is_a_conflict(editor, project, files):
+    upload = upload_of(editor, project, files)
+    plan = importing.preview(upload)
+    importing.discard(editor, Upload.objects.get())
+    with pytest.raises(ConflictError):
+        importing.commit(editor, upload, plan)
+
+
+def test_an_import_of_the_first_release_undoes_its_links(editor, batch):
+    upload = stored(editor, batch, wood(("T1-01,A,27.1", 1)))
+    link = ["records.Specimen", "tree", Tree.objects.get().pk, [Specimen.objects.get(code="T1-01").pk]]
+    Upload.objects.update(side_effects={"added": upload.side_effects["added"], "filled": [link]})
+    importing.undo(editor, upload)
+    assert remaining() == {"State": 4, "ScanPoint": 16, "Specimen": 4}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
@@ -93,15 +93,23 @@ def rebuild(user: User, version: ModelVersion) -> Run:
     # A name that was made up from the dataset's is made up anew.
     name = "" if run.name == made_up_name(title_of(run.parsed_recipe), run) else run.name
     with acting(user):
-        own: dict[str, Any] = {"project": run.project, "name": name, "seed": run.seed}
-        return _same_run(run, datasets) or queue_run(user, recipe=run.recipe_for_reuse, **own | datasets)
+        return _same_run(run, datasets) or queue_run(
+            user, recipe=run.recipe_for_reuse, project=run.project, name=name, seed=run.seed, **datasets
+        )
 
 
 def _rebuild_study(user: User, study: Study) -> Study:
     datasets = _refrozen(user, study)
     with acting(user):
-        own: dict[str, Any] = {"project": study.project, "name": study.name, "seed": study.seed, "previous": study}
-        return _same_study(study, datasets) or start_study(user, design=study.design, **own | datasets)
+        return _same_study(study, datasets) or start_study(
+            user,
+            design=study.design,
+            project=study.project,
+            name=study.name,
+            seed=study.seed,
+            previous=study,
+            **datasets,
+        )
 
 
 def _validate_again(user: User, version: ModelVersion, dataset: Dataset) -> Validation:

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 
+from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
 from analysis.registry import predicting, validating
 from analysis.registry.monitoring import monitor
 from analysis.studies.models import Run
 from benchmarks.simulated_wood import scan_blocks
 from lims.core.models import User
+from lims.errors import InputError
+from lims.records.models import Tree
 from lims.sheets import write_csv
 from tests.labs import add_specimens, freeze_strength
 from tests.studies.making import custom, finished_run, finished_study
@@ -70,6 +73,19 @@ def test_the_tables_own_split_is_kept_by_the_form_the_api_and_a_study(tmp_path, 
     for own_split, tested in ((True, 20), (False, 12)):
         study = finished_study(user, dataset, custom(own_split=own_split))
         assert [run.headline["n_test"] for run in study.runs.all()] == [tested] * 2
+
+
+@pytest.mark.parametrize(
+    ("sites", "options", "level"), [(12, (), "site"), (4, (), "specimen"), (4, ("--group", "site"), "site")]
+)
+def test_sites_need_no_trees(tmp_path, client_of, sites, options, level):
+    found = calibrate(tmp_path / "sites.csv", np.arange(0, 240, 4), *options, site=[f"P{k % sites}" for k in range(60)])
+    run = Run.objects.get()
+
+    assert (found["holdout_level"], Tree.objects.count()) == (level, 0)
+    assert f"Whole {level}s are held out" in page(client_of, run)
+    with pytest.raises(InputError, match="have no tree on record"):
+        freeze(run.created_by, Dataset(project=run.project, measured=run.calibration.measured, group_level="tree"))
 
 
 def test_a_copy_in_another_project_is_no_error_in_use(editor, project, add_project):

@@ -13,7 +13,8 @@ import numpy as np
 from instruments.readers.likeness import is_flat, median, spaced
 
 _MOST_IN_A_ROW = 12  # Statistics under one group.
-_USUAL = 5  # The first statistics below. The others fit too many rows by chance to be believed alone.
+# Places among the statistics below. The others fit too many rows by chance to be believed alone.
+_MEAN_AND_SD, _BY_RANK = [0, 4], [1, 2, 3]
 _SMALL_GROUP = 10
 _PASSES = 6  # Each takes one level, such as the means of specimens, of trees and of everything.
 
@@ -76,15 +77,16 @@ class _Search:
             if not (fits.any() or (computed and is_flat(values) and values[0] == len(members))):
                 break
             computed.append(row)
-            # A median or an extreme may equal one scan throughout, but so does a scan that was entered twice.
-            new += fits[:_USUAL].any() and not (np.abs(rows - values) <= tolerance / 2).all(axis=1).any()
+            # A median or an extreme may follow one scan throughout, but so does a repeat of that scan.
+            distance = np.abs(rows - values).max(axis=1).min() / tolerance
+            new += (fits[_MEAN_AND_SD].any() and distance > 0.5) or (fits[_BY_RANK].any() and distance > 4)
         is_labelled = any(row in self.labelled for row in computed)
         if not (new or is_labelled):
             return None
         digit, deviations = self.tolerance[computed].min(), (rows - rows.mean(axis=0)).reshape(len(rows), -1, 3)
         noise = np.sqrt((np.diff(deviations, 2) ** 2).mean() / 6)
         contrast = float(rows.std(axis=0, ddof=1).mean() / digit)
-        is_certain = is_labelled or (len(computed) > 1 and contrast > 3)
+        is_certain = is_labelled or (len(computed) > (1 if self.varies_freely else 2) and contrast > 3)
         return _Group(members, computed, is_certain, bool(noise > 0.8 * digit), contrast)
 
     def _running(self, rows: np.ndarray) -> np.ndarray:
@@ -156,7 +158,7 @@ class _Search:
     def believed(self, groups: list[_Group], count: int) -> set[int]:
         covered = sum(len(group.members) + len(group.computed) for group in groups)
         odds = sum(math.log10(100 if group.is_noisy else max(group.contrast, 1e-3)) for group in groups)
-        if covered >= 0.9 * count and odds >= 2:
+        if covered >= (0.9 if self.varies_freely else 1) * count and odds >= 2:
             return {row for group in groups for row in group.computed}
         return self.believed_alone(groups)
 

@@ -11,11 +11,17 @@ from lims.sheets.numbers import is_number
 from lims.sheets.places import row_places
 
 
+def _counts_up(cells: list[str]) -> bool:
+    """Whether these cells number the columns."""
+    numbers = [int(cell) for cell in cells if cell.isascii() and cell.isdigit() and len(cell) < 9]
+    return len(numbers) == 8 and numbers == list(range(numbers[0], numbers[0] + 8))
+
+
 def looks_like_data(grid: Grid, rows: Sequence[int] | None = None, *, least_numbers: int = 1) -> bool:
     """Whether the rows hold a long run of numbers, or three records with `least_numbers` each. Notes hold neither."""
     rows = range(len(grid)) if rows is None else rows
     sample = ([cell for cell in grid.row(row, 60) if cell] for row in [*rows[:100], *rows[100:][-20:]])
-    counts = [(len(cells), sum(map(is_number, cells))) for cells in sample]
+    counts = [(len(cells), sum(map(is_number, cells))) for cells in sample if not _counts_up(cells[-8:])]
     records = sum(cells > 1 and numbers >= least_numbers for cells, numbers in counts)
     return records >= 3 or counts.count((1, 1)) >= 5 or any(numbers >= 8 for _cells, numbers in counts)
 

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from instruments.readers.spectra import Spectra
 from instruments.readers.table.values import with_values_of
 from instruments.readers.table.workbook import Workbook
-from instruments.readers.table.worksheets import on_one_axis, stack, title_column
+from instruments.readers.table.worksheets import of_one_signal, on_one_axis, stack, title_column
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop, listed
 from lims.sheets.account import Account, Assumption
@@ -52,7 +52,7 @@ def joined(
 def stacked(files: Mapping[str, Spectra]) -> Spectra | None:
     """The spectra of several files, by their titles, as one table. None unless all belong together."""
     titles, parts = list(files), list(files.values())
-    if not all(on_one_axis(parts[0], part) and part.signal == parts[0].signal for part in parts):
+    if not all(on_one_axis(parts[0], part) and of_one_signal(parts[0], part) for part in parts):
         return None
     column, entries = title_column(titles, parts)
     if not all(entries):

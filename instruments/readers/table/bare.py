@@ -7,7 +7,7 @@ import numpy as np
 from instruments.readers.axis import chosen_axis
 from instruments.readers.likeness import SMOOTH, is_count, levels, median, roughness, spaced
 from instruments.readers.table.labels import Axis, numbered_cells
-from instruments.readers.table.layout import has_values
+from instruments.readers.table.layout import OTHER_QUANTITY, first_point, has_values
 from instruments.readers.table.scans import Layout, Lines
 from lims.i18n import gettext as _
 from lims.sheets import Grid
@@ -67,7 +67,11 @@ class Block:
             return []
         rows, columns = (lines[len(lines) // 5 : len(lines) - len(lines) // 10] for lines in (self.rows, self.columns))
         values = _numbers(self.grid, rows[spaced(len(rows), 100)], columns[spaced(len(columns), 100)])
-        ways = ((Orientation.ROWS, values), (Orientation.COLUMNS, values.T))
+        headers = [] if self.header is None else self.grid.row(self.header, 20)
+        # A load curve is smooth too, and so is a column that numbers the rows.
+        is_curve = len(self.columns) < FEWEST_POINTS and any(map(OTHER_QUANTITY.search, headers))
+        down = values.T[[not is_curve and bool(np.diff(column, 2).any()) for column in values.T]]
+        ways = ((Orientation.ROWS, values), (Orientation.COLUMNS, down))
         return [way for way, sample in ways if sample.shape[1] >= FEWEST_POINTS and roughness(sample) < SMOOTH]
 
     def lines_and_points(self, orientation: Orientation) -> tuple[list[int], list[int]]:
@@ -151,6 +155,10 @@ def with_chosen_axis(layout: Layout, choices: SheetChoices) -> Layout:
     return layout if axis is None else replace(layout, axis=replace(layout.axis, values=axis, affix=""))
 
 
+def no_spectra_there() -> Undecided:
+    return Undecided(Question(_("The chosen part of the sheet holds no spectra. Choose another."), "values_at"))
+
+
 def bare_layout(grid: Grid, choices: SheetChoices) -> Layout | None:
     """The sheet's matrix with the axis that the user gave. None if it holds no such matrix."""
     block = Block(grid, choices)
@@ -158,7 +166,7 @@ def bare_layout(grid: Grid, choices: SheetChoices) -> Layout | None:
         return None
     orientation = _orientation(block, choices)
     if len(positions := _positions(block, orientation, choices)) < 2:
-        raise Undecided(Question(_("The chosen part of the sheet holds no spectra. Choose another."), "values_at"))
+        raise no_spectra_there()
     return with_chosen_axis(block.layout(orientation, positions), choices)
 
 
@@ -168,10 +176,10 @@ def pointed_layout(grid: Grid, place: Place, choices: SheetChoices) -> Layout:
     header = row_index(grid, choices.header_row)
     line = row_index(grid, place.rows[0]) if place.rows and in_rows else place.columns and place.columns[0]
     cells = [] if line is None else grid.row(line) if in_rows else grid.column(line)
-    candidates = list(range(0 if in_rows or header is None else header + 1, len(cells)))
-    for limit in (place, choices.values_at):
-        if limit and (limit.columns if in_rows else limit.rows):
-            candidates = chosen_positions(grid, in_rows, limit, candidates)
+    start = 0 if in_rows or line is None else first_point(grid, line, cells) if header is None else header + 1
+    candidates = list(range(start, len(cells)))
+    if place.rows and place.columns:
+        candidates = chosen_positions(grid, in_rows, place, candidates)
     allowed = set(candidates)
     axis = numbered_cells([cell if at in allowed else "" for at, cell in enumerate(cells)], grid.decimal_mark)
     if not axis or line is None:

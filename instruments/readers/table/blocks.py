@@ -1,6 +1,7 @@
 """Each block of spectra on one worksheet, read by itself."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from instruments.readers.spectra import Spectra
 from instruments.readers.table.bare import (
@@ -8,6 +9,7 @@ from instruments.readers.table.bare import (
     bare_layout,
     chosen_positions,
     extent,
+    no_spectra_there,
     pointed_layout,
     row_index,
     with_chosen_axis,
@@ -26,23 +28,14 @@ from lims.sheets.leftovers import leave_out_titles
 from lims.sheets.places import Place
 
 
-@dataclass
-class Part:
+@dataclass(eq=False)
+class Piece:
     """The spectra of a worksheet, or of one of its blocks."""
 
     title: str
     place: Place
     spectra: Spectra
     lines: Lines
-
-
-def _within(grid: Grid, layout: Layout, place: Place) -> Layout:
-    """The layout with only those of its points that the user chose."""
-    axis = layout.axis
-    if len(kept := chosen_positions(grid, layout.in_rows, place, axis.positions)) < 2:
-        return layout
-    values = axis.values[[index for index, position in enumerate(axis.positions) if kept[0] <= position <= kept[-1]]]
-    return replace(layout, axis=replace(axis, positions=kept, values=values))
 
 
 def find_layout(grid: Grid, choices: SheetChoices) -> Layout | None:
@@ -52,11 +45,24 @@ def find_layout(grid: Grid, choices: SheetChoices) -> Layout | None:
     if not (gives_axis and choices.header_row == NO_HEADER):
         header = row_index(grid, choices.header_row)
         layout = best_layout(grid, judged_layouts(grid, choices.orientation, header))
-    if layout and choices.values_at:
-        layout = _within(grid, layout, choices.values_at)
     if layout:
         return with_chosen_axis(layout, choices)
     return bare_layout(grid, choices) if gives_axis else None
+
+
+def narrowed(grid: Grid, choices: SheetChoices, account: Account) -> Grid:
+    """The grid without the wavelengths that lie outside the part which the user chose for the spectra."""
+    if not (place := choices.values_at):
+        return grid
+    layout = find_layout(grid, replace(choices, axis_ends=None, axis_values=()))
+    if not layout or not (place.columns if layout.in_rows else place.rows):
+        return grid
+    every = sorted(chain(layout.axis.positions, *layout.axis.other_series.values()))
+    if len(chosen := set(chosen_positions(grid, layout.in_rows, place, every))) < 2:
+        raise no_spectra_there()
+    places = Lines.of(grid, not layout.in_rows, (position for position in every if position not in chosen)).places()
+    account.leave_out(places, _("It lies outside the chosen spectra."))
+    return grid.without(places)
 
 
 def _found(grid: Grid, layout: Layout) -> SheetChoices:
@@ -68,7 +74,7 @@ def _found(grid: Grid, layout: Layout) -> SheetChoices:
     )
 
 
-def _read_block(grid: Grid, layout: Layout, choices: SheetChoices) -> Part | list[Grid]:
+def _read_block(grid: Grid, layout: Layout, choices: SheetChoices) -> Piece | list[Grid]:
     account = Account(found=_found(grid, layout))
     try:
         scans = cut_rows(grid, layout, account) if layout.in_rows else cut_columns(grid, layout, account, choices)
@@ -83,13 +89,13 @@ def _read_block(grid: Grid, layout: Layout, choices: SheetChoices) -> Part | lis
         text = _("The spectra were taken to run from %(first).6g to %(last).6g over: %(place)s.")
         words = {"first": layout.axis.values[0], "last": layout.axis.values[-1], "place": account.found.values_at.label}
         account.assumptions.append(Assumption(text % words, "values_at"))
-    return Part(grid.worksheet, grid.place, filled_down(as_spectra(scans, account), account), scans.lines)
+    return Piece(grid.worksheet, grid.place, filled_down(as_spectra(scans, account), account), scans.lines)
 
 
-def read_parts(grid: Grid, layout: Layout, choices: SheetChoices, account: Account) -> list[Part]:
+def read_parts(grid: Grid, layout: Layout, choices: SheetChoices, account: Account) -> list[Piece]:
     """`account` takes what lies between the blocks."""
     found = _read_block(grid, layout, choices)
-    if isinstance(found, Part):
+    if isinstance(found, Piece):
         return [found]
     parts = []
     for block in found:

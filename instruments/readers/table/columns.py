@@ -32,6 +32,7 @@ from lims.sheets.numbers import is_missing, is_number, is_per_cent
 from lims.sheets.places import Place, column_letter, column_places
 
 _COMMENT_MARKS = ("#", ";", "//", "%")
+_DELETED = re.compile(r"-\d\.\d+e\+?0?3\d", re.IGNORECASE)  # The USGS library's mark, also among its wavelengths.
 
 
 def _blocks(grid: Grid, layout: Layout) -> list[Grid]:
@@ -94,8 +95,9 @@ class TallTable:
         between = sorted(set(range(self.rows[0], self.rows[-1])) - set(self.rows))
         above = set(self.grid.lines[: self.rows[0]])
         for row in between:
-            line = self.grid.lines[row]
-            if not line.startswith(_COMMENT_MARKS) and line not in above and any(map(is_number, self.grid.row(row))):
+            line, cells = self.grid.lines[row], self.grid.row(row)
+            is_note = line.startswith(_COMMENT_MARKS) or line in above or not any(map(is_number, cells))
+            if not (is_note or _DELETED.fullmatch(self._corner(cells))):
                 raise self._refuse_wavelength(row)
         self.account.leave_out(Lines.of(self.grid, True, between).places(), _("It holds no measured point."))
 
@@ -114,7 +116,11 @@ class TallTable:
         full = sorted({*full, *adjoining})
         header = max((row for row in full if row < rows[0]), default=rows[0])
         full = sorted({*full, *(row for row in range(header, rows[0]) if grid.width(row) > first + 2)})
-        described = {row: cells for row in full if not is_summary(cells := grid.row(row))}
+        described = {
+            row: cells
+            for row in full
+            if not is_summary(cells := grid.row(row)) and not _DELETED.fullmatch(cells[first])
+        }
         for row in described.keys() & {rows[0] - 1, rows[-1] + 1} if self.column is not None else ():
             label, *values = described[row][first:width]
             is_spoiled = (is_missing(label) or label.startswith(("#", "inf"))) and not all(map(str.isdigit, values))
@@ -128,6 +134,8 @@ class TallTable:
                 for row, cells in described.items()
                 if row == last or (row == last - 1 and units_in(grid.row(last)))
             }
+        if grid.separator == " ":
+            described = {row: cells for row, cells in described.items() if grid.width(row) == width}
         if self.layout.header is not None:
             described = {self.layout.header: grid.row(self.layout.header)} | described
         return {row: cells for row, cells in described.items() if not all(map(is_missing, cells))}
@@ -158,7 +166,9 @@ class TallTable:
         filled = [
             c for c, cells in zip(sparse, self.body.columns(sparse), strict=True) if any(cells) or self.headers[c]
         ]
-        self._leave_out(filled, _("It holds no measured spectrum."))
+        reason = _("It holds no measured spectrum.")
+        self._leave_out([column for column in filled if column in words], reason)
+        self._leave_out([column for column in filled if column not in words], reason, looks_like_data=True)
         self._leave_out(counts, _("It counts the points."))
         return sorted(set(columns) - {*sparse, *counts})
 
@@ -195,6 +205,17 @@ class TallTable:
         text = _("The column %(column)s holds other wavelengths than the first. Save each axis in a file of its own.")
         return Undecided(Question(text % {"column": column_letter(column)}, "axis_at", answers))
 
+    def _names_above_axes(self, columns: list[int]) -> dict[str, list[str]]:
+        """Where each spectrum follows an axis of its own, a Cary writes its name above that."""
+        if self.column != 0 or columns != list(range(1, 2 * len(columns), 2)):
+            return {}
+        for row in range(max(0, self.rows[0] - 3), self.rows[0]):
+            cells = self._padded(self.grid.row(row))
+            if all(names := cells[: columns[-1] : 2]) and not any(cells[1::2]) and not names_the_axis(names[0]):
+                self.account.use(Lines.of(self.grid, True, [row]).places(), Use.FIELDS, "specimen")
+                return {"specimen": names}
+        return {}
+
     def _fields(self, columns: list[int]) -> dict[str, list[str]]:
         fields: dict[str, list[str]] = {}
         for row, cells in self.described.items():
@@ -212,8 +233,9 @@ class TallTable:
 
     @property
     def axis_words(self) -> list[str]:
-        above = (self.grid.row(row, 40) for row in reversed(range(self.rows[0])))
-        titles = [cell for cells in above for cell in cells[::-1] if names_the_axis(cell)]
+        rows = (self.grid.row(row, 40) for row in reversed(range(self.rows[0])))
+        above = ([" ".join(cells)] if self.grid.separator == " " else cells[::-1] for cells in rows)
+        titles = [cell for cells in above for cell in cells if names_the_axis(cell)]
         own = [] if self.column is None else [self.units[self.column], self.headers[self.column]]
         return [self.layout.axis.affix, *own, *titles[:1]]
 
@@ -231,7 +253,7 @@ class TallTable:
         if not columns:
             raise FormatError(_("The table has wavelengths but no spectra."))
         self.account.use(column_places(self.grid.worksheet, columns, self.span), Use.SPECTRA)
-        fields = self._fields(columns) if len(columns) > 1 else {}
+        fields = (self._names_above_axes(columns) or self._fields(columns)) if len(columns) > 1 else {}
         for column, text in constants.items():
             fields[name := distinct_name(self.headers[column], fields)] = [text] * len(columns)
             self.account.use(column_places(self.grid.worksheet, [column], self.span), Use.FIELDS, name)

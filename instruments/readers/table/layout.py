@@ -7,19 +7,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from instruments.readers.axis import unit_named
-from instruments.readers.likeness import ROUGH, SMOOTH, is_count, is_regular, levels, median, roughness, spaced
+from instruments.readers.likeness import (
+    ROUGH,
+    SMOOTH,
+    distinct,
+    is_count,
+    is_regular,
+    levels,
+    median,
+    roughness,
+    runs,
+    spaced,
+)
 from instruments.readers.table.labels import find_axis, names_the_axis
 from instruments.readers.table.scans import Layout
 from lims.i18n import gettext as _
 from lims.sheets import Grid
 from lims.sheets.account import Answer, Question, Undecided
 from lims.sheets.choices import Orientation, SheetChoices
-from lims.sheets.headers import ROWS_ABOVE_HEADER
+from lims.sheets.headers import ROWS_ABOVE_HEADER, split_unit
 from lims.sheets.matrix import read_matrix
 from lims.sheets.numbers import is_number
 
 _COLUMNS_BEFORE_AXIS = 6
-_OTHER_QUANTITY = re.compile(
+OTHER_QUANTITY = re.compile(
     r"\b(?:time|zeit|load|force|kraft|strain|displacement|extension|temperature|year|depth|pixels?)\b|时间|载荷|位移|温度",
     re.IGNORECASE,
 )
@@ -55,7 +66,7 @@ def _row_layouts(grid: Grid, header: int | None) -> Iterator[Layout]:
             return
 
 
-def _first_point(grid: Grid, column: int, cells: list[str]) -> int:
+def first_point(grid: Grid, column: int, cells: list[str]) -> int:
     """Where a run of numbers begins. Those higher up are settings, or a count of points alone on its line."""
     top = cells[: ROWS_ABOVE_HEADER + 10]
     marks = "".join("n" if is_number(cell) and grid.width(row) > 1 else " " for row, cell in enumerate(top))
@@ -72,7 +83,7 @@ def _first_point(grid: Grid, column: int, cells: list[str]) -> int:
 
 def column_layout(grid: Grid, column: int, depth: int | None = None, header: int | None = None) -> Layout | None:
     cells = grid.column(column, depth)
-    start = _first_point(grid, column, cells) if header is None else header + 1
+    start = first_point(grid, column, cells) if header is None else header + 1
     is_titled = any(map(names_the_axis, cells[max(0, start - 3) : start + 1]))
     axis = find_axis([""] * start + cells[start:], grid.decimal_mark, is_titled)
     if not axis or len(axis.positions) < 0.7 * (axis.positions[-1] - axis.positions[0]):
@@ -122,32 +133,37 @@ def _is_one_of_the_spectra(axis: np.ndarray, values: np.ndarray) -> bool:
 
 def _judge(grid: Grid, layout: Layout) -> Judged:
     axis, headings = layout.axis, _headings(grid, layout)
-    order = np.argsort(axis.values, kind="stable")
+    # Where the axis starts anew, its stretches may be of different tables, which are not smooth together.
+    longest = max(runs(axis.values), key=len)
+    order = np.array(longest if len(distinct(axis.values[longest])) >= 10 else range(len(axis.values)))
+    order = order[np.argsort(axis.values[order], kind="stable")]
     order = order[np.diff(axis.values[order], prepend=-np.inf) > 0]
     points = order[spaced(len(order), 100)].tolist()
     values = _sample(grid, layout, points)
     along, across = roughness(values), roughness(values.T) if len(values) >= 8 else np.nan
-    is_stated = any(names_the_axis(text) or unit_named(text) for text in (axis.affix, *headings))
-    regular, counts, count = is_regular(axis.values), is_count(axis.values), len(order)
+    # "Fibre length (µm)" has the unit of a wavelength too.
+    units = (text for text in (axis.affix, *headings) if text == axis.affix or not split_unit(text)[0] or len(text) < 5)
+    is_stated = any(map(names_the_axis, (axis.affix, *headings))) or any(map(unit_named, units))
+    regular, counts, count = is_regular(axis.values[order]), is_count(axis.values), len(order)
     # Ids and sorted measurements are never as many, as evenly spaced and as far apart as this.
     like_an_instruments = regular and count >= 10 and (not counts or count >= 300)
     failures = [along > ROUGH and across < SMOOTH and not (like_an_instruments and not counts)]
     if not is_stated:
         failures += [
             len(values) > 0 and _is_one_of_the_spectra(axis.values[points], values),
-            counts and axis.values.min() < 170,
+            counts and (axis.values.min() < 170 or (along > ROUGH and not like_an_instruments)),
             not like_an_instruments and across < SMOOTH and _line_count(grid, layout) > max(15, 2 * count),
             counts and across < SMOOTH and count < min(100, _line_count(grid, layout)),
         ]
     if not is_stated and not layout.in_rows:
         # Unlike a row of numbers above others, a column of them is most often a list of specimens or values.
-        has_other_name = any(headings[-1:])
+        has_other_name, sizes = any(headings[-1:]), levels(values)
         failures += [
             not len(values) or count < (10 if layout.axis_line or axis.affix or has_other_name else 3),
             not like_an_instruments and (along > SMOOTH or (has_other_name and (not regular or count < 30))),
             not regular and across < SMOOTH,
-            counts and has_other_name and along > SMOOTH,
-            any(map(_OTHER_QUANTITY.search, headings[-1:])) and len(values) < 8,
+            has_other_name and along > SMOOTH and (counts or sizes.max(initial=0) > 8 * sizes.min(initial=np.inf)),
+            any(map(OTHER_QUANTITY.search, headings[-1:])) and len(values) < 8,
         ]
     merit = 2 * is_stated + 2 * like_an_instruments + regular - counts + 3 * (along < SMOOTH) - 3 * (along > ROUGH)
     return Judged(layout, not any(failures), int(merit))

@@ -33,10 +33,7 @@ class WideTable:
         self.grid, self.layout = grid, layout
         self.body = grid.only(range(layout.first_row, len(grid)))
         self.headers = [] if layout.header is None else grid.row(layout.header)[: grid.width(layout.header)]
-        # R writes no header above its row names.
-        widths = {self.body.width(row) for row in range(len(self.body))[spaced(len(self.body), 50)]}
-        self.shift = int(grid.separator not in ("", ",") and widths == {len(self.headers) + 1})
-        self.shift *= (layout.axis_line is not None and not any(map(is_number, self.headers[:1]))) or self._named_rows()
+        self.shift = int(self._has_row_names())
         self.spectral = [position + self.shift for position in layout.axis.positions]
         self.matrix = read_matrix(self.body, self.spectral, grid.decimal_mark)
         self.width = max(len(self.headers) + self.shift, self.spectral[-1] + 1)
@@ -47,10 +44,13 @@ class WideTable:
         is_filled = np.isfinite(self.matrix.values[:, spaced(len(self.spectral), 16)]).sum(axis=1)
         self.odd = {*np.flatnonzero(is_filled < is_filled.max(initial=0)).tolist(), *self.matrix.unread}
 
-    def _named_rows(self) -> bool:
-        """Under a header of wavelengths alone, whether the spare cell of each row is a name before the values."""
+    def _has_row_names(self) -> bool:
+        """R writes no header above its row names. Between commas, a spare cell is as likely a decimal comma's."""
+        widths = {self.body.width(row) for row in range(len(self.body))[spaced(len(self.body), 50)]}
+        if self.grid.separator in ("", ",") or self.layout.axis_line is None or widths != {len(self.headers) + 1}:
+            return False
         first = self.body.column(0, 20)
-        return self.layout.axis_line is not None and (first[0] == "1" or not all(map(is_number, first)))
+        return not is_number(self.headers[0]) or first[0] == "1" or not all(map(is_number, first))
 
     def _padded(self, cells: list[str]) -> list[str]:
         return (cells + [""] * self.width)[: self.width]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from instruments.planning.roles import Role, role_named
+from instruments.readers.likeness import with_gaps_as_nan
 from instruments.readers.signals import Signal
 from instruments.readers.table.labels import Axis
 from lims.i18n import gettext as _
@@ -38,7 +39,7 @@ class Layout:
     def sample(self, grid: Grid, lines: Sequence[int], points: Sequence[int]) -> np.ndarray:
         """Some of the values, with a row for each line."""
         rows, columns = (lines, points) if self.in_rows else (points, lines)
-        values = read_matrix(grid.only(rows), columns, grid.decimal_mark or ".").values
+        values = with_gaps_as_nan(read_matrix(grid.only(rows), columns, grid.decimal_mark or ".").values)[0]
         return values if self.in_rows else values.T
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 
-from instruments.planning.roles import Role
 from instruments.readers.likeness import is_count, is_regular
 from instruments.readers.spectra import Spectra
 from instruments.readers.splits import split_word
-from instruments.readers.table.blocks import Part, find_layout, no_axis, read_parts
+from instruments.readers.table.blocks import Piece, find_layout, narrowed, no_axis, read_parts
 from instruments.readers.table.habits import with_repeats_gathered
 from instruments.readers.table.labels import find_axis
 from instruments.readers.table.sifting import leave_out_statistics, statistics_among
 from instruments.readers.table.values import with_values_of
-from instruments.readers.table.worksheets import WORKSHEET, on_one_axis, stack, title_column
+from instruments.readers.table.worksheets import WORKSHEET, of_one_signal, on_one_axis, stack, title_column
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.i18n import listed
@@ -43,7 +42,7 @@ class Workbook:
     def __init__(self, grids: Sequence[Grid], choices: SheetChoices) -> None:
         self.account, self.choices = Account(), choices
         self.grids = chosen_grids(grids, choices, self.account)
-        self.parts: list[Part] = []
+        self.parts: list[Piece] = []
         self.others: list[Grid] = []
         self.refused: list[tuple[Grid, InputError]] = []
 
@@ -54,9 +53,11 @@ class Workbook:
             try:
                 # A list of values is small beside the spectra, and not what the user's layout is meant for.
                 is_small = size < max(cells) / 10
-                layout = find_layout(grid, SheetChoices() if is_small and grid.width(len(grid) // 2) < 8 else choices)
+                own = SheetChoices() if is_small and grid.width(len(grid) // 2) < 8 else choices
+                rest = narrowed(grid, own, self.account)
+                layout = find_layout(rest, own)
                 if layout and (layout.in_rows or not is_small or not is_count(layout.axis.values)):
-                    self.parts += read_parts(grid, layout, choices, self.account)
+                    self.parts += read_parts(rest, layout, choices, self.account)
                 else:
                     self.others.append(grid)
             except InputError as error:
@@ -97,55 +98,42 @@ class Workbook:
                 self.others.remove(grid)
 
     def _refuse_blocks_on_other_axes(self) -> None:
-        for part in self.parts:
-            blocks = [other for other in self.parts if other.place.worksheet == part.place.worksheet]
-            if part is blocks[0] and not all(on_one_axis(part.spectra, other.spectra) for other in blocks):
-                answers = (
-                    Answer(
-                        _("Read %(place)s") % {"place": own.place.label},
-                        SheetChoices(
-                            leave_out=tuple(b.place for b in blocks if not on_one_axis(own.spectra, b.spectra))
-                        ),
-                    )
-                    for own in blocks[:10]
-                )
-                text = _("The sheet holds tables with different wavelengths. Choose which to read.")
-                raise Undecided(Question(text, "leave_out", tuple(answers)))
+        for _worksheet, parts in groupby(self.parts, lambda part: part.place.worksheet):
+            blocks = list(parts)
+            if all(on_one_axis(blocks[0].spectra, other.spectra) for other in blocks):
+                continue
+            answers = []
+            for own in blocks[:10]:
+                others = tuple(other.place for other in blocks if not on_one_axis(own.spectra, other.spectra))
+                answers.append(Answer(_("Read %(place)s") % {"place": own.place.label}, SheetChoices(leave_out=others)))
+            text = _("The sheet holds tables with different wavelengths. Choose which to read.")
+            raise Undecided(Question(text, "leave_out", tuple(answers)))
 
-    def _is_chosen(self, part: Part) -> bool:
+    def _is_chosen(self, part: Piece) -> bool:
         return self.choices.keeps(part.place) or (not part.place.rows and part.title in self.choices.worksheets)
 
-    def _belonging(self) -> tuple[str, list[tuple[Part, str]]]:
+    def _belonging(self) -> tuple[str, dict[Piece, str]]:
         """The parts that make one table, each with its entry in the column that is added for them."""
         first = self.parts[0].spectra
-        alike = [
-            part
-            for part in self.parts
-            if on_one_axis(first, part.spectra) and (part.spectra.signal == first.signal or self._is_chosen(part))
-        ]
-        column, entries = (
-            title_column([part.title for part in alike], [part.spectra for part in alike])
-            if alike[1:]
-            else (WORKSHEET, ["-"])
-        )
-        untitled = "" if column == Role.SPLIT else None
-        taken = [
-            (part, entry or (part.title if untitled is None else untitled))
-            for part, entry in zip(alike, entries, strict=True)
-            if entry or self._is_chosen(part)
-        ]
-        for part in (part for part in self.parts if not any(part is each for each, _entry in taken)):
-            if not on_one_axis(first, part.spectra):
-                reason, taken_by = _("Its spectra have other wavelengths. Import it by itself."), None
-            else:
-                reason = _("Its spectra may be treated copies of those that are read.")
-                taken_by = SheetChoices(keep=(part.place,))
-            self.account.leave_out([part.place], reason, looks_like_data=True, taken_by=taken_by)
+        on_axis = [part for part in self.parts if on_one_axis(first, part.spectra)]
+        alike = [part for part in on_axis if of_one_signal(first, part.spectra) or self._is_chosen(part)]
+        if len(alike) == 1:
+            column, taken = WORKSHEET, {alike[0]: ""}
+        else:
+            column, entries = title_column([part.title for part in alike], [part.spectra for part in alike])
+            taken = {part: entry for part, entry in zip(alike, entries, strict=True) if entry or self._is_chosen(part)}
+            if column == WORKSHEET:
+                taken = {part: part.title for part in taken}
+        copies = tuple(part.place for part in on_axis if part not in taken)
+        reason = _("Its spectra may be treated copies of those that are read.")
+        self.account.leave_out(copies, reason, looks_like_data=True, taken_by=SheetChoices(keep=copies))
+        reason = _("Its spectra have other wavelengths. Import it by itself.")
+        self.account.leave_out((part.place for part in self.parts if part not in on_axis), reason, looks_like_data=True)
         return column, taken
 
     def _stacked(self) -> Spectra:
         column, taken = self._belonging()
-        parts = [part for part, _entry in taken]
+        parts = list(taken)
         for part in parts:
             self.account.extend(part.spectra.account)
         titles = tuple(dict.fromkeys(part.place.worksheet for part in parts))
@@ -155,7 +143,7 @@ class Workbook:
         text = _("These were read as one table: %(titles)s.") % {"titles": listed(part.title for part in parts[:12])}
         self.account.assumptions.append(Assumption(text, "worksheets"))
         sources = [part.place.worksheet for part in parts]
-        spectra = stack([part.spectra for part in parts], sources, column, [entry for _part, entry in taken])
+        spectra = stack([part.spectra for part in parts], sources, column, list(taken.values()))
         # One part may hold the means of another.
         computed, dropped = statistics_among(spectra.values, spectra.columns)[0], set()
         for part, start in zip(parts, accumulate((len(part.spectra) for part in parts), initial=0), strict=False):

@@ -9,6 +9,7 @@ import numpy as np
 
 from instruments.planning.names import face_named
 from instruments.planning.roles import Role, guess_roles, role_named
+from instruments.readers.likeness import levels
 from instruments.readers.spectra import Spectra
 from instruments.readers.splits import split_labels
 from instruments.readers.table.scans import by_distinct_name
@@ -22,6 +23,15 @@ def on_one_axis(first: Spectra, other: Spectra) -> bool:
     # Excel keeps 15 digits of a wavelength that was computed from a wavenumber.
     same_size = first.wavelengths_nm.shape == other.wavelengths_nm.shape
     return same_size and bool(np.allclose(first.wavelengths_nm, other.wavelengths_nm, rtol=1e-9))
+
+
+def of_one_signal(first: Spectra, other: Spectra) -> bool:
+    """Guesses may differ for spectra that look the same, since each is made from its own few."""
+    if first.signal == other.signal or (first.signal_stated and other.signal_stated):
+        return first.signal == other.signal
+    shapes = np.nan_to_num([part.values[:50].mean(axis=0) for part in (first, other)])
+    sizes = levels(shapes)
+    return bool(sizes.max() < 3 * sizes.min() and np.corrcoef(shapes)[0, 1] > 0.9)
 
 
 def _differ(parts: Sequence[Spectra], role: Role) -> bool:

@@ -17,11 +17,13 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.io import loadmat
 
 from instruments.readers import read, read_bytes
 from instruments.readers.archives import unpack
 from instruments.readers.matlab import write_mat
+from tests.instruments.readers.sheets import simulated
 from tests.readers import samples
 
 Peer = tuple[str, Callable[[ModuleType, Path], Any]]
@@ -100,7 +102,19 @@ def time_large_inputs() -> None:
     print(f"xylolab inspect, from start to exit: {seconds:.2f} s")
 
 
+def time_a_large_table() -> None:
+    nm = np.linspace(900, 1700, 512).round(2)
+    table = pd.DataFrame(simulated(16_000, nm), columns=nm)
+    table.insert(0, "specimen", [f"S{number // 8:04}x" for number in range(len(table))])
+    content = table.to_csv(index=False).encode()
+    print(
+        f"CSV of 16,000 × 512 simulated spectra: {best_seconds(lambda: read_bytes(content, 'set.csv'), 3):.2f} s "
+        f"(pandas.read_csv: {best_seconds(lambda: pd.read_csv(BytesIO(content)), 3):.2f} s)"
+    )
+
+
 if __name__ == "__main__":
     if reference_data := os.environ.get("XYLOLAB_REFERENCE_DATA"):
         compare_on_real_files(Path(reference_data, "formats"))
     time_large_inputs()
+    time_a_large_table()

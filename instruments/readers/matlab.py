@@ -169,13 +169,11 @@ def _bare(arrays: dict[str, np.ndarray], choices: SheetChoices) -> Reading:
         raise FormatError(text)
     if not (choices.axis_ends or choices.axis_values):
         raise Undecided(Question(text, "axis_ends"))
-    ways = {Orientation.ROWS: np.asarray, Orientation.COLUMNS: np.transpose}
-    smooth = (
-        [choices.orientation] if choices.orientation else [way for way in ways if _is_smooth(ways[way](arrays[path]))]
-    )
+    ways = {Orientation.ROWS: arrays, Orientation.COLUMNS: {name: array.T for name, array in arrays.items()}}
+    smooth = [choices.orientation] if choices.orientation else [way for way in ways if _is_smooth(ways[way][path])]
     if len(smooth) != 1:
         raise Undecided(Question(_("Say whether the spectra run in rows or in columns."), "orientation"))
-    turned = {name: ways[smooth[0]](array) for name, array in arrays.items()}
+    turned = ways[smooth[0]]
     points = turned[path].shape[1]
     is_part = {
         name: bool(split_word(name) and split_word(path)) and rows.shape[1] == points for name, rows in turned.items()
@@ -271,7 +269,8 @@ def _columns_in_turn(
     def for_each_row(entries: Sequence[str]) -> list[str]:
         return [entry for entry, matrix in zip(entries, matrices.values(), strict=True) for _row in matrix]
 
-    labels, tables, used = split_labels(list(matrices)), [], set()
+    labels, tables = split_labels(list(matrices)), []
+    used: set[str] = set()
     if not labels or len(set(labels)) < len(labels):
         return {"variable": for_each_row(list(matrices))}, used
     for word, (path, matrix) in zip(labels, matrices.items(), strict=True):

@@ -70,7 +70,8 @@ class _Search:
         if not (np.abs(_statistics(self.screen[members, 0]) - self.screen[first, 0]) <= self.tolerance[first]).any():
             return None
         rows = self.values[members]
-        statistics, computed, new = _statistics(rows), [], 0
+        statistics, new = _statistics(rows), 0
+        computed: list[int] = []
         for row in following[:_MOST_IN_A_ROW].tolist():
             values, tolerance = self.values[row], self.tolerance[row]
             fits = (np.abs(statistics - values) <= tolerance).all(axis=1)

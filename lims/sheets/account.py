@@ -104,7 +104,7 @@ class Account:
 
     def sentences(self) -> list[str]:
         """What must be said where the sheet itself is not shown."""
-        return [each.text for each in (*self.assumptions, *self.open_questions(SheetChoices()))]
+        return [each.text for each in self.assumptions] + [each.text for each in self.open_questions(SheetChoices())]
 
     def as_json(self, choices: SheetChoices) -> dict[str, Any]:
         return {

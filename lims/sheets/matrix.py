@@ -53,7 +53,7 @@ class _RowReader:
             return None
         try:
             array = self.parser.parse(f"[{text.replace(self.grid.joint, ',')}]")
-            numbers = np.frombuffer(array.as_buffer(of_type="d"))  # type: ignore[union-attr, arg-type]
+            numbers = np.frombuffer(array.as_buffer(of_type="d"))  # type: ignore[union-attr]
         except (ValueError, TypeError, RuntimeError):
             return None
         return numbers if len(numbers) == len(self.columns) else None

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import python_calamine as calamine
@@ -55,7 +56,7 @@ def _rows(sheet: calamine.CalamineSheet, formats: FormattedCells, name: str) -> 
     if sheet.end is None:
         return []
     _check_extent(name, sheet.end[0] + 1, sheet.end[1] + 1)
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (row, column), shown in formats.items():
         value = rows[row][column] if row <= sheet.end[0] and column <= sheet.end[1] else ""
         if isinstance(value, int | float) and not isinstance(value, bool):

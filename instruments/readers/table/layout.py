@@ -53,7 +53,9 @@ def has_values(grid: Grid, row: int) -> bool:
 
 def _row_layouts(grid: Grid, header: int | None) -> Iterator[Layout]:
     top = range(min(len(grid) - 1, ROWS_ABOVE_HEADER)) if header is None else range(header, header + 1)
-    widest, rows_of_values = max(grid.width(row) for row in range(min(len(grid), top.stop + 5))), 0
+    # The header and a spectrum are equally wide, while a row with a remark far to the right stands alone.
+    widest = sorted(grid.width(row) for row in range(min(len(grid), top.stop + 5)))[-2:][0]
+    rows_of_values = 0
     for row in top:
         if grid.width(row) < widest / 3:
             continue
@@ -140,7 +142,9 @@ def _judge(grid: Grid, layout: Layout) -> Judged:
     order = order[np.diff(axis.values[order], prepend=-np.inf) > 0]
     points = order[spaced(len(order), 100)].tolist()
     values = _sample(grid, layout, points)
-    along, across = roughness(values), roughness(values.T) if len(values) >= 8 else np.nan
+    # The second of two lines may be the first one's deviation, which need not be smooth.
+    along = roughness(values[:1] if len(values) == 2 else values)
+    across = roughness(values.T) if len(values) >= 8 else np.nan
     # "Fibre length (µm)" has the unit of a wavelength too.
     units = (text for text in (axis.affix, *headings) if text == axis.affix or not split_unit(text)[0] or len(text) < 5)
     is_stated = any(map(names_the_axis, (axis.affix, *headings))) or any(map(unit_named, units))

@@ -50,7 +50,8 @@ def cut_long(
     others = [column for column in range(len(headers)) if column != layout.axis_line]
     cells = {column: texts for column, texts in zip(others, body.columns(others), strict=True) if any(texts)}
     # A column describes the spectra if it splits the rows into no more groups than there are spectra.
-    group, keys, varying = np.zeros(len(body), dtype=int), [], []
+    group, varying = np.zeros(len(body), dtype=int), []
+    keys: list[int] = []
     for column, codes in sorted(((c, _numbered(cells[c])) for c in cells), key=lambda entry: entry[1].max()):
         finer = _crossed(group, codes)
         follows_the_axis = codes.max() and _crossed(point, codes).max() < len(axis)

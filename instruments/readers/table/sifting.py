@@ -152,15 +152,15 @@ def _in_one_scale(scans: Scans, account: Account, choices: SheetChoices) -> Scan
     unlike = np.flatnonzero((sizes > usual * OTHER_SCALE) | (sizes < usual / OTHER_SCALE)).tolist()
     # A flat scan is a failed one, which the checks of quality report.
     if rows := scans.lines.not_kept((row for row in unlike if not is_flat(scans.values[row])), choices):
-        places = tuple(scans.lines.places(rows))
+        others = tuple(scans.lines.places(rows))
         text = _(
             "These values are on another scale than the other spectra, as per cent is beside fractions: %(places)s."
         )
         answers = (
-            Answer(_("Leave it out"), SheetChoices(leave_out=places)),
-            Answer(_("Read it too"), SheetChoices(keep=places)),
+            Answer(_("Leave it out"), SheetChoices(leave_out=others)),
+            Answer(_("Read it too"), SheetChoices(keep=others)),
         )
-        account.questions.append(Question(text % {"places": described(list(places))}, "leave_out", answers))
+        account.questions.append(Question(text % {"places": described(list(others))}, "leave_out", answers))
     return scans
 
 

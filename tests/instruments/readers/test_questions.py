@@ -144,6 +144,12 @@ def test_blocks_on_different_axes(layout, other):
     assert_allclose(answered(rows, asked, 1).wavelengths_nm, other)
 
 
+def test_a_remark_far_to_the_right_hides_no_header():
+    rows = wide(VALUES)
+    rows[3] += [*[""] * 95, "cracked"]
+    assert_is_clean(read(as_xlsx(Scans=rows)))
+
+
 def test_a_repeated_header_is_no_scan():
     rows = wide(VALUES)
     assert_is_clean(read([*rows[:5], rows[0], *rows[5:]]))
@@ -316,9 +322,8 @@ class TestMatlab:
 
         spectra = {"data": VALUES, "label": labels(codes(12), []), "axisscale": labels([], NM)}
         values = {"data": np.c_[DENSITY, DENSITY][::-1], "label": labels(codes(12)[::-1], ["density", "MOE"])}
-        assert read(mat(spec=spectra, prop=values)).columns == dict.fromkeys(
-            ["density", "MOE"], list(map(str, DENSITY))
-        )
+        densities = list(map(str, DENSITY))
+        assert read(mat(spec=spectra, prop=values)).columns == {"density": densities, "MOE": densities}
 
 
 def test_a_plain_table_needs_no_heavy_library(tmp_path):

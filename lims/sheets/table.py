@@ -15,7 +15,7 @@ from lims.sheets.dates import day_comes_first, parse_moment
 from lims.sheets.grid import Grid, one_line
 from lims.sheets.matrix import read_matrix
 from lims.sheets.numbers import is_missing, is_per_cent, parse_float, parse_number
-from lims.sheets.places import column_letter as column_letter
+from lims.sheets.places import column_letter
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from lims.i18n import listed
 from lims.sheets import header_key, split_unit
 from lims.sheets.grid import read_grids
 from lims.sheets.numbers import is_number
-from lims.sheets.table import column_letter
+from lims.sheets.places import column_letter
 from lims.standards import load_shapes
 from lims.standards.load_shapes import LEAST_POINTS, Array
 from lims.standards.machine_tables import (

@@ -10,7 +10,9 @@ from itertools import starmap
 import pytest
 import vl_convert
 
+from analysis.datasets.models import DatasetSpecimen
 from lims.core.models import Event, Project
+from lims.records.models import Species
 from tests.access.bodies import body_for, links, query_for
 from tests.access.conftest import SECRET
 from tests.access.routes import ROLES, ROUTES
@@ -44,6 +46,13 @@ def concerns(row, world):
     linked = [getattr(row, f.name, None) for f in row._meta.concrete_fields if f.is_relation and _is_stored(row, f)]
     owners = [getattr(record, "project_id", None) for record in (row, *linked)]
     return project.pk in owners or project in (row, *linked)
+
+
+def intrusions(visit, world):
+    """The inside project's rows that changed. Species are lab-wide, and a renamed one outdates every dataset of it."""
+    changes_species = any(isinstance(row, Species) for row in visit.changed)
+    rows = (row for row in visit.changed if not (changes_species and isinstance(row, DatasetSpecimen)))
+    return [row for row in rows if concerns(row, world)]
 
 
 def _is_stored(row, field):
@@ -156,7 +165,7 @@ def test_only_the_role_writes(world, route):
         sent = {role: world.visit(world.clients[role], method, url, values, as_json) for role in (*MEMBERS, "outsider")}
         outsider = sent.pop("outsider")
         assert outsider.status == 404 or not is_private(route, world), outsider
-        assert not [row for row in outsider.changed if concerns(row, world)], outsider
+        assert not intrusions(outsider, world), outsider
         for role, visit in sent.items():
             if route.allows(role):
                 assert visit.status not in (403, 404), (role, visit)
@@ -180,4 +189,4 @@ def test_a_smuggled_id_reaches_nothing(world, route):
         in_bulk = [[values, one] for one in smuggled] if as_json and route.name.endswith("-list") else []
         for visit in map(send, [*smuggled, *in_bulk]):
             assert SECRET not in visit.text, visit
-            assert not [row for row in visit.changed if concerns(row, world)], visit
+            assert not intrusions(visit, world), visit

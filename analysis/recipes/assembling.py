@@ -8,6 +8,7 @@ import numpy as np
 from analysis.chemometrics.auto import AutoTransfer
 from analysis.chemometrics.auto.base import AutoRegression
 from analysis.chemometrics.base import in_a_row
+from analysis.chemometrics.blas import one_blas_thread
 from analysis.chemometrics.fitted.answers import Identification, Region, Regression, trusted_range
 from analysis.chemometrics.folds import group_of_row
 from analysis.chemometrics.trust import Domain, PredictionIntervals
@@ -36,6 +37,7 @@ class Assembly:
     # Of a transfer: the same folds on the first instrument alone.
     master: OutOfFold | None = None
 
+    @one_blas_thread()
     def model(self) -> FittedModel:
         """As its file gives it back, which must predict exactly as it did."""
         model = self._model()

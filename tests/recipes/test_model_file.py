@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from analysis import chemometrics
 from analysis.chemometrics.fitted import operations as op
@@ -157,3 +158,12 @@ def test_folding_sharing_and_blocks_change_no_answer(seed, rows):
     chain, X = random_chain(rng, 9, 5)[0], rng.normal(size=(rows, 9))
     X.flags.writeable = False
     np.testing.assert_allclose(Program(chain)(X), op.through(chain, X), rtol=1e-7, atol=1e-8)
+
+
+@pytest.mark.parametrize(("method", "species"), [("pls", 0), ("plsda", 3)])
+def test_a_file_has_the_same_bytes_on_any_number_of_threads(method, species):
+    samples, files = simulated(130, scans=2, species=species, axis_nm=np.linspace(1000, 1700, 200)), set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            files.add(run(samples, "snv", method, n_folds=2).model.to_bytes())
+    assert len(files) == 1

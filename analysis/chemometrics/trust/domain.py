@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from analysis.chemometrics.blas import one_blas_thread
 from analysis.chemometrics.fitted import operations as op
 from analysis.chemometrics.fitted.answers import Region
 from analysis.chemometrics.fitted.program import Program
@@ -42,6 +43,7 @@ class Domain(BaseEstimator):
         self.level = level
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
         X = fit_spectra(self, X, min_rows=3)
         each = 1 - (1 - real_setting("level", self.level, 0.5, 1)) / (len(DISTANCES) + 1)

@@ -22,8 +22,8 @@ LEVEL = 0.95
 ERRORS_FOR_AN_INTERVAL = 10
 # Stands for endless scans. Those of one specimen are never quite independent, so they halve the variance at most.
 MANY_SCANS, LEAST_VARIANCE = 1_000_000, 0.5
-# A species with such a chance is always named as possible, even if the folds never erred.
-ALWAYS_POSSIBLE = 0.25
+# A species with such a chance is always named as possible, since a few folds can be lucky.
+ALWAYS_POSSIBLE = 0.1
 
 Trials = Sequence[tuple[Fit, Samples]]
 

@@ -36,7 +36,9 @@ def stored(lab, page, project):
 def test_questions_are_answered_and_every_worksheet_is_stored(lab, page, tmp_path):
     later = beams(3, span=280, prefix="M")
     june = [[*HEADER, "Lignin (%)"], *([*cells(beam), 27] for beam in BEAMS), ["平均值", 20, 20, 2.1, 12, 27]]
-    (path := tmp_path / "own.xlsx").write_bytes(workbook({"6月": june, "7月": [["跨距：280mm"], HEADER, *map(cells, later)]}))
+    (path := tmp_path / "own.xlsx").write_bytes(
+        workbook({"6月": june, "7月": [["跨距：280mm"], HEADER, *map(cells, later)]})
+    )
     project = preview(lab, page, path)
     expect(page.locator(".account")).to_contain_text("Span (mm) is 280")
     answer(page, "Store it as a property")

@@ -25,7 +25,7 @@ ORIGINS: dict[str, type[Record]] = {"species": Species, "site": Site, "tree": Tr
 
 
 def _some(records: Sequence[object]) -> str:
-    return listed(records[:5]) + ("…" if records[5:] else "")
+    return listed([*records[:4], "…", records[-1]] if records[6:] else records)
 
 
 class Linker:

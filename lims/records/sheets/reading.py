@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from lims.errors import InputError
 from lims.sheets import CellError, Grid, Table
-from lims.sheets.account import Use
+from lims.sheets.account import Part, Use
 from lims.sheets.choices import SheetChoices
 from lims.sheets.headers import refuse_overflow
 from lims.sheets.places import Place, Span
@@ -54,7 +54,7 @@ class WorksheetReader:
     def read(self) -> list[Row]:
         grid, headings = self.grid, find_headings(self.grid, self.matcher, self.choices.reading.header_row)
         above = range(headings[0].rows.start)
-        self.account.leave_out(places_of(map(self._place, above)), _("It stands above the header."))
+        first_part = len(self.account.parts)
         for index in above:
             self._note_text(index, grid.row(index, WIDEST), grid.row(index + 1, WIDEST) if index + 1 in above else [])
         if headings[0].rows and self.account.found.header_row is None:
@@ -68,10 +68,18 @@ class WorksheetReader:
             tables += self._tables_under(heading, range(heading.rows.stop, end))
         self._query_rows_above(above, tables)
         constants = self._constants(tables)
+        unused = {index for index, _position in self.remarks} | {*filter(self._is_unwanted, above)}
+        places = places_of(self._place(index) for index in above if index in unused)
+        reason = _("It stands above the header.")
+        # They come first, since a constant within such a row overrules it.
+        self.account.parts[first_part:first_part] = [Part(place, Use.LEFT_OUT, reason) for place in places]
         return [row for records in tables for row in self._rows(records, constants)]
 
+    def _is_unwanted(self, index: int) -> bool:
+        return self.choices.reading.leaves_out(self._place(index))
+
     def _note_text(self, index: int, cells: Sequence[str], below: Sequence[str] = ()) -> None:
-        if self.choices.reading.leaves_out(self._place(index)):
+        if self._is_unwanted(index):
             return
         self.remarks |= {(index, position): cell for position, cell in enumerate(cells) if cell}
         self.statements += statements_in(cells, below, index, self.matcher)

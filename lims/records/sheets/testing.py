@@ -130,7 +130,8 @@ class TestPlanner:
         noted = [plain(number.normalize()) for number in hints]
         if default is not None and set(noted) <= {default}:
             text = _("%(role)s is %(value)s, as in %(method)s. The sheet does not state it.")
-            self.preview.assume(text % (words | {"value": each.shown(default)}), "constants")
+            where = f"{block.worksheet} › " if block.worksheet else ""
+            self.preview.assume(where + text % (words | {"value": each.shown(default)}), "constants")
         elif default is not None or (each.required and each.for_batch):
             usual = [version.method.defaults.get(each.key) for version in self.versions.values()]
             values = [choice.key for choice in each.choices] or [*dict.fromkeys(filter(None, [*noted, *usual]))]

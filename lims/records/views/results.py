@@ -51,7 +51,7 @@ class TestList(WithPublished, ReviewedList):
 
     def sheet_key(self) -> str:
         kind = self.request.GET.get("kind")
-        return f"tests-{kind if kind in PROCEDURES else 'bending_strength'}"
+        return f"tests-{kind}" if kind in PROCEDURES else "tests"
 
 
 class ResultList(ReviewedList):

@@ -47,5 +47,10 @@ def paragraph(sentences: Iterable[str]) -> str:
     return " ".join(filter(None, sentences)).replace("。 ", "。")
 
 
+def in_readers_language(name: str, chinese_name: str) -> str:
+    """Of two names that the lab gave. Any translator tells its language by what it answers."""
+    return chinese_name if chinese_name and has_chinese(gettext("Category")) else name
+
+
 def has_chinese(text: str) -> bool:
     return re.search(r"[\u4e00-\u9fff]", text) is not None

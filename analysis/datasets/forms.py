@@ -7,11 +7,22 @@ from instruments.models import Spectrum
 from instruments.readers import Signal
 from lims.core.forms import RecordForm, ScopedForm
 from lims.core.models import Project, Role
-from lims.records.models import MOISTURE_CONTENT, Result
+from lims.records.attributes import defined
+from lims.records.models import MOISTURE_CONTENT, Kind, Result
 
 from .models import Dataset, Target
 
 WISH_FIELDS = ["project", "name", "description", *Dataset.CRITERIA, "species", "sources"]
+
+
+def category_choices() -> list[tuple[str, str]]:
+    """To hold out by, beside the built-in levels."""
+    return [(each.key, str(each)) for each in defined() if each.kind == Kind.CATEGORY]
+
+
+def _level_choices() -> list[tuple[str, Any]]:
+    levels = [("site", _("Sites")), ("tree", _("Trees")), ("log", _("Logs")), ("specimen", _("Specimens"))]
+    return [("", _("Automatic")), *levels, *category_choices()]
 
 
 class FreezeForm(ScopedForm, forms.ModelForm):
@@ -26,7 +37,7 @@ class FreezeForm(ScopedForm, forms.ModelForm):
         "group_level",
         "description",
     )
-    field_order = ["project", "target", "measured", "instrument", "averaging", "name", *expert_fields]
+    field_order = ["project", "target", "measured", "category", "instrument", "averaging", "name", *expert_fields]
 
     signal = forms.ChoiceField(
         label=_("Signal"), required=False, choices=lambda: [("", _("Any")), *((s.value, s.label) for s in Signal)]
@@ -45,11 +56,15 @@ class FreezeForm(ScopedForm, forms.ModelForm):
         # Reading is enough to draw on a project.
         fields["sources"].queryset = Project.objects.readable_by(self.user)
         fields["measured"].queryset = fields["measured"].queryset.filter(pk__in=results.values("property"))
+        fields["group_level"].widget = forms.Select(choices=_level_choices())
+        fields["category"].queryset = fields["category"].queryset.filter(kind=Kind.CATEGORY)
+        for name, target in (("measured", Target.PROPERTY), ("category", Target.CATEGORY)):
+            fields[name].widget.attrs["data-only-for"] = f"target={target}"
         fields["axis"].queryset = fields["axis"].queryset.filter(pk__in=spectra.values("axis"))
         fields["import_batch"].queryset = fields["import_batch"].queryset.filter(is_published=True)
         for name in ("instrument", "axis", "import_batch"):
             fields[name].empty_label = _("Any")
-        for name, label in (("face", _("Any")), ("averaging", _("Automatic")), ("group_level", _("Automatic"))):
+        for name, label in (("face", _("Any")), ("averaging", _("Automatic"))):
             fields[name].choices = [("", label), *fields[name].choices[1:]]
         if not self.is_bound:
             self._suggest(spectra, results)

@@ -3,13 +3,14 @@ from collections.abc import Sequence
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from analysis.recipes.samples import Level, Task
 from instruments.models import Spectrum
 from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.inserting import insert_rows
 from lims.core.models import Event, Project, Role, StoredFile, User
 from lims.errors import InputError
-from lims.records.models import Species
+from lims.records.models import Kind, Species
 
 from .manifest import Manifest, Row
 from .models import Averaging, Dataset, DatasetResult, DatasetSpecimen, DatasetSpectrum, Target
@@ -27,25 +28,26 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
         dataset.measured, dataset.at_12 = None, False
     elif dataset.measured_id is None:
         raise ValidationError({"measured": _("Choose the property to predict.")})
+    if dataset.target != Target.CATEGORY:
+        dataset.category = None
+    elif dataset.category is None or dataset.category.kind != Kind.CATEGORY:
+        raise ValidationError({"category": _("Choose the category to predict.")})
     last_event = _last_event()
     chosen = select(user, dataset, sources, species)
     if chosen.problem:
         raise InputError(chosen.problem)
-
-    if (level := dataset.holdout_level) and not any(getattr(scan, level.value) for scan in chosen.scans):
-        text = _("These specimens have no %(level)s on record, so none can be held out. Choose another unit.")
-        raise InputError(text % {"level": _(level.label)})
+    _check_level(dataset, chosen)
 
     first = chosen.scans[0]
     dataset.instrument_id, dataset.axis_id, dataset.signal = first.instrument, first.axis, first.signal
-    dataset.averaging = dataset.averaging or (
-        Averaging.NONE if dataset.target == Target.SPECIES else Averaging.SPECIMEN
-    )
+    dataset.averaging = dataset.averaging or (Averaging.NONE if dataset.task is Task.SPECIES else Averaging.SPECIMEN)
     manifest = Manifest(
         axis=dataset.axis.digest,
         signal=first.signal,
         splices_nm=Spectrum.objects.values_list("metadata", flat=True).get(pk=first.pk).get("splices_nm", []),
         rows=rows_of(dataset, chosen),
+        categories=chosen.categories,
+        target=dataset.category.key if dataset.category else "",
     )
     content = manifest.model_dump_json().encode()
     dataset.name = dataset.name or f"{dataset.target_name} · {dataset.instrument}"[:150]
@@ -74,6 +76,22 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
         if others_wrote:
             recheck(dataset)
     return dataset
+
+
+def _check_level(dataset: Dataset, chosen: Selection) -> None:
+    if (level := dataset.holdout_level) is None:
+        return
+    if dataset.category and level == dataset.category.key:
+        raise InputError(
+            _("%(name)s is what the model predicts, so it cannot be held out.") % {"name": dataset.category}
+        )
+    if isinstance(level, Level):
+        is_recorded = any(getattr(scan, level.value) for scan in chosen.scans)
+    else:
+        is_recorded = any(each.key == level for each in chosen.categories)
+    if not is_recorded:
+        text = _("These specimens have no %(level)s on record, so none can be held out. Choose another unit.")
+        raise InputError(text % {"level": dataset.holdout_name})
 
 
 def _last_event() -> int | None:
@@ -109,8 +127,9 @@ def changes(old: Dataset, new: Dataset) -> list[RowChange]:
         return {(row.state, place_in_state(dataset, row.face, row.spectra[0][0])): row for row in dataset.content.rows}
 
     before, after = keyed(old), keyed(new)
+    categories = [*old.content.categories, *new.content.categories]
     return [
-        RowChange(row.specimen, row.code, before.get(key), after.get(key))
+        RowChange(row.specimen, row.code, before.get(key), after.get(key), categories)
         for key, row in (before | after).items()
         if before.get(key) != after.get(key)
     ]

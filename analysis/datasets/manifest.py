@@ -3,13 +3,14 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import not_
 from typing import Literal, Self
 
 import numpy as np
 from django.utils.translation import gettext as _
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from analysis.recipes.samples import Level, Samples, picked_scans
+from analysis.recipes.samples import Category, Level, Samples, picked_scans
 from instruments.models import Axis, Spectrum
 from instruments.models.spectra import FLOAT64
 from lims.errors import InputError
@@ -32,6 +33,8 @@ class Row(BaseModel):
     results: list[int]
     value: float | str | None
     is_test: bool | None
+    # By the attribute's key. Like the manifest's own, they are left out where empty, so that older digests stand.
+    categories: dict[str, str] = Field(default_factory=dict, exclude_if=not_)
 
 
 class Manifest(BaseModel):
@@ -40,6 +43,9 @@ class Manifest(BaseModel):
     signal: str
     splices_nm: list[float]
     rows: list[Row]
+    # Those of which some row has a value, and the key of that which the rows' `value` is.
+    categories: list[Category] = Field(default_factory=list, exclude_if=not_)
+    target: str = Field("", exclude_if=not_)
 
     def thinned(self, at_most: int | None) -> Self:
         if at_most is None or len(self.rows) <= at_most:
@@ -80,6 +86,8 @@ class Manifest(BaseModel):
             marked_as_test=np.array(marks, dtype=bool) if any(mark is not None for mark in marks) else None,
             splices_nm=tuple(self.splices_nm),
             single_scans=singles,
+            categories={each: np.array([row.categories.get(each.key, "") for row in rows]) for each in self.categories},
+            target=next((each for each in self.categories if each.key == self.target), None),
         )
 
     def _units(self) -> dict[Level, np.ndarray]:

@@ -7,11 +7,11 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from analysis.recipes.samples import Level, Samples, Task
+from analysis.recipes.samples import BUILT_IN_LEVELS, Level, Samples, Task, level_or_key
 from instruments.models import Axis, Instrument, Spectrum
 from lims.core.models import ImportBatch, Project, ProjectRecord, RecordQuerySet, Role, StoredFile, User
 from lims.records.lookup import in_chunks
-from lims.records.models import Face, Log, Property, Result, Site, Species, Specimen, State, Tree
+from lims.records.models import Attribute, Face, Log, Property, Result, Site, Species, Specimen, State, Tree
 
 if TYPE_CHECKING:
     from .manifest import Manifest
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Target(models.TextChoices):
     PROPERTY = "property", _("A measured property")
     SPECIES = "species", _("Species")
+    CATEGORY = "category", _("A category of the lab's own")
     NONE = "none", _("Nothing: spectra only, such as transfer standards")
 
 
@@ -55,6 +56,7 @@ class Dataset(ProjectRecord):
     description = models.TextField(_("description"), blank=True)
     target = models.CharField(_("what to predict"), max_length=10, choices=Target, default=Target.PROPERTY)
     measured = models.ForeignKey(Property, models.PROTECT, null=True, blank=True, verbose_name=_("property"))
+    category = models.ForeignKey(Attribute, models.PROTECT, null=True, blank=True, verbose_name=_("category"))
     at_12 = models.BooleanField(_("use values corrected to 12 % moisture"), default=False)
     instrument = models.ForeignKey(Instrument, models.PROTECT, blank=True, verbose_name=_("instrument"))
     axis = models.ForeignKey(Axis, models.PROTECT, blank=True, related_name="+", verbose_name=_("grid"))
@@ -65,17 +67,17 @@ class Dataset(ProjectRecord):
         max_length=10,
         choices=Averaging,
         blank=True,
-        help_text=_("By default scans are averaged for a property, and kept for species."),
+        help_text=_("By default scans are averaged for a property, and kept for classes such as species."),
     )
     import_batch = models.ForeignKey(
         ImportBatch, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("only spectra of import")
     )
+    # A built-in level, or the key of a category.
     group_level = models.CharField(
         _("hold out whole"),
-        max_length=10,
+        max_length=60,
         blank=True,
-        choices=[("site", _("Sites")), ("tree", _("Trees")), ("log", _("Logs")), ("specimen", _("Specimens"))],
-        help_text=_("By default the largest unit of which there are at least ten."),
+        help_text=_("By default clones if there are five, or else the largest unit of which there are at least ten."),
     )
     species = models.ManyToManyField(Species, blank=True, related_name="+", verbose_name=_("only these species"))
     sources = models.ManyToManyField(Project, blank=True, related_name="+", verbose_name=_("draw on projects"))
@@ -99,6 +101,7 @@ class Dataset(ProjectRecord):
     CRITERIA = (
         "target",
         "measured",
+        "category",
         "at_12",
         "instrument",
         "axis",
@@ -132,14 +135,24 @@ class Dataset(ProjectRecord):
 
     @property
     def task(self) -> Task | None:
-        return {Target.PROPERTY.value: Task.REGRESSION, Target.SPECIES.value: Task.SPECIES}.get(self.target)
+        if self.target == Target.NONE:
+            return None
+        return Task.REGRESSION if self.target == Target.PROPERTY else Task.SPECIES
 
     @property
-    def holdout_level(self) -> Level | None:
-        return Level(self.group_level) if self.group_level else None
+    def holdout_level(self) -> Level | str | None:
+        return level_or_key(self.group_level) if self.group_level else None
+
+    @property
+    def holdout_name(self) -> str:
+        if self.group_level in BUILT_IN_LEVELS:
+            return gettext(Level(self.group_level).label)
+        return str(Attribute.objects.filter(key=self.group_level).first() or self.group_level)
 
     @property
     def target_name(self) -> str:
+        if self.category:
+            return str(self.category)
         if self.measured is None:
             return gettext("Species") if self.target == Target.SPECIES else gettext("Spectra")
         return (

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from analysis.recipes.samples import Category
 from instruments.models import Spectrum
 from lims.records.lookup import in_chunks
 
@@ -23,6 +24,8 @@ class RowChange:
     code: str
     before: Row | None
     after: Row | None
+    # Those of both sides.
+    categories: Sequence[Category]
 
     @property
     def aspects(self) -> list[str]:
@@ -41,19 +44,39 @@ class RowChange:
             "face": _("Face"),
             "spectra": _("Scans"),
             "results": reference,
-            "value": _("Species") if isinstance(self.before.value, str) else reference,
+            # A class is also the row's species or one of its categories.
+            "value": "" if isinstance(self.before.value, str) else reference,
+            "categories": "",
             "is_test": _("Mark as test row"),
         }
-        return list(dict.fromkeys(words[name] for name, held in self.before if held != getattr(self.after, name)))
+        found = [words[name] for name, held in self.before if held != getattr(self.after, name)]
+        keys = {key for key, _value in self.before.categories.items() ^ self.after.categories.items()}
+        names = {each.key: str(each) for each in self.categories if each.key in keys}
+        return list(dict.fromkeys([*filter(None, found), *names.values()]))
+
+
+def _compared(frozen: Sequence[Category], now: Sequence[Category]) -> set[str]:
+    """A category of which the dataset knew nothing changes no figure, unless it shows rows to be relatives.
+
+    One that has come to join relatives, or ceased to, holds out otherwise: without it, its rows differ.
+    """
+    joined = {each.key: each.joins_relatives for each in frozen}
+    return {each.key for each in now if each.joins_relatives == joined.get(each.key, True)}
 
 
 def _frozen_again(dataset: Dataset, rows: Sequence[Row]) -> tuple[list[RowChange], Selection]:
     """Of these rows, those that would differ."""
     chosen = select_again(dataset, [scan for row in rows for scan, _digest in row.spectra])
+    frozen, current = dataset.content.categories, chosen.categories
+    counted = _compared(frozen, current)
     row_of = {scan: row for row in rows_of(dataset, chosen) for scan, _digest in row.spectra}
+    for row in row_of.values():
+        row.categories = {key: value for key, value in row.categories.items() if key in counted}
     now = (next((row_of[scan] for scan, _digest in row.spectra if scan in row_of), None) for row in rows)
     pairs = zip(rows, now, strict=True)
-    return [RowChange(old.specimen, old.code, old, new) for old, new in pairs if old != new], chosen
+    return [
+        RowChange(old.specimen, old.code, old, new, [*frozen, *current]) for old, new in pairs if old != new
+    ], chosen
 
 
 def changed_specimens(dataset: Dataset) -> set[int]:

@@ -3,15 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from analysis.recipes.samples import Category, Task
 from instruments.models import Axis, Instrument, Spectrum
 from lims.core.models import Project, User
-from lims.records.models import Result, Species, site_of
+from lims.records.attributes import values_of
+from lims.records.models import Attribute, Kind, Result, Species, site_of
 
 from .manifest import Row
 from .models import Averaging, Dataset, Target
@@ -73,6 +76,25 @@ class Selection:
             self.left_out.append((reason_otherwise, len(self.scans) - len(kept)))
         self.scans = kept
 
+    @cached_property
+    def _attributes(self) -> dict[int, dict[str, Any]]:
+        return values_of({scan.specimen for scan in self.scans})
+
+    @cached_property
+    def _defined_categories(self) -> list[Category]:
+        defined = Attribute.objects.filter(kind=Kind.CATEGORY)
+        return [Category(each.key, each.name, each.chinese_name, each.joins_relatives) for each in defined]
+
+    def categories_of(self, scan: Scan) -> dict[str, str]:
+        held = self._attributes.get(scan.specimen, {})
+        return {each.key: held[each.key] for each in self._defined_categories if each.key in held}
+
+    @property
+    def categories(self) -> list[Category]:
+        """Those of which some scan has a value."""
+        keys = {key for scan in self.scans for key in self._attributes.get(scan.specimen, ())}
+        return [each for each in self._defined_categories if each.key in keys]
+
     @property
     def counts(self) -> dict[str, int]:
         return {unit: len({getattr(scan, unit) for scan in self.scans} - {None}) for unit in ("specimen", "tree")}
@@ -133,6 +155,9 @@ def _filtered(wish: Dataset, spectra: QuerySet[Spectrum], results: QuerySet, spe
     chosen.keep(lambda scan: not scan.exclusion_reason, _("The scan was excluded"))
     if wish.target == Target.SPECIES:
         chosen.keep(lambda scan: scan.species, _("The specimen has no species"))
+    elif wish.target == Target.CATEGORY and (category := wish.category):
+        reason = _("The specimen has no value of %(name)s") % {"name": category}
+        chosen.keep(lambda scan: category.key in chosen.categories_of(scan), reason)
     elif wish.target == Target.PROPERTY:
         _pair_with_results(chosen, wish, results.filter(property=wish.measured_id).order_by("pk"))
     return chosen
@@ -169,14 +194,17 @@ def rows_of(dataset: Dataset, chosen: Selection) -> list[Row]:
         first, faces = scans[0], {scan.face or "" for scan in scans}
         reference, species = chosen.references.get(first.state), names.get(first.species or 0, "")
         marks = [scan.is_test for scan in scans if scan.is_test is not None]
+        categories = chosen.categories_of(first)
+        named = categories[dataset.category.key] if dataset.category else species
         return Row(
             **{name: getattr(first, name) for name in ("specimen", "code", "state", "site", "tree", "log")},
             species=species,
             face=faces.pop() if len(faces) == 1 else "",
             spectra=[(scan.pk, scan.digest) for scan in scans],
             results=reference.results if reference else [],
-            value=species if dataset.target == Target.SPECIES else reference and reference.value,
+            value=named if dataset.task is Task.SPECIES else reference and reference.value,
             is_test=any(marks) if marks else None,
+            categories=categories,
         )
 
     return [row(scans) for scans in groups.values()]

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import TemplateView
 
@@ -31,7 +32,7 @@ class DatasetFilterSet(RecordFilterSet):
 
     class Meta:
         model = Dataset
-        fields = ["project", "measured", "instrument", "target", "previous"]
+        fields = ["project", "measured", "instrument", "target", "category", "previous"]
 
 
 class DatasetTable(RecordTable):
@@ -47,7 +48,7 @@ class DatasetTable(RecordTable):
 
 
 class DatasetList(RecordList):
-    queryset = Dataset.objects.with_outdated().select_related("project", "instrument", "measured")
+    queryset = Dataset.objects.with_outdated().select_related("project", "instrument", "measured", "category")
     table_class = DatasetTable
     filterset_class = DatasetFilterSet
     empty_text = _("A dataset fixes the spectra and results that a model learns from. Import spectra, then add one.")
@@ -61,7 +62,6 @@ class DatasetDetail(RecordDetail):
         "axis",
         "averaging",
         "face",
-        "group_level",
         "previous",
         "created_by",
         "created_at",
@@ -85,6 +85,7 @@ class DatasetDetail(RecordDetail):
         return [
             (str(_("Predicts")), dataset.target_title),
             (str(_("Signal")), Signal(dataset.signal).label),
+            *([(str(_("Hold-out level")), capfirst(dataset.holdout_name))] if dataset.group_level else []),
             *super().get_facts(),
             (str(_("Digest")), format_html('<span class="digest">{}</span>', dataset.digest)),
         ]
@@ -115,9 +116,14 @@ class DatasetFigures(SignedIn, TemplateView):
 
         dataset = self.record
         dataset.require_open_to(self.user)
+        colourings = figures.colourings(dataset)
+        colouring = next((each for each in colourings if each.key == self.request.GET.get("colour")), None)
         return {
+            "dataset": dataset,
+            "colourings": colourings,
+            "colouring": colouring,
             "distribution": dataset.task and figures.distribution(dataset),
-            "scores": figures.principal_components(dataset),
+            "scores": figures.principal_components(dataset, colouring),
         }
 
 

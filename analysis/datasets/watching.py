@@ -11,7 +11,7 @@ from lims.core.backup import needs_migrating
 from lims.core.history import acting
 from lims.core.models import Action, ImportBatch, User
 from lims.records.lookup import in_chunks
-from lims.records.models import Result, ScanPoint, Species, Specimen, State, Tree
+from lims.records.models import Attribute, Log, Result, ScanPoint, Site, Species, Specimen, State, Tree
 
 from .models import Dataset, DatasetSpectrum
 
@@ -21,7 +21,9 @@ READ: dict[type[models.Model], str] = {
     ScanPoint: "scan_point",
     State: "state",
     Specimen: "state__specimen",
+    Log: "state__specimen__log",
     Tree: "state__specimen__tree",
+    Site: "state__specimen__tree__site",
     Species: "state__specimen__species",
     ImportBatch: "state__results__import_batch",
 }
@@ -36,6 +38,8 @@ def follow(written: Sequence[tuple[Any, Action]]) -> None:
             touched[READ[State], record.property_id].add(record.state_id)
         elif action == Action.CHANGED and type(record) in READ:
             touched[READ[type(record)], None].add(record.pk)
+            if isinstance(record, Site):
+                touched["state__specimen__own_site", None].add(record.pk)
     scans: dict[int, set[int]] = defaultdict(set)
     for (path, measured), keys in touched.items():
         links = DatasetSpectrum.objects.filter(**{"dataset__measured": measured} if measured else {})
@@ -43,7 +47,11 @@ def follow(written: Sequence[tuple[Any, Action]]) -> None:
             held = links.filter(**{f"spectrum__{path}__in": some})
             for dataset, scan in held.values_list("dataset", "spectrum"):
                 scans[dataset].add(scan)
-    for dataset, suspect in scans.items():
+    suspects: dict[int, set[int] | None] = dict(scans)
+    if any(isinstance(record, Attribute) and action == Action.CHANGED for record, action in written):
+        # It may have become a category, or one of relatives, for any specimen.
+        suspects = dict.fromkeys(Dataset.objects.values_list("pk", flat=True))
+    for dataset, suspect in suspects.items():
         from .outdating import recheck
 
         recheck(Dataset.objects.get(pk=dataset), suspect)

@@ -26,7 +26,7 @@ def check_recipe(recipe: Recipe, task: Task | None, *, is_transfer: bool) -> Non
             raise InputError(_("%(step)s needs reference values, and this dataset has none.") % facts)
         if task is Task.SPECIES and task not in step.tasks:
             raise InputError(
-                _("%(step)s is for a measured property, but this dataset holds species. Try “auto” or “plsda”.") % facts
+                _("%(step)s is for a measured property, but this dataset holds classes. Try “auto” or “plsda”.") % facts
             )
         if task is Task.REGRESSION and task not in step.tasks:
             raise InputError(

@@ -33,6 +33,8 @@ def facts(held: HoldOut, journal: Journal, fit: Fit) -> dict[str, Any]:
     return {
         "task": samples.task,
         "holdout_level": level,
+        "holdout_category": samples.grouped_by if Level.GROUP in (level, held.test_level) else None,
+        "target_category": samples.target,
         "n_calibration": len(samples),
         "n_test": 0 if held.test is None else len(held.test),
         "calibration_units": count_units(samples, level),
@@ -106,7 +108,7 @@ def limits_reached(recipe: Recipe, journal: Journal) -> list[Note]:
     if (
         not isinstance(model, Latent)
         or model.n_components
-        or journal.steps[-1].findings[COMPONENTS] < model.max_components
+        or (journal.steps[-1].findings[COMPONENTS] or 0) < model.max_components
     ):
         return []
     text = gettext_noop(
@@ -141,11 +143,10 @@ def cautions(recipe: Recipe, held: HoldOut, scores: Evaluation) -> list[Note]:
             count=units,
         )
     if lone := lone_species(samples, level):
-        note(
-            gettext_noop("Species with a single unit cannot be recognised when it is held out: %(species)s."),
-            is_about_data=True,
-            species=", ".join(lone),
-        )
+        text = gettext_noop("Species with a single unit cannot be recognised when it is held out: %(species)s.")
+        if samples.target:
+            text = gettext_noop("Classes with a single unit cannot be recognised when it is held out: %(species)s.")
+        note(text, is_about_data=True, species=", ".join(lone))
     if training.standards is not None:
         if not recipe.transfer and not isinstance(recipe.model, Auto | GFKSVR):
             note(gettext_noop("The recipe has no transfer step, so the second instrument's spectra are not corrected."))

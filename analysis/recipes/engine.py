@@ -17,6 +17,7 @@ from analysis.recipes.by_scans import Answers, held_out_answers
 from analysis.recipes.caching import clock
 from analysis.recipes.checks import check_recipe, faults_in
 from analysis.recipes.conforming import conform
+from analysis.recipes.grouping import notes_on_kin, with_groups
 from analysis.recipes.holdout import (
     Fold,
     HoldOut,
@@ -83,13 +84,15 @@ def run_recipe(recipe: Recipe, roles: Roles, seed: int = 0, depth: Depth = Depth
 def held_out(recipe: Recipe, roles: Roles, seed: int) -> HoldOut:
     """The training and test sets of a run, with the units that are not independent joined."""
     keeps_marks = recipe.split is not None and recipe.split.keeps_marks
-    roles, notes = join_units(_checked(roles), recipe.repeats, keeps_marks=keeps_marks)
+    roles, notes = join_units(
+        with_groups(_checked(roles), recipe.holdout_level), recipe.repeats, keeps_marks=keeps_marks
+    )
     try:
         held = hold_out(recipe, roles, pair_standards(roles), seed)
     except InputError as error:
         # The counts in the message would otherwise be a riddle.
         raise InputError(paragraph([str(error), *map(str, notes)])) from error
-    return replace(held, notes=notes + held.notes)
+    return replace(held, notes=[*notes, *held.notes, *notes_on_kin(held.training.samples, held.training.level)])
 
 
 def _checked(roles: Roles) -> Roles:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analysis.chemometrics.folds import fold_of_row
+from analysis.recipes.grouping import GROUPS_FOR_A_LEVEL, is_split
 from analysis.recipes.recipe import Recipe
 from analysis.recipes.report import Note
 from analysis.recipes.samples import Level, Roles, Samples, Task
@@ -145,15 +146,21 @@ def hold_out(recipe: Recipe, roles: Roles, standards: Standards | None, seed: in
 
 def _level(recipe: Recipe, roles: Roles, standards: Standards | None) -> Level:
     calibration = roles.calibration
-    if recipe.holdout_level:
+    if isinstance(recipe.holdout_level, Level):
         if recipe.holdout_level not in calibration.units:
             raise InputError(
                 _("The hold-out level is “%(level)s”, which this dataset does not record. Choose a lower level.")
                 % {"level": _(recipe.holdout_level.label)}
             )
         return recipe.holdout_level
-    for level in Level:
-        if level not in calibration.units:
+    if recipe.holdout_level:
+        return Level.GROUP
+    levels, units = list(Level), calibration.units
+    if {Level.SITE, Level.GROUP} <= units.keys() and is_split(units[Level.GROUP], units[Level.SITE]):
+        # A clone that was planted on several sites would vouch for itself.
+        levels = [Level.GROUP, *(level for level in Level if level is not Level.GROUP)]
+    for level in levels:
+        if level not in units:
             continue
         training = Training(calibration, level, standards)
         if roles.validation is not None:
@@ -165,7 +172,7 @@ def _level(recipe: Recipe, roles: Roles, standards: Standards | None) -> Level:
 
 def _can_hold_out(training: Training) -> bool:
     samples, level = training.samples, training.level
-    if count_units(samples, level) < UNITS_FOR_A_LEVEL:
+    if count_units(samples, level) < (GROUPS_FOR_A_LEVEL if level is Level.GROUP else UNITS_FOR_A_LEVEL):
         return False
     if training.standards is not None and count_units(training.standards.master, level) < LEAST_STANDARDS:
         return False
@@ -204,7 +211,7 @@ def _split(recipe: Recipe, everything: Training, seed: int) -> HoldOut:
         )
         notes += [_note(text)] * isinstance(split, DefaultSplit)
     if count_units(candidates, level) < 2:
-        raise _too_few_units(level)
+        raise _too_few_units(candidates, level)
     is_test = split.test_rows(candidates, candidates.units_at(level), seed)
     return _drawn(recipe, split, everything, candidates.take(is_test), notes)
 
@@ -218,6 +225,8 @@ def _drawn(recipe: Recipe, split: Split, everything: Training, test: Samples, no
         return HoldOut(everything, None, [*notes, _note(text)])
     if test.task is Task.SPECIES and len(untested := np.setdiff1d(np.asarray(training.samples.y), np.asarray(test.y))):
         text = gettext_noop("These species have too few units to spare one for the test set: %(species)s.")
+        if test.target:
+            text = gettext_noop("These classes have too few units to spare one for the test set: %(species)s.")
         notes = [*notes, _note(text, species=", ".join(map(str, untested)))]
     return HoldOut(training, test, notes, "random" if is_default else split.method, everything)
 
@@ -293,7 +302,7 @@ def _check_enough_left(recipe: Recipe, training: Training) -> None:
             % {"count": specimens}
         )
     if count_units(training.samples, training.level) < 2:
-        raise _too_few_units(training.level)
+        raise _too_few_units(training.samples, training.level)
     if training.standards is not None and count_units(training.standards.master, Level.SPECIMEN) < LEAST_STANDARDS:
         raise InputError(
             _(
@@ -304,8 +313,8 @@ def _check_enough_left(recipe: Recipe, training: Training) -> None:
         )
 
 
-def _too_few_units(level: Level) -> InputError:
+def _too_few_units(samples: Samples, level: Level) -> InputError:
     return InputError(
         _("There are too few units at the level “%(level)s” to hold some out. Choose a lower level or add data.")
-        % {"level": _(level.label)}
+        % {"level": level.name_with(samples.grouped_by)}
     )

@@ -121,18 +121,23 @@ def _joined(units: np.ndarray, links: Sequence[Links]) -> np.ndarray:
     return names[_first_rows(component)[component]][code]
 
 
+def merged(units: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """`units`, joined so that rows with one label in `whole` have one unit."""
+    return _joined(units, [_to_the_first(units, whole)])
+
+
 def _with_units(given: dict[str, Samples], same_specimen: np.ndarray) -> dict[str, Samples]:
     """`same_specimen` runs over the rows of all roles. Joined specimens join their logs, trees and sites."""
-    of_role = dict(zip(given, _by_set(same_specimen, list(given.values())), strict=True))
+    of_role = dict(zip(given, by_set(same_specimen, list(given.values())), strict=True))
     units: dict[str, dict[Level, np.ndarray]] = {role: {} for role in given}
     for level in Level:
         if having := {role: samples for role, samples in given.items() if level in samples.units}:
             recorded = np.concatenate([samples.units[level] for samples in having.values()])
-            links = _to_the_first(recorded, np.concatenate([of_role[role] for role in having]))
-            for role, joined in zip(having, _by_set(_joined(recorded, [links]), list(having.values())), strict=True):
+            whole = merged(recorded, np.concatenate([of_role[role] for role in having]))
+            for role, joined in zip(having, by_set(whole, list(having.values())), strict=True):
                 units[role][level] = joined
     return {role: replace(each, units=units[role], recorded_specimens=each.specimens) for role, each in given.items()}
 
 
-def _by_set(values: np.ndarray, sets: Sequence[Samples]) -> list[np.ndarray]:
+def by_set(values: np.ndarray, sets: Sequence[Samples]) -> list[np.ndarray]:
     return np.split(values, np.cumsum([len(samples) for samples in sets])[:-1])

@@ -104,7 +104,9 @@ class FittedModel(Plain, kind="model"):
         else:
             columns = self._species(self.answer, X, group, counts)
             columns["in_domain"] = ~doubts[Reason.UNLIKE_SPECTRUM]
-            doubts[Reason.UNKNOWN_SPECIES] = ~columns["known"]
+            doubts[Reason.UNKNOWN_CLASS if self.about.get("category_key") else Reason.UNKNOWN_SPECIES] = ~columns[
+                "known"
+            ]
             columns["known"] &= columns["in_domain"]
         reasons = [tuple(compress(doubts, row)) for row in np.column_stack(list(doubts.values())).tolist()]
         return columns | {

@@ -16,6 +16,7 @@ class Reason(StrEnum):
     BELOW_RANGE = "below_range"
     ABOVE_RANGE = "above_range"
     UNKNOWN_SPECIES = "unknown_species"
+    UNKNOWN_CLASS = "unknown_class"
     # From what is recorded of the specimen, and not from its spectrum.
     OTHER_SPECIES = "other_species"
     OTHER_FACE = "other_face"
@@ -31,6 +32,7 @@ _LABELS = {
     Reason.BELOW_RANGE: gettext_noop("Below the calibration's range"),
     Reason.ABOVE_RANGE: gettext_noop("Above the calibration's range"),
     Reason.UNKNOWN_SPECIES: gettext_noop("None of the known species"),
+    Reason.UNKNOWN_CLASS: gettext_noop("None of the known classes"),
     Reason.OTHER_SPECIES: gettext_noop("Recorded as a species that the calibration lacks"),
     Reason.OTHER_FACE: gettext_noop("Scanned on a face that the calibration lacks"),
     Reason.OTHER_MOISTURE: gettext_noop("Wetter or drier than the calibration"),

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from analysis.recipes import catalogue
-from analysis.recipes.samples import Level, Repeats
+from analysis.recipes.samples import BUILT_IN_LEVELS, Repeats, level_or_key
 from analysis.recipes.steps.base import Step, setting
 from analysis.recipes.steps.models import Auto
 from analysis.recipes.steps.selection import PCA
@@ -42,11 +42,16 @@ BEFORE_THE_SETTING: dict[str, dict[str, Any]] = {
     "svr": {"search_rows": 1000, "scale": True},
     "uve": {"max_runs": 500},
 }
+# A `Level`, or the key of a category.
+HoldOutBy = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$"), AfterValidator(level_or_key)]
 
 
 def holdout_setting(*, expert: bool = False) -> Any:
-    help = gettext_noop("The unit that is never split. Empty takes the highest level with at least ten units.")
-    options = {level.value: level.label for level in Level}
+    help = gettext_noop(
+        "The unit that is never split: a level or a category. Empty takes clones if there are five, or else the "
+        "highest level with at least ten units."
+    )
+    options = {level.value: level.label for level in BUILT_IN_LEVELS}
     return setting(None, gettext_noop("Hold-out level"), help, expert=expert, options=options)
 
 
@@ -70,7 +75,7 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    holdout_level: Level | None = holdout_setting()
+    holdout_level: HoldOutBy | None = holdout_setting()
     fit_on_all: bool = setting(
         True,
         gettext_noop("Fit the final model on all rows"),

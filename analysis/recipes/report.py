@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from analysis.recipes.samples import Level, Task
+from analysis.recipes.samples import Category, Level, Task
 from lims.i18n import gettext as _
 from lims.i18n import gettext_noop
 
@@ -224,6 +224,9 @@ class TransferReport(Data):
 class Report(Data):
     task: Task | None
     holdout_level: Level
+    # What the groups are of, where those are held out; and what is predicted, where that is a category.
+    holdout_category: Category | None = None
+    target_category: Category | None = None
     n_calibration: int
     n_test: int
     calibration_units: int
@@ -260,6 +263,16 @@ class Report(Data):
     outliers: list[Outlier] = []
     notes: list[Note] = []
 
+    @property
+    def held_out_by(self) -> Level | str:
+        """As a recipe names it."""
+        is_group = self.holdout_level is Level.GROUP
+        return self.holdout_category.key if self.holdout_category and is_group else self.holdout_level
+
+    @property
+    def level_name(self) -> str:
+        return self.holdout_level.name_with(self.holdout_category)
+
     def anonymous(self) -> "Report":
         """Without what concerns single specimens: their values, their ids and their spectra."""
         content = self.model_dump(exclude={"points", "outliers", "test_specimens"})
@@ -275,8 +288,8 @@ class Report(Data):
         scores = self.scores
         held_out = scores.test or scores.cross_validation
         return {
-            "task": self.task and self.task.value,
-            "holdout_level": self.holdout_level.value,
+            "task": "category" if self.target_category else self.task and self.task.value,
+            "holdout_level": str(self.held_out_by),
             "n_calibration": self.n_calibration,
             "n_test": self.n_test,
             "n_fitted": self.n_fitted or self.n_calibration,

@@ -1,13 +1,13 @@
 """The rows that a recipe works on, free of the database."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
 import numpy as np
 
-from lims.i18n import gettext_noop
+from lims.i18n import gettext, gettext_noop, in_readers_language
 
 MOST_SINGLE_SCANS = 4
 
@@ -16,6 +16,8 @@ class Level(StrEnum):
     """A unit that can be held out whole, largest first."""
 
     SITE = "site"
+    # The rows that share a value of a category, such as a clone. Groups may cross sites.
+    GROUP = "category"
     TREE = "tree"
     LOG = "log"
     SPECIMEN = "specimen"
@@ -23,8 +25,11 @@ class Level(StrEnum):
     @property
     def label(self) -> str:
         """Untranslated."""
-        labels = (gettext_noop("site"), gettext_noop("tree"), gettext_noop("log"), gettext_noop("specimen"))
-        return labels[list(Level).index(self)]
+        return _LABELS[list(Level).index(self)]
+
+    def name_with(self, category: "Category | None") -> str:
+        """For the reader. `category` is what the groups are of."""
+        return str(category) if category and self is Level.GROUP else gettext(self.label)
 
     @property
     def and_smaller(self) -> list["Level"]:
@@ -32,8 +37,33 @@ class Level(StrEnum):
         return levels[levels.index(self) :]
 
 
+_LABELS = (
+    *(gettext_noop("site"), gettext_noop("group"), gettext_noop("tree")),
+    *(gettext_noop("log"), gettext_noop("specimen")),
+)
+BUILT_IN_LEVELS = tuple(level for level in Level if level is not Level.GROUP)
+
+
+def level_or_key(name: str) -> Level | str:
+    """What to hold out by: a built-in level, or else the key of a category."""
+    return Level(name) if name in BUILT_IN_LEVELS else name
+
+
+@dataclass(frozen=True)
+class Category:
+    """One of the lab's own attributes whose values are classes, as it was when the data were frozen."""
+
+    key: str
+    name: str
+    chinese_name: str = ""
+    joins_relatives: bool = False
+
+    def __str__(self) -> str:
+        return in_readers_language(self.name, self.chinese_name)
+
+
 class Task(StrEnum):
-    """What the reference values are."""
+    """What the reference values are. The classes of a category are learnt just as species are."""
 
     REGRESSION = "regression"
     SPECIES = "species"
@@ -70,6 +100,11 @@ class Samples:
     recorded_specimens: np.ndarray | None = None
     # Where rows are averages: a few of the scans behind each, as (row, scan, point). They show how single scans fare.
     single_scans: np.ndarray | None = None
+    # Each row's value, empty where it has none.
+    categories: Mapping[Category, np.ndarray] = field(default_factory=dict)
+    # The category whose classes `y` holds in place of species, and that whose groups are the units of GROUP.
+    target: Category | None = None
+    grouped_by: Category | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -97,6 +132,10 @@ class Samples:
         """The units of `level`, or of the next smaller level that is recorded."""
         return next(self.units[smaller] for smaller in level.and_smaller if smaller in self.units)
 
+    def values_of(self, key: str) -> np.ndarray:
+        held = (values for category, values in self.categories.items() if category.key == key)
+        return next(held, np.full(len(self), ""))
+
     def take(self, rows: np.ndarray) -> "Samples":
         return replace(
             self,
@@ -104,6 +143,7 @@ class Samples:
             y=None if self.y is None else self.y[rows],
             states=self.states[rows],
             units={level: units[rows] for level, units in self.units.items()},
+            categories={category: values[rows] for category, values in self.categories.items()},
             scans=self.scans[rows],
             marked_as_test=None if self.marked_as_test is None else self.marked_as_test[rows],
             recorded_specimens=None if self.recorded_specimens is None else self.recorded_specimens[rows],
@@ -127,7 +167,8 @@ def joined(sets: Sequence[Samples]) -> Samples:
     held = [name for name in arrays if getattr(sets[0], name) is not None]
     columns: dict[str, Any] = {name: np.concatenate([getattr(each, name) for each in sets]) for name in held}
     units = {level: np.concatenate([each.units[level] for each in sets]) for level in sets[0].units}
-    return replace(sets[0], units=units, **columns)
+    categories = {held: np.concatenate([each.categories[held] for each in sets]) for held in sets[0].categories}
+    return replace(sets[0], units=units, categories=categories, **columns)
 
 
 def picked_scans(counts: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ class Card(BaseModel):
     target: str = Field(max_length=200)
     unit: str = Field(max_length=30)
     property_key: str
+    # Where the classes are those of a category, and not species.
+    category_key: str = ""
     at_12: bool
     simulated: bool
 
@@ -41,8 +43,9 @@ def without_specimens(report: Report) -> Report:
         return spectra.model_copy(update={"examples": []})
 
     counts = ("n_calibration", "n_test", "n_fitted", "calibration_units", "test_units", "n_folds", "n_bands")
-    split = ("holdout_level", "test_level", "split")
-    kept = ("task", *split, *counts, "scores", "by_scans", "leave_one_tree_out", "selected_nm", "importance", "notes")
+    split = ("holdout_level", "holdout_category", "test_level", "split")
+    about = ("task", "target_category")
+    kept = (*about, *split, *counts, "scores", "by_scans", "leave_one_tree_out", "selected_nm", "importance", "notes")
     return Report(
         **{name: getattr(report, name) for name in kept},
         raw_spectra=mean_only(report.transfer.slave_raw if report.transfer else report.raw_spectra),

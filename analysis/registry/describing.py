@@ -27,6 +27,7 @@ def scope(version: ModelVersion) -> Facts:
     return [
         (_("Predicts"), f"{version.target_name} ({card.unit})" if card.unit else version.target_name),
         *([(_("Range of the calibration"), _span(card.value_range, card.unit))] if card.value_range else []),
+        *([(_("Classes"), listed(version.fitted().classes))] if version.is_of_category else []),
         (_("Species"), listed(card.species) or unknown),
         (_("Faces"), listed(faces.get(face, face) for face in card.faces) or unknown),
         (_("Moisture"), _span(card.moisture_pct, "%") or unknown),

@@ -10,7 +10,14 @@ from .models import Prediction, PredictionBatch
 def predictions_xlsx(user: User, batch: PredictionBatch) -> bytes:
     version = batch.version
     unit = f" ({version.unit})" if version.unit else ""
-    if version.is_species:
+    if version.is_of_category:
+        columns = {
+            "species": _("Predicted class"),
+            "probability": _("Probability"),
+            "possible": _("Possible classes, 95 %"),
+            "known": _("Of a known class"),
+        }
+    elif version.is_species:
         columns = {
             "species": _("Predicted species"),
             "probability": _("Probability"),

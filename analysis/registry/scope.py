@@ -63,7 +63,7 @@ def recorded_doubts(
         for pk in Specimen.objects.filter(pk__in=chunk, species__in=others).values_list("pk", flat=True)
     }
     # A file's word for the species may be the very thing that a species model is asked to check.
-    is_stated = not version.is_species and any(label.species for label in labels)
+    is_stated = (version.is_of_category or not version.is_species) and any(label.species for label in labels)
     names = others.values_list("name", "chinese_name") if is_stated else ()
     strange_names = {name.casefold() for both in names for name in both if name}
     too_wet_or_dry = _at_other_moisture(version, {each.state for each in known if each.state})

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.recipes.judging import cautions_about_test
-from analysis.recipes.samples import Task
+from analysis.recipes.samples import Category, Task
 from analysis.studies.reports.blocks import Block, Cell, Figure, Link, Notice, Section, Table, Text, percent
 from analysis.studies.reports.run import report_map, statistics_tables
 from analysis.studies.reports.scores import scored_blocks
@@ -30,6 +30,10 @@ class CardSubject(Subject):
     @property
     def is_species(self) -> bool:
         return self.card.task is Task.SPECIES
+
+    @property
+    def category(self) -> Category | None:
+        return self.card.report.target_category
 
     @property
     def unit(self) -> str:

@@ -33,10 +33,12 @@ class Overlap(BaseModel):
     with_identical_spectra: list[int]
     # Others whose spectra seem to be further scans of a specimen that it learnt from.
     with_repeated_scans: list[int] = []
+    # Where the model was tested on new groups of a category, such as clones: the values that both have.
+    groups: list[str] = []
 
     @property
     def is_empty(self) -> bool:
-        return not (self.specimens or self.trees or self.with_identical_spectra or self.with_repeated_scans)
+        return not any(shared for _kind, shared in self)
 
 
 class Findings(BaseModel):
@@ -63,7 +65,10 @@ def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
     rows, digests = dataset.content.rows, {digest for row in learnt for _id, digest in row.spectra}
     shared = {row.specimen for row in rows} & {row.specimen for row in learnt}
     identical = {row.specimen for row in rows if any(scan[1] in digests for scan in row.spectra)}
+    key = category.key if (category := version.card.report.holdout_category) else ""
+    groups, learnt_groups = ({row.categories.get(key, "") for row in each} - {""} for each in (rows, learnt))
     return Overlap(
+        groups=sorted(groups & learnt_groups),
         specimens=sorted(shared),
         trees=sorted({row.tree for row in rows if row.tree} & {row.tree for row in learnt}),
         with_identical_spectra=sorted(identical),
@@ -89,6 +94,7 @@ def _scanned_before(version: ModelVersion, learnt: list[Row], samples: Samples) 
 
 
 def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
+    from analysis.recipes.grouping import with_groups
     from analysis.recipes.holdout import count_units
     from analysis.recipes.joining import join_units
 
@@ -97,14 +103,18 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
     dataset.require_open_to(user)
     version = version_for(version, dataset.instrument)
     card = version.card
-    if (dataset.task, dataset.measured_id, dataset.at_12) != (card.task, version.measured_id, card.at_12):
+    held = (dataset.task, dataset.measured_id, dataset.category.key if dataset.category else "", dataset.at_12)
+    if held != (card.task, version.measured_id, card.category_key, card.at_12):
         facts = {"dataset": dataset, "found": dataset.target_title, "wanted": version.target_name}
         raise InputError(_("“%(dataset)s” holds %(found)s, but the model predicts %(wanted)s.") % facts)
     if dataset.n_specimens < FEWEST_SPECIMENS:
         raise InputError(_("A validation needs at least %(count)d specimens.") % {"count": FEWEST_SPECIMENS})
 
     # Copies and unnamed repeats must not pass for so many independent specimens.
-    samples = join_units(Roles(dataset.samples()), Repeats.FOUND)[0].calibration
+    roles, level = Roles(dataset.samples()), card.report.held_out_by
+    if any(each.key == level for each in roles.calibration.categories):
+        roles = with_groups(roles, level)
+    samples = join_units(roles, Repeats.FOUND)[0].calibration
     findings = _findings(version, version.fitted(), dataset, samples)
     scores, shared = findings.scores, findings.overlap
     figures = scores.model_dump(include={"n", "rmse", "bias", "r2", "accuracy"})

@@ -32,9 +32,10 @@ def register_run(run: Run, model: "FittedModel") -> ModelVersion:
     """Called inside the transaction that finishes the run."""
     dataset = run.calibration
     species = sorted(dataset.species.values_list("pk", flat=True))
+    target = (dataset.target, dataset.category_id) if dataset.category_id else dataset.target
     version = ModelVersion(
         project=run.project,
-        purpose=purpose_of(dataset.target, dataset.measured_id, dataset.at_12, dataset.face, species),
+        purpose=purpose_of(target, dataset.measured_id, dataset.at_12, dataset.face, species),
         run=run,
         instrument=(run.slave_standards or dataset).instrument,
         measured=dataset.measured,
@@ -45,7 +46,7 @@ def register_run(run: Run, model: "FittedModel") -> ModelVersion:
     if run.is_transfer:
         masters = on_its_data.filter(run__slave_standards=None)
         version.transferred_from = masters.filter(status=Status.APPROVED).first() or masters.first()
-    what = dataset.measured.key if dataset.measured else "species"
+    what = predicted.key if (predicted := dataset.measured or dataset.category) else "species"
     # An exported card may be read anywhere, so it is in English; the pages translate it.
     with translation.override("en"):
         card = _card(run, model, version)
@@ -96,6 +97,7 @@ def _card(run: Run, model: "FittedModel", version: ModelVersion) -> Card:
         target=dataset.target_name,
         unit=dataset.unit,
         property_key=dataset.measured.key if dataset.measured else "",
+        category_key=dataset.category.key if dataset.category else "",
         at_12=dataset.at_12,
         simulated=run.is_simulated,
         instrument=version.instrument.name,

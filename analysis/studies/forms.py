@@ -82,8 +82,8 @@ class StudyForm(ExperimentForm):
         unused = set() if template.paper_protocol else {"paper_protocol"}
         if template.task:
             choices = self.fields["calibration"].queryset  # type: ignore[attr-defined]
-            target = "species" if template.key == "species" else "property"
-            self.fields["calibration"].queryset = choices.filter(target=target)  # type: ignore[attr-defined]
+            targets = ["species", "category"] if template.key == "species" else ["property"]
+            self.fields["calibration"].queryset = choices.filter(target__in=targets)  # type: ignore[attr-defined]
         if template.is_transfer:
             self.fields["slave_standards"].required = True
         elif template.task:

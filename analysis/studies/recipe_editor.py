@@ -11,6 +11,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
+from analysis.datasets.forms import category_choices
 from analysis.recipes import catalogue
 from analysis.recipes.builtin import BUILT_IN, DEFAULT, Preset, name_of
 from analysis.recipes.catalogue import Parameter, Stage
@@ -30,6 +31,7 @@ def field_for(parameter: Parameter) -> forms.Field:
     }
     if parameter.options:
         choices = [(value, capfirst(_(label))) for value, label in parameter.options.items()]
+        choices += category_choices() if parameter.name == "holdout_level" else []
         empty = [("", _("Automatic"))] if parameter.may_be_empty else []
         return forms.TypedChoiceField(choices=[*empty, *choices], empty_value=None, **shared)
     if parameter.kind == "boolean":

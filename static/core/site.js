@@ -29,6 +29,16 @@ htmx.onLoad((root) => {
 
 document.addEventListener("change", ({ target }) => target.closest("form[data-submit-on-change]")?.requestSubmit());
 
+// A field with data-only-for="target=category" shows only while its form's `target` has that value.
+function showFieldsThatApply(root) {
+  for (const field of root.querySelectorAll("[data-only-for]")) {
+    const [name, value] = field.dataset.onlyFor.split("=");
+    field.closest(".mb-3").hidden = field.form.elements[name].value !== value;
+  }
+}
+htmx.onLoad(showFieldsThatApply);
+document.addEventListener("change", ({ target }) => target.form && showFieldsThatApply(target.form));
+
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
 });

@@ -45,7 +45,7 @@ def one(stage, method, **settings):
         (one("preprocessing", "savitzky_golay", window=10), "must be an odd number of points, not 10"),
         (one("preprocessing", "savitzky_golay", derivative=3), "degree must be at least the order"),
         (one("preprocessing", "crop", start_nm=1700, stop_nm=900), "Crop: The range must end above its start"),
-        ({"holdout_level": "forest"}, "must be one of site, tree, log, specimen"),
+        ({"holdout_level": "A forest"}, "must be one of site, tree, log, specimen"),
         ({"selection": [{"method": "pca"}, {"method": "spa"}]}, "must be the last selection step"),
         ({"transfer": [{"method": "swcss"}, {"method": "pds"}]}, "DS or PDS, then SWCSS"),
         (one("transfer", "pds") | {"model": None}, "A transfer needs a model"),

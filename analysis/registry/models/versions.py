@@ -142,7 +142,12 @@ class ModelVersion(ProjectRecord):
 
     @property
     def is_species(self) -> bool:
-        return self.figures["task"] == "species"
+        """Whether it names classes: species, or those of a category."""
+        return self.figures["task"] in ("species", "category")
+
+    @property
+    def is_of_category(self) -> bool:
+        return self.figures["task"] == "category"
 
     @property
     def datasets(self) -> dict[str, Dataset]:

@@ -70,11 +70,18 @@ class ValidationDetail(RecordDetail):
             ),
             (_("Specimens that seem to be further scans of the calibration's"), Specimen, overlap.with_repeated_scans),
         )
-        return [
+        shared = [
             (label, len(ids), model.objects.readable_by(self.user).filter(pk__in=ids[:MOST_NAMED]))
             for label, model, ids in kinds or ()
             if ids
         ]
+        if overlap and overlap.groups:
+            facts = {"category": self.record.version.card.report.holdout_category}
+            named = overlap.groups[:MOST_NAMED] if self.record.dataset.is_open_to(self.user) else []
+            shared.append(
+                (_("Groups of “%(category)s” that the model learnt from") % facts, len(overlap.groups), named)
+            )
+        return shared
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         from analysis.registry.sections import validation_sections

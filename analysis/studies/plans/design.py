@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 from analysis.recipes import catalogue
 from analysis.recipes.builtin import AS_MEASURED, BUILT_IN, built_in, name_of
 from analysis.recipes.recipe import (
+    HoldOutBy,
     Recipe,
     allowed_values,
     holdout_setting,
@@ -16,7 +17,7 @@ from analysis.recipes.recipe import (
     repeats_setting,
     standards_setting,
 )
-from analysis.recipes.samples import Level, Repeats, Task
+from analysis.recipes.samples import Repeats, Task
 from analysis.recipes.steps.base import Step, setting
 from analysis.recipes.steps.models import PLS
 from analysis.recipes.steps.preprocessing import Crop
@@ -68,7 +69,7 @@ class Design(BaseModel):
         ge=1,
         le=50,
     )
-    holdout_level: Level | None = holdout_setting(expert=True)
+    holdout_level: HoldOutBy | None = holdout_setting(expert=True)
     repeated_scans: Repeats = repeats_setting()
     own_split: bool = setting(
         True,

@@ -229,7 +229,7 @@ def _surface(plot: Plot) -> Any:
     return layered(cells, best)
 
 
-def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Any:
+def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]], subject: Subject) -> Any:
     matrix = np.array(counts)
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
     cells = chart(
@@ -239,7 +239,7 @@ def confusion(classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Any:
         z=shares.ravel(),
     ).encode(
         x=alt.X("answer:N", title=_("Identified as"), axis=alt.Axis(labelAngle=-35, labelLimit=190)),
-        y=alt.Y("truth:N", title=_("True species"), axis=alt.Axis(labelLimit=190)),
+        y=alt.Y("truth:N", title=subject.worded(_("True species"), _("True class")), axis=alt.Axis(labelLimit=190)),
     )
     colour = alt.Color("z:Q", scale=alt.Scale(domain=[0, 1], range=["#f6f8fa", PALETTE[0]]), legend=None)
     ink = alt.Color("z:Q", scale=alt.Scale(type="threshold", domain=[0.6], range=["#1f2937", "white"]), legend=None)

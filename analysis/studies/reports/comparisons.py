@@ -250,7 +250,7 @@ def _before_and_now(before: dict[str, Entry], subject: Subject) -> list[Column]:
     def change(entry: Entry) -> Cell:
         old = before[entry.arm.key]
         # Units of different levels cannot be paired.
-        if len({report.holdout_level for report in (*entry.reports, *old.reports)}) > 1:
+        if len({report.held_out_by for report in (*entry.reports, *old.reports)}) > 1:
             return None
         return verdict(entry.losses("cross_validation"), old.losses("cross_validation"))
 

@@ -1,4 +1,4 @@
-"""Held-out errors as a report shows them: with their intervals, and within each species and tree."""
+"""Held-out errors as a report shows them: with their intervals, and within each species, category and tree."""
 
 from collections.abc import Sequence
 
@@ -50,13 +50,17 @@ def within_groups(points: Points, subject: Subject, source: str) -> list[Table]:
     """A pooled R² can be mostly the difference between species or trees. `source` says which predictions these are."""
     rows = [subject.rows.get(pk) for pk in points.specimens]
     groupings: dict[str, tuple[str, str, list[str]]] = {}
-    if not subject.is_species:
+    if subject.category or not subject.is_species:
         groupings["species"] = (
             _("Error within each species"),
             _("Species"),
             [(row.species or "") if row else "" for row in rows],
         )
     if subject.is_open:
+        for each in subject.datasets[0].content.categories:
+            if each != subject.category:
+                names = [row.categories.get(each.key, "") if row else "" for row in rows]
+                groupings[f"by-{each.key}"] = (_("Error by %(category)s") % {"category": each}, str(each), names)
         trees = Tree.objects.only("code").in_bulk({row.tree for row in rows if row and row.tree})
         codes = [trees[row.tree].code if row and row.tree in trees else "" for row in rows]
         groupings["tree"] = (_("Error within each tree"), _("Tree"), codes)

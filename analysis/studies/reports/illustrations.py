@@ -19,6 +19,7 @@ from .blocks import Block, Cell, Figure, Fixed, Section, Table, percent
 from .comparisons import error_cell, error_headers
 from .results import Entry, Pool, Results
 from .run import spectra_figures
+from .scores import recall_title
 from .subject import Subject
 
 PEAKS_LISTED = 10
@@ -38,7 +39,7 @@ def outcome(
     if subject.is_species:
         scores = pool.statistics("cross_validation")
         title = _("%(label)s: %(value)s") % {"label": name, "value": _("Confusion in cross-validation")}
-        return [Figure(f"confusion-{key}", title, partial(charts.confusion, scores.classes, scores.confusion))]
+        return [Figure(f"confusion-{key}", title, partial(charts.confusion, scores.classes, scores.confusion, subject))]
     labels = {against: _("Calibration") if against == "calibration" else _("Cross-validation"), "test": _("Test set")}
     sets = {label: points for each, label in labels.items() if (points := pool.points(each))}
     title = _("%(label)s: %(value)s") % {"label": name, "value": _("Predicted against measured")}
@@ -217,13 +218,13 @@ def _species(results: Results, subject: Subject) -> list[Section]:
     entries = [entry for entry in results.entries("pruned") if entry.reports]
     confusions = [figure for entry in entries for figure in outcome(entry.arm.key, entry.arm.label, entry, subject)]
     return [
-        Section(_("Species"), [*_recalls(entries), *confusions]),
+        Section(subject.class_name, [*_recalls(entries, subject), *confusions]),
         Section(_("Spectra"), _species_spectra(results, subject)),
         _wavelengths(results),
     ]
 
 
-def _recalls(entries: list[Entry]) -> list[Table]:
+def _recalls(entries: list[Entry], subject: Subject) -> list[Table]:
     found = {
         _("%(label)s: %(value)s") % {"label": entry.arm.label, "value": header}: dict(
             zip(s.classes, s.recall, strict=True)
@@ -234,7 +235,7 @@ def _recalls(entries: list[Entry]) -> list[Table]:
     }
     names = sorted({name for recalls in found.values() for name in recalls})
     rows = [[name, *(percent(recalls.get(name)) for recalls in found.values())] for name in names]
-    return [Table("recall", _("Accuracy per species"), [_("Species"), *found], rows)] if rows else []
+    return [Table("recall", recall_title(subject), [subject.class_name, *found], rows)] if rows else []
 
 
 def _species_spectra(results: Results, subject: Subject) -> list[Block]:
@@ -260,7 +261,7 @@ def _species_spectra(results: Results, subject: Subject) -> list[Block]:
     return [
         Figure(
             "spectra-species",
-            _("The mean spectrum of each species"),
+            subject.worded(_("The mean spectrum of each species"), _("The mean spectrum of each class")),
             partial(charts.curves, means, charts.wavelength(), signal),
             is_wide=True,
         ),
@@ -270,7 +271,12 @@ def _species_spectra(results: Results, subject: Subject) -> list[Block]:
             partial(charts.spectra, one, signal, with_examples=subject.is_open),
         ),
         Table(
-            "peaks", _("Absorption peaks"), [_("Species"), _("Peaks (nm)")], rows, text_columns=(0, 1), is_wide=False
+            "peaks",
+            _("Absorption peaks"),
+            [subject.class_name, _("Peaks (nm)")],
+            rows,
+            text_columns=(0, 1),
+            is_wide=False,
         ),
     ]
 

@@ -103,7 +103,7 @@ def _accuracy(report: Report, subject: Subject) -> list[Block]:
     blocks += _checks(report, subject)
     source = _("From the nested cross-validation.")
     if isinstance(folds := report.scores.cross_validation, SpeciesScores):
-        blocks.append(recall_table(folds, source))
+        blocks.append(recall_table(folds, subject, source))
     if "cross_validation" in report.points:
         blocks += within_groups(report.points["cross_validation"], subject, source)
     return blocks
@@ -113,7 +113,7 @@ def _outcome_figures(report: Report, subject: Subject) -> list[Figure]:
     if subject.is_species:
         titles = {"cross_validation": _("Confusion in cross-validation"), "test": _("Confusion on the test set")}
         return [
-            Figure(f"confusion-{name}", title, partial(charts.confusion, scores.classes, scores.confusion))
+            Figure(f"confusion-{name}", title, partial(charts.confusion, scores.classes, scores.confusion, subject))
             for name, title in titles.items()
             if (scores := getattr(report.scores, name))
         ]

@@ -17,8 +17,8 @@ def scored_blocks(label: str, scores: Scores, points: Points, subject: Subject, 
     """All that there is to show of one set."""
     blocks: list[Block] = [statistics_table({label: scores}, subject)]
     if isinstance(scores, SpeciesScores):
-        draw = partial(charts.confusion, scores.classes, scores.confusion)
-        return [*blocks, Figure("confusion", _("Confusion matrix"), draw), recall_table(scores, "")]
+        draw = partial(charts.confusion, scores.classes, scores.confusion, subject)
+        return [*blocks, Figure("confusion", _("Confusion matrix"), draw), recall_table(scores, subject, "")]
     if subject.is_open:
         draw = partial(charts.predicted_against_measured, {label: points}, subject)
         blocks.append(Figure("predicted", _("Predicted against measured"), draw))
@@ -65,13 +65,17 @@ def scans_tables(figures: Sequence[ScansScore], subject: Subject) -> list[Table]
     return [Table("scans", title, [_("Scans of a specimen"), header], rows, caption, is_wide=False)] if rows else []
 
 
-def recall_table(scores: SpeciesScores, source: str) -> Table:
+def recall_title(subject: Subject) -> str:
+    return subject.worded(_("Accuracy per species"), _("Accuracy per class"))
+
+
+def recall_table(scores: SpeciesScores, subject: Subject, source: str) -> Table:
     rows: list[list[Cell]] = [
         [name, sum(answers), percent(recall)]
         for name, answers, recall in zip(scores.classes, scores.confusion, scores.recall, strict=True)
     ]
-    headers = [_("Species"), _("Specimens"), _("Recall (%)")]
-    return Table("recall", _("Accuracy per species"), headers, rows, source, is_wide=False)
+    headers = [subject.class_name, _("Specimens"), _("Recall (%)")]
+    return Table("recall", recall_title(subject), headers, rows, source, is_wide=False)
 
 
 def checks_tables(

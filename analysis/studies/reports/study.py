@@ -69,7 +69,8 @@ def _summary(
     assert losses is not None
     stats = [Stat(error_label(scored, subject), figure_of(losses), unit, interval_hint(losses))]
     if subject.is_species:
-        stats.append(Stat(_("Mean recall"), percent(scores.balanced_accuracy), "%", _("Each species counts alike")))
+        hint = subject.worded(_("Each species counts alike"), _("Each class counts alike"))
+        stats.append(Stat(_("Mean recall"), percent(scores.balanced_accuracy), "%", hint))
     else:
         stats += [Stat("R²", Fixed(scores.r2, 2)), Stat("RPD", Fixed(scores.rpd, 2))]
     stats += _by_tree(winners, conclusion, unit)
@@ -97,7 +98,7 @@ def _summary(
 def _cautions(winners: Pool, scored: Set, subject: Subject) -> Iterator[str]:
     if winners.skill(scored) < LEAST_SKILL:
         if subject.is_species:
-            yield _("On held-out units, the winners do little or no better than always naming the commonest species.")
+            yield _("On held-out units, the winners do little or no better than always naming the commonest class.")
         else:
             yield _("On held-out units, the winners do little or no better than the mean.")
     if (test := winners.points("test")) is None:

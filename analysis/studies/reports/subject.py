@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from analysis.datasets.manifest import Row
 from analysis.datasets.models import Dataset
 from analysis.recipes.report import Report
-from analysis.recipes.samples import Level, Task
+from analysis.recipes.samples import Category, Level, Task
 from analysis.studies.models import Experiment
 from lims.core.models import User
 from lims.i18n import paragraph
@@ -38,6 +38,19 @@ class Subject:
         return self.datasets[0].task is Task.SPECIES
 
     @property
+    def category(self) -> Category | None:
+        """What is predicted, where the classes are not species."""
+        content = self.datasets[0].content if self.datasets[0].category_id else None
+        return content and next(each for each in content.categories if each.key == content.target)
+
+    @property
+    def class_name(self) -> str:
+        return str(self.category or _("Species"))
+
+    def worded(self, of_species: str, of_classes: str) -> str:
+        return of_classes if self.category else of_species
+
+    @property
     def unit(self) -> str:
         return self.datasets[0].unit
 
@@ -60,7 +73,7 @@ class Subject:
 
 def meaning_of(report: Report) -> str:
     """What the figures are the errors of."""
-    sentences = [kept_whole(report) if report.test_level else _held_out(report.holdout_level)]
+    sentences = [kept_whole(report) if report.test_level else _held_out(report)]
     if report.n_fitted:
         sentences.append(final_fit(report))
     return paragraph(sentences)
@@ -73,7 +86,8 @@ def kept_whole(report: Report) -> str:
             "All spectra of one %(level)s stayed in one fold, but the table's own split kept only each %(smaller)s "
             "whole."
         )
-    return text % {"level": _(report.holdout_level.label), "smaller": report.test_level and _(report.test_level.label)}
+    smaller = report.test_level and report.test_level.name_with(report.holdout_category)
+    return text % {"level": report.level_name, "smaller": smaller}
 
 
 def final_fit(report: Report) -> str:
@@ -83,8 +97,10 @@ def final_fit(report: Report) -> str:
     ) % {"all": report.n_fitted, "calibration": report.n_calibration}
 
 
-def _held_out(level: Level) -> str:
+def _held_out(report: Report) -> str:
+    by_group = _("Whole groups of “%(category)s” are held out, so the errors are those to expect for a new such group.")
     return {
+        Level.GROUP: by_group % {"category": report.level_name},
         Level.SITE: _("Whole sites are held out, so the errors are those to expect for wood from a new site."),
         Level.TREE: _("Whole trees are held out, so the errors are those to expect for wood from a new tree."),
         Level.LOG: _("Whole logs are held out, so the errors are those to expect for a new log of the same trees."),
@@ -92,4 +108,4 @@ def _held_out(level: Level) -> str:
             "Whole specimens are held out, so the errors are those to expect for new specimens of the same material. "
             "Wood from other trees may do worse."
         ),
-    }[level]
+    }[report.holdout_level]

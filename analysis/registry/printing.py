@@ -32,7 +32,7 @@ def card_pdf(user: User, version: ModelVersion) -> tuple[bytes, str]:
         Heading(_("Limits")),
         *map(Paragraph, describing.limits(version)),
         Heading(_("Provenance")),
-        facts(describing.provenance(version)),
+        facts([*describing.provenance(version), *describing.former_digest(version)]),
     ]
     document = Document(
         _("Model card: %(model)s") % {"model": version},

@@ -1,7 +1,7 @@
 """Rerunning a model from its record, and judging whether the same came out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,8 @@ class Original:
     model: "FittedModel"
     headline: dict[str, Any]
     software: dict[str, str]
+    # Sentences on what is no longer as it was recorded. They explain a difference better than any release does.
+    alterations: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -54,25 +56,31 @@ def rerun(old: Original) -> Comparison:
     assert outcome.model is not None
     headline = outcome.report.headline()
     if outcome.model.to_bytes() == replace(old.model, about={}).to_bytes() and headline == old.headline:
-        return Comparison(Verdict.IDENTICAL, [])
+        return Comparison(Verdict.IDENTICAL, [*old.alterations])
 
     releases = {"then": old.software.get("xylolab", "?"), "now": __version__}
     is_same_release = releases["then"] == releases["now"]
     differences = [*_other_figures(old.headline, headline), *_other_answers(old, outcome.model, is_same_release)]
     if differences:
-        return Comparison(Verdict.DIFFERENT, [*differences, *_reasons(old.software)])
+        reasons = () if old.alterations else _reasons(old.software)
+        return Comparison(Verdict.DIFFERENT, [*old.alterations, *differences, *reasons])
     remark = _(
         "The model was made by Xylolab %(then)s and rerun by %(now)s. Predicted values and figures were compared, but "
         "not intervals, probabilities and flags, which releases may fit differently."
     )
-    return Comparison(Verdict.EQUIVALENT, [] if is_same_release else [remark % releases])
+    return Comparison(Verdict.EQUIVALENT, [*old.alterations, *([] if is_same_release else [remark % releases])])
 
 
 def _other_figures(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     for name, before in old.items():
         if not _is_close(before, new.get(name), old.get("rmsecv") or 0):
-            facts = {"figure": name, "before": before, "after": new.get(name)}
+            facts = {"figure": name, "before": _shown(before), "after": _shown(new.get(name))}
             yield _("%(figure)s was %(before)s and is now %(after)s.") % facts
+
+
+def _shown(figure: object) -> object:
+    """With the digits in which a difference beyond round-off shows."""
+    return f"{figure:.7g}" if isinstance(figure, float) else figure
 
 
 def _other_answers(old: Original, model: "FittedModel", in_full: bool) -> Iterator[str]:

@@ -118,8 +118,6 @@ class Names:
             return display.NOTHING
         if model is User:
             return self.person(pk)
-        if model is StoredFile:
-            return str(pk)[:12]
         if issubclass(model, Record) and (record := self.records(model).get(pk)):
             return str(getattr(record, "local_name", record))
         return self._last_labels(model).get(pk) or f"#{pk}"
@@ -139,9 +137,11 @@ class Names:
         return self.of(apps.get_model(SPECIMEN), pk)
 
 
-def _shown(column: Any, held: Any, names: Names) -> str:
+def _shown(column: Any, held: Any, names: Names, in_full: bool) -> str:
     if column is None or held is None:
         return display.value(held)
+    if column.related_model is StoredFile:
+        return held if in_full else held[:12]
     if column.related_model:
         return names.of(column.related_model, held)
     if column.choices:
@@ -166,13 +166,13 @@ def _in_order(event: Event) -> list[str]:
 def differences(event: Event, names: Names, only: Iterable[str] | None = None) -> list[Difference]:
     """Of a record that came or went, those that are filled."""
     columns = {column.name: column for column in event.record_model._meta.concrete_fields}
-    held, found = event.before | event.after, []
+    held, found, in_full = event.before | event.after, [], only is None
     for name in _in_order(event) if only is None else only:
         if name in held and (event.action == Action.CHANGED or held[name] not in (None, "")):
             column = columns.get(name)
-            before = _shown(column, event.before.get(name), names) if event.action == Action.CHANGED else None
+            before = _shown(column, event.before.get(name), names, in_full) if event.action == Action.CHANGED else None
             label = str(column.verbose_name) if column else _("password") if name == "password" else name
-            found.append(Difference(label, before, _shown(column, held[name], names)))
+            found.append(Difference(label, before, _shown(column, held[name], names, in_full)))
     return found
 
 

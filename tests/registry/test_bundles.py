@@ -31,7 +31,17 @@ def rebundled(content, name, change):
 
 
 def with_record(content, **changes):
-    return rebundled(content, "record.json", lambda text: json.dumps(json.loads(text) | changes))
+    """As if it had been exported so."""
+    old = zipfile.ZipFile(io.BytesIO(content)).read("record.json")
+    new = json.dumps(json.loads(old) | changes).encode()
+    digests = [hashlib.sha256(each).hexdigest().encode() for each in (old, new)]
+    return rebundled(rebundled(content, "record.json", lambda old: new), "SHA256SUMS", lambda s: s.replace(*digests))
+
+
+def with_member(content, name):
+    with zipfile.ZipFile(packed := io.BytesIO(content), "a") as archive:
+        archive.writestr(name, b"padding")
+    return packed.getvalue()
 
 
 def with_column_scaled(content, header, factor):
@@ -58,7 +68,7 @@ def test_a_model_has_one_digest_here_and_wherever_it_is_imported(client_of, add_
     assert client.get(f"/api/models/{version.pk}/").json()["digest"] == digest
     assert re.findall(r"Model digest.*?([0-9a-f]{64})", client.get(version.get_absolute_url()).text, re.S) == [digest]
     assert digest in "".join(pdf_text(printing.card_pdf(editor, version)[0]).split())
-    assert digest in Event.objects.get(record_type="registry.modelversion").change
+    assert digest in client.get(f"/history/?entry={Event.objects.get(record_type='registry.modelversion').entry}").text
     imported = exchange.import_model(editor, add_project("Far", editor=editor), version.instrument, content, "m")
     assert (imported.file_id, exchange.export_model(editor, imported)[0]) == (digest, content)
 
@@ -98,7 +108,10 @@ def test_a_bundle_of_species_reproduces(editor, project, specimens):
 def test_round_off_is_told_from_a_real_difference(bundle, tmp_path):
     found = bundles.reproduce_bundle(with_column_scaled(bundle, "1700.0", 1 + 1e-14), "b.zip")
     assert found.verdict == Verdict.EQUIVALENT
-    assert found.differences == ["Scans in data/calibration.csv that do not match their digests: 72."]
+    assert found.differences == [
+        "These files are not as they were exported: data/calibration.csv.",
+        "Scans in data/calibration.csv that do not match their digests: 72.",
+    ]
 
     (path := tmp_path / "bundle.zip").write_bytes(with_record(bundle, seed=7))
     with pytest.raises(CommandError, match=r"(?s)different.*rmsecv was") as refusal:
@@ -113,10 +126,18 @@ def test_a_difference_across_releases_names_both(bundle):
     assert "numpy 1.0 → " in found.differences[-1]
 
 
+def test_an_edited_scan_is_named_first_and_no_release_is_blamed(bundle):
+    edited = with_column_scaled(with_record(bundle, software={"xylolab": "0.0.9"}), "1700.0", 3)
+    found = bundles.reproduce_bundle(with_member(edited, "__MACOSX/._record.json"), "b")
+    assert (found.verdict, found.differences[0][-21:]) == (Verdict.DIFFERENT, "data/calibration.csv.")
+    assert not re.search(r"made by Xylolab|\d{9}", " ".join(found.differences))
+
+
 @pytest.mark.parametrize(
     ("spoil", "complaint"),
     [
         (lambda bundle: rebundled(bundle, "record.json", lambda text: b"[]"), "is not a reviewer's bundle"),
+        (lambda bundle: with_member(bundle, "data/x0.csv"), "no part of a bundle: data/x0.csv"),
         (lambda bundle: with_record(bundle, format="xylolab-bundle-9"), "newer Xylolab"),
         (lambda bundle: with_column_scaled(bundle, "reference", 1.1), "reference values of its manifest"),
         (

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from tests.live import LiveLab
+from tests.printing.reading import pdf_text
 from tests.releases.frozen import RELEASE, assert_same_answers, read_json
 
 EXPECTED = read_json("lab.json")
@@ -103,3 +104,7 @@ def test_a_models_digest_becomes_that_of_the_file_which_its_release_gave_out(fou
 def test_a_new_bundle_of_an_old_model_reproduces(lab, tmp_path):
     lab.command("export", "larch-bending-strength@4", path := tmp_path / "bundle.zip")
     assert "equivalent" in lab.command("reproduce", path).stdout
+    with zipfile.ZipFile(path) as archive:
+        former = hashlib.sha256(archive.read("model-0.1.0.xylolab")).hexdigest()
+        assert former == EXPECTED["models"]["larch-bending-strength@4"]["digest"]
+        assert former in "".join(pdf_text(archive.read("card.pdf")).split())

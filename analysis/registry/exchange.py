@@ -58,4 +58,6 @@ def import_model(user: User, project: Project, instrument: Instrument, content: 
             file_id=StoredFile.put(content),
             created_by=user,
         )
-        return twin_of(version, alike_in=("project", "instrument", "file")) or register(version, card, foreign_name)
+        return twin_of(version, alike_in=("project", "instrument", "file", "run")) or register(
+            version, card, foreign_name
+        )

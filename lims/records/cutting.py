@@ -151,12 +151,13 @@ def store_specimens(specimens: Iterable[Specimen]) -> None:
 
 def _as_planned(model: type[Made], ids: Iterable[int]) -> set[int]:
     """Of these records, those that a cutting plan added and that nobody has changed since."""
-    plans = Event.objects.filter(record_type=Batch._meta.label_lower, action=Action.CREATED)
-    same_action = plans.filter(entry=OuterRef("entry"), sequence__lt=OuterRef("sequence"))
+    earlier = Event.objects.filter(entry=OuterRef("entry"), action=Action.CREATED, sequence__lt=OuterRef("sequence"))
+    # A plan stores them between its batch and its specimens.
+    batch, specimen = (Exists(earlier.filter(record_type=each._meta.label_lower)) for each in (Batch, Specimen))
     found = set()
     for some in in_chunks(ids):
         events = Event.objects.filter(record_type=model._meta.label_lower, record_id__in=some)
-        found |= set(events.filter(Exists(same_action), action=Action.CREATED).values_list("record_id", flat=True))
+        found |= set(events.filter(batch, ~specimen, action=Action.CREATED).values_list("record_id", flat=True))
         found -= set(events.filter(action=Action.CHANGED).values_list("record_id", flat=True))
     return found
 

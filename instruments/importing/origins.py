@@ -55,6 +55,11 @@ class Origins:
             self._link(specimen.tree or specimen, Role.SITE, self.ledger.coded(Site, planned.site), cell)
         elif tree and specimen.own_site and not tree.site:
             self._link(tree, Role.SITE, specimen.own_site, cell)
+        if specimen.pk and specimen.own_site and not _is_same(specimen.own_site, specimen.site):
+            # It takes its new tree's site in place of its own, which is a correction.
+            row, column = cell(Role.SITE if planned.site else Role.TREE)
+            change = Change(row, str(specimen), column, str(specimen.own_site), str(specimen.site or ""))
+            self.plan.findings.changes.append(change)
         if planned.species:
             species, stem = self.ledger.species(planned.species), specimen.tree
             # A group of several species is a unit to hold out, and has none of its own.

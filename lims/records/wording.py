@@ -64,10 +64,10 @@ def of_test(line: Line, names: Names) -> Line:
     )
     test = names.records(Test, *links).get(event.record_id)
     if test is None:
-        return line
+        return _of_undone_test(line, names)
     line = _about(line, names, test)
     if event.action != Action.CREATED:
-        replaced_by = test.successor if event.after.get("is_superseded") else None
+        replaced_by = getattr(test, "successor", None) if event.after.get("is_superseded") else None
         return replace(_reviewed(line), changes=_changes(test, replaced_by)) if replaced_by else _reviewed(line)
     # The test may have been marked invalid or reinstated since.
     former, invalid_reason = test.supersedes, event.after["invalid_reason"]
@@ -78,6 +78,17 @@ def of_test(line: Line, names: Names) -> Line:
     validity = _compared(_("Invalid because"), former and former.invalid_reason, invalid_reason)
     changes = [*_changes(former, test), *validity]
     return replace(line, verb="" if former and changes else pgettext("history", "recorded"), changes=changes)
+
+
+def _of_undone_test(line: Line, names: Names) -> Line:
+    """It went with its import, so only its events tell of it."""
+    event, held = line.event, line.event.before | line.event.after
+    line = _about(line, names, _(event.label.rpartition(" #")[0]))
+    if event.action == Action.CHANGED:
+        return _reviewed(line)
+    readings = _readings(None, Test(kind=held["kind"], measurements=held["measurements"]))
+    verb = pgettext("history", "recorded") if event.action == Action.CREATED else line.verb
+    return replace(line, verb=verb, changes=list(readings))
 
 
 def _changes(former: Test | None, test: Test) -> list[Difference]:
@@ -123,7 +134,7 @@ def of_result(line: Line, names: Names) -> Line:
         # An import brought it, and was undone.
         result = Result(property=measured, **{name: held[name] for name in ("value", "value_at_12", "decimal_places")})
     if result is None:
-        return line
+        return replace(line, is_minor=True) if event.action == Action.CHANGED else line
     line = _about(line, names, result.property)
     if event.action == Action.CHANGED:
         line = _reviewed(line)
@@ -135,4 +146,4 @@ def of_result(line: Line, names: Names) -> Line:
             changes += _compared(_("Source"), former.source, result.source)
         line = replace(line, verb="" if former and changes else line.verb, changes=changes)
     # Its test tells the same.
-    return replace(line, is_minor=True) if result.test_id else line
+    return replace(line, is_minor=True) if result.test_id or held.get("test") else line

@@ -159,3 +159,12 @@ def test_an_outsider_reads_none_of_it(corrected, outsider, history):
     assert not history(outsider, q="T1-1-N-B3")
     assert not history(outsider, specimen=Specimen.objects.get(code="T1-1-N-B3").pk)
     assert not history(outsider, entry=Event.objects.filter(record_type=Result._meta.label_lower).first().entry)
+
+
+def test_a_correction_that_was_undone_with_its_import_can_still_be_read(corrected, editor, history):
+    with acting(editor, "Wrong sheet"):
+        corrected.results.all().delete()
+        corrected.delete()
+    undone, correction = history()[:2]
+    assert undone[1] == "T1-1-N-B3, bending strength: deleted; width 20.1 mm; height 19.9 mm; maximum load 2150 N"
+    assert correction[1].endswith("maximum load 2150 N")

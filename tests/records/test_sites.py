@@ -6,12 +6,15 @@ from django.core.exceptions import ValidationError
 
 from analysis.datasets.models import Dataset
 from analysis.datasets.selection import select
+from instruments.importing import commit, preview
 from lims.core import verification
 from lims.core.editing import save_record
 from lims.core.history import acting
+from lims.errors import InputError
 from lims.records.cutting import CuttingPlan, cut_batch
 from lims.records.models import Site, Specimen, Tree, site_of
 from lims.records.sheets import export_file
+from tests.instruments.scanning import table, upload_of
 from tests.labs import add_specimens
 from tests.records.bringing import bring_sheet, preview_sheet
 
@@ -93,3 +96,11 @@ def test_a_dataset_takes_the_site_of_a_specimen_without_a_tree(editor, project, 
     save_record(editor, first)
     chosen = select(editor, Dataset(project=project, target="species"), [project], [])
     assert [scan.site for scan in chosen.scans] == [sites[0].pk, sites[0].pk, None, None]
+
+
+def test_an_import_that_gives_a_specimen_a_tree_elsewhere_shows_the_change_of_site(specimens, sites, editor, project):
+    upload = upload_of(editor, project, {"scans.csv": table("specimen,tree", [("Plank,T1", 0)])}, signal="reflectance")
+    changes = preview(upload, editor).findings.changes
+    assert [(change.before, change.after) for change in changes] == [("", "T1"), ("Hill", "Vale")]
+    with pytest.raises(InputError, match="reason"):
+        commit(editor, upload)

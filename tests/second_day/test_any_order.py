@@ -54,6 +54,7 @@ class SecondDay(RuleBasedStateMachine):
     def teardown(self):
         try:
             connection.check_constraints()
+            assert self.editor.get("/history/").status_code == 200
             call_command("verify", stdout=io.StringIO())
         finally:
             transaction.savepoint_rollback(self.savepoint)
@@ -71,7 +72,10 @@ class SecondDay(RuleBasedStateMachine):
         before = record and type(record).objects.filter(pk=record.pk).values().get()
         if record and self.send(what, f"{path}/{record.pk}", values | {"reason": what}, "patch"):
             for name, value in type(record).objects.filter(pk=record.pk).values().get().items():
-                if value != before[name] and name != "import_batch_id":
+                if value is None:
+                    # An import may fill a blank.
+                    self.entered.pop((type(record), record.pk, name), None)
+                elif value != before[name]:
                     self.entered[type(record), record.pk, name] = value
 
     @rule(
@@ -206,8 +210,13 @@ class SecondDay(RuleBasedStateMachine):
 
     @invariant()
     def nothing_entered_by_hand_is_lost(self):
-        for (model, pk, name), value in self.entered.items():
-            assert list(model.objects.filter(pk=pk).values_list(name, flat=True)) == [value], (model, pk, name)
+        for (model, pk, name), value in list(self.entered.items()):
+            record = model.objects.get(pk=pk)
+            if name == "own_site_id" and record.tree:
+                # An import gave it a tree, which holds the site from now on.
+                assert record.tree.site_id == self.entered.pop((model, pk, name))
+            else:
+                assert getattr(record, name) == value, (record, name)
 
 
 def test_the_chain_holds_whatever_is_done_in_whichever_order(project, editor, approver, client_of):

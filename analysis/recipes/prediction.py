@@ -77,10 +77,15 @@ class Prediction:
         return row
 
     def answer_in(self, unit: str) -> str:
+        if self.known is False:
+            return gettext("Unknown (nearest: %(name)s)") % {"name": self.value}
         return self.value if isinstance(self.value, str) else f"{self._rounded(self.value)} {unit}".strip()
 
     @property
     def certainty(self) -> str:
+        if self.known is False:
+            # Probabilities compare the known classes, and say nothing of one that is none of them.
+            return "–"
         if self.lower is None or self.upper is None:
             return f"{100 * (self.probability or 0):.0f} %"
         return f"{self._rounded(self.lower)} – {self._rounded(self.upper)}"
@@ -88,7 +93,7 @@ class Prediction:
     @property
     def alternatives(self) -> str:
         others = [name for name in self.possible or () if name != self.value]
-        return gettext("or %(species)s") % {"species": listed(others)} if others else ""
+        return gettext("or %(species)s") % {"species": listed(others)} if others and self.known is not False else ""
 
     @property
     def cautions(self) -> list[str]:

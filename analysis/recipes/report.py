@@ -124,6 +124,8 @@ class RegressionScores(Data):
     bias_test: Significance | None = None
     slope_test: Significance | None = None
     unexplained_test: Significance | None = None
+    # Where copies or unnamed repeats were joined: how many independent specimens there were.
+    specimens: int | None = None
 
 
 class SpeciesScores(Data):
@@ -135,6 +137,8 @@ class SpeciesScores(Data):
     classes: list[str]
     confusion: list[list[int]]
     recall: Numbers
+    # Where copies or unnamed repeats were joined: how many independent specimens there were.
+    specimens: int | None = None
 
 
 Scores = RegressionScores | SpeciesScores

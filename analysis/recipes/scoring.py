@@ -43,16 +43,20 @@ class Predicted:
         """With the scores of the `folds`, a test set's error is also tested against theirs."""
         rows = scored_rows(self.samples)
         y, values = np.asarray(self.samples.y)[rows], self.values[rows]
+        independent = count_units(self.samples, Level.SPECIMEN)
+        joined = independent if independent < len(np.unique(self.samples.specimens)) else None
         if self.samples.task is Task.SPECIES:
-            return SpeciesScores(**asdict(validation.classification_statistics(y, values)))
+            return SpeciesScores(**asdict(validation.classification_statistics(y, values)), specimens=joined)
         # Scans of one specimen state share a reference value, and would pass for independent samples.
         states = self.samples.measurements
         means = validation.pool_values(y, states)[1], validation.pool_values(values, states)[1]
         verdicts = {"bias_test": validation.bias_test(*means), "slope_test": validation.slope_test(*means)}
         if isinstance(folds, RegressionScores):
-            verdicts["unexplained_test"] = validation.unexplained_error_test(*means, folds.rmse, folds.n - 1)
+            verdicts["unexplained_test"] = validation.unexplained_error_test(
+                *means, folds.rmse, (folds.specimens or folds.n) - 1
+            )
         tests = {name: asdict(verdict) for name, verdict in verdicts.items() if verdict}
-        return RegressionScores(**asdict(validation.regression_statistics(y, values)), **tests)
+        return RegressionScores(**asdict(validation.regression_statistics(y, values)), **tests, specimens=joined)
 
 
 def scored_rows(samples: Samples) -> np.ndarray:

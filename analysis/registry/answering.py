@@ -9,6 +9,7 @@ from analysis.chemometrics.fitted.operations import SpectrumError
 from analysis.recipes.model import FittedModel
 from analysis.recipes.prediction import Prediction, Reason
 from lims.i18n import gettext as _
+from lims.i18n import gettext_noop
 
 from .inputs import Account, Input, usable
 from .pooling import Label
@@ -41,9 +42,7 @@ def answer(
         reason = _("The model is for another face, of which the specimen has scans.")
         X, rows = without({at: reason for at, is_wanted in enumerate(wanted) if not is_wanted})
     if copies := _copies(X, [labels[row] for row in rows.tolist()]):
-        account.notes.append(
-            _("Copies of another scan of their specimen count once: %(count)d.") % {"count": len(copies)}
-        )
+        account.note(gettext_noop("Copies of another scan of their specimen count once: %(count)d."), count=len(copies))
         X, rows = np.delete(X, copies, axis=0), np.delete(rows, copies)
     try:
         return _pooled(model, X, [labels[row] for row in rows.tolist()], faces)

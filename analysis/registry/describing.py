@@ -5,6 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
+from analysis.chemometrics.fitted.answers import trusted_range
 from instruments.readers import Signal
 from lims.core import display
 from lims.i18n import listed
@@ -95,7 +96,9 @@ def limits(version: ModelVersion) -> list[str]:
     if version.run_id is None:
         found.append(_("This model was imported. Its figures are the other lab's word until you validate it here."))
     if card.value_range:
-        found.append(_("Values outside %(range)s are extrapolated.") % {"range": _span(card.value_range, card.unit)})
+        spans = {"range": card.value_range, "flagged": trusted_range(*card.value_range)}
+        text = _("Values outside %(range)s are extrapolated, and outside %(flagged)s they are flagged.")
+        found.append(text % {name: _span(span, card.unit) for name, span in spans.items()})
     found.append(_("A prediction flagged as outside the domain is not covered by these figures."))
     found.append(_("A prediction is an estimate from a spectrum. It is not the result of a GB/T test."))
     return found

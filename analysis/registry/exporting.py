@@ -44,7 +44,7 @@ def predictions_xlsx(user: User, batch: PredictionBatch) -> bytes:
         "model": model,
     }
     preamble = [[text] for text in (title, *version.cautions, _("Simulated data") * batch.is_simulated) if text]
-    preamble += [[note] for note in batch.notes]
+    preamble += [[note] for note in batch.worded_notes]
     rows = [[_cell(prediction, name) for name in columns] for prediction in batch.predictions.all()]
     sheets = [Worksheet(_("Predictions"), list(columns.values()), rows, preamble=preamble)]
     if left_out := [[each["name"], each["reason"]] for each in batch.left_out]:

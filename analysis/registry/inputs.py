@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,14 @@ class Account:
 
     # Each has a "name" and a "reason".
     left_out: list[dict[str, str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    # Each has an untranslated "text" and its "values", since the predictions may be read in another language.
+    notes: list[dict[str, Any]] = field(default_factory=list)
+
+    def note(self, text: str, **values: object) -> None:
+        self.notes.append({"text": text, "values": values})
+
+    def worded_notes(self) -> list[str]:
+        return [_(note["text"]) % note["values"] for note in self.notes]
 
     def leave_out(self, name: str, reason: object) -> None:
         self.left_out.append({"name": name, "reason": str(reason).removeprefix(f"{name}: ")})
@@ -60,7 +68,7 @@ class Account:
         return InputError("\n".join(lines) or _("There are no spectra in these files."))
 
     def sentences(self) -> list[str]:
-        return [*(_("%(name)s was left out. %(reason)s") % each for each in self.left_out), *self.notes]
+        return [*(_("%(name)s was left out. %(reason)s") % each for each in self.left_out), *self.worded_notes()]
 
 
 def read_inputs(files: Iterable[File], signal: str, account: Account) -> list[Input]:

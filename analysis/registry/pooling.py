@@ -11,6 +11,7 @@ from instruments.planning.names import Codes, Named, Pattern, face_named, sugges
 from instruments.planning.roles import Role, role_named
 from lims.errors import InputError
 from lims.i18n import gettext as _
+from lims.i18n import gettext_noop
 from lims.sheets import header_key
 
 from .inputs import Account, Input
@@ -122,12 +123,12 @@ def _by_column(given: Input, pooling: Pooling, account: Account) -> list[Label]:
         facts = {"file": given.source, "column": headers[Role.SPECIMEN]}
         pools = pooling.finds_column
         if len(set(specimens)) < len(specimens):
-            text = _(
+            text = gettext_noop(
                 "In %(file)s the column “%(column)s” repeats, yet each row got its own prediction. Name that column "
                 "as the specimen's to get one for each specimen, which is what the model's figures are for."
             )
-            pooled = _("The rows of %(file)s were pooled by the column “%(column)s”.")
-            account.notes.append((pooled if pools else text) % facts)
+            pooled = gettext_noop("The rows of %(file)s were pooled by the column “%(column)s”.")
+            account.note(pooled if pools else text, **facts)
     names, groups = (specimens, specimens) if pools else (given.names, [None] * len(specimens))
     return list(map(Label._make, zip(names, groups, specimens, states, faces, species, strict=True)))
 
@@ -160,16 +161,18 @@ def _by_name(
     if pooling.each or (len(sizes) == len(found) and not pooling.pattern):
         return named
     if not (pooling.pattern or text == remembered or _is_evident(text, found, usual_scans, codes)):
-        note = _(
+        note = gettext_noop(
             "Each file got its own prediction. If their names follow “%(pattern)s”, give that pattern to pool them."
         )
-        account.notes.append(note % {"pattern": text})
+        account.note(note, pattern=text)
         return [None] * len(paths)
-    note = _("Scans were pooled by their names, which follow “%(pattern)s” (scans: %(scans)d; specimens: %(count)d).")
-    account.notes.append(note % {"pattern": text, "scans": len(found), "count": len({key[0] for key in sizes})})
+    note = gettext_noop(
+        "Scans were pooled by their names, which follow “%(pattern)s” (scans: %(scans)d; specimens: %(count)d)."
+    )
+    account.note(note, pattern=text, scans=len(found), count=len({key[0] for key in sizes}))
     if strays := [path for path, each in zip(paths, named, strict=True) if not each]:
-        note = _("Names that do not fit the pattern got their own predictions: %(count)d, such as %(name)s.")
-        account.notes.append(note % {"count": len(strays), "name": strays[0]})
+        note = gettext_noop("Names that do not fit the pattern got their own predictions: %(count)d, such as %(name)s.")
+        account.note(note, count=len(strays), name=str(strays[0]))
     return named
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext_noop, ngettext
 
 from analysis.recipes.prediction import Prediction as Answer
 from instruments.models import Axis, Instrument, Spectrum
@@ -154,9 +154,7 @@ def _predict_scans(user: User, batch: PredictionBatch, spectra: QuerySet) -> Pre
     labels = [Label(s.code, s.specimen if version.is_species else s.state, face=s.face or "") for s in scans]
     wanted = without_other_faces(labels, version.card.faces)
     if others := wanted.count(False):
-        account.notes.append(
-            _("Scans of faces that the model is not for were left out: %(count)d.") % {"count": others}
-        )
+        account.note(gettext_noop("Scans of faces that the model is not for were left out: %(count)d."), count=others)
     scans, labels = list(compress(scans, wanted)), list(compress(labels, wanted))
 
     subjects: dict[Hashable, Recorded] = {}

@@ -107,6 +107,9 @@ def _errors_in_use(user: User, version: ModelVersion) -> list[Block]:
 def validation_sections(user: User, validation: Validation) -> list[Section]:
     findings, subject = validation.findings, Subject([validation.dataset], user)
     folds = validation.version.card.report.scores.cross_validation
-    cautions = cautions_about_test(findings.scores, folds, validation.specimens)
-    blocks = scored_blocks(_("Validation"), findings.scores, findings.points, subject, validation.specimens_needed)
+    # Figures of specimens that the model learnt from cannot be set against those of the folds.
+    has_seen = findings.overlap is not None and findings.overlap.is_scored
+    cautions = [] if has_seen else cautions_about_test(findings.scores, folds, validation.specimens)
+    counts = validation.specimens, validation.specimens_needed
+    blocks = scored_blocks(_("Validation"), findings.scores, findings.points, subject, *counts)
     return [Section("", [*(Notice(str(note)) for note in cautions), *blocks])]

@@ -54,6 +54,8 @@ class PredictionSerializer(serializers.ModelSerializer):
 
 
 class PredictionBatchSerializer(serializers.ModelSerializer):
+    notes = serializers.ListField(source="worded_notes", child=serializers.CharField(), read_only=True)
+
     class Meta:
         model = PredictionBatch
         exclude = ["spectra", "input_file", "input_name"]

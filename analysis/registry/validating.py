@@ -35,10 +35,21 @@ class Overlap(BaseModel):
     with_repeated_scans: list[int] = []
     # Where the model was tested on new groups of a category, such as clones: the values that both have.
     groups: list[str] = []
+    # Whether the specimens above stayed out of the figures. The trees and groups are then those of the others.
+    are_left_out: bool = False
 
     @property
-    def is_empty(self) -> bool:
-        return not any(shared for _kind, shared in self)
+    def learnt(self) -> set[int]:
+        return {*self.specimens, *self.with_identical_spectra, *self.with_repeated_scans}
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether the figures include specimens that the model learnt from."""
+        return bool(self.learnt) and not self.are_left_out
+
+    @property
+    def is_independent(self) -> bool:
+        return not (self.is_scored or self.trees or self.groups)
 
 
 class Findings(BaseModel):
@@ -49,14 +60,25 @@ class Findings(BaseModel):
     overlap: Overlap | None
 
 
+def _learnt_datasets(version: ModelVersion) -> dict[str, Dataset]:
+    """By role. Those of an imported model are known only if this lab has datasets with the same digests."""
+    known = version.datasets
+    if version.run is None:
+        digests = version.card.dataset_digests
+        found = {dataset.digest: dataset for dataset in Dataset.objects.filter(manifest__in=digests.values())}
+        known = {role: found[digest] for role, digest in digests.items() if digest in found}
+    return {role: dataset for role, dataset in known.items() if role != "validation"}
+
+
 def training_rows(version: ModelVersion) -> list[Row] | None:
-    """Of the calibration and the standards, without any test rows that it never saw. Unknown for an imported model."""
-    if version.run is None or version.run.report is None:
+    """Of the calibration and the standards, without any test rows that it is known never to have seen."""
+    datasets, run = _learnt_datasets(version), version.run
+    if "calibration" not in datasets:
         return None
-    test = None if version.run.validation_id or version.run.report.n_fitted else version.run.report.points.get("test")
-    held_out = set(test.specimens) if test else set()
-    datasets = (dataset for role, dataset in version.datasets.items() if role != "validation")
-    return [row for dataset in datasets for row in dataset.content.rows if row.specimen not in held_out]
+    held_out: set[int | str] = set()
+    if run and run.report and not run.validation_id and not run.report.n_fitted:
+        held_out = set(run.report.test_specimens)
+    return [row for dataset in datasets.values() for row in dataset.content.rows if row.specimen not in held_out]
 
 
 def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
@@ -65,6 +87,11 @@ def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
     rows, digests = dataset.content.rows, {digest for row in learnt for _id, digest in row.spectra}
     shared = {row.specimen for row in rows} & {row.specimen for row in learnt}
     identical = {row.specimen for row in rows if any(scan[1] in digests for scan in row.spectra)}
+    repeated = _scanned_before(version, learnt, dataset.samples()) - shared - identical
+    seen = shared | identical | repeated
+    others = [row for row in rows if row.specimen not in seen]
+    are_left_out = bool(seen) and len({row.specimen for row in others}) >= FEWEST_SPECIMENS
+    rows = others if are_left_out else rows
     key = category.key if (category := version.card.report.holdout_category) else ""
     groups, learnt_groups = ({row.categories.get(key, "") for row in each} - {""} for each in (rows, learnt))
     return Overlap(
@@ -72,7 +99,8 @@ def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
         specimens=sorted(shared),
         trees=sorted({row.tree for row in rows if row.tree} & {row.tree for row in learnt}),
         with_identical_spectra=sorted(identical),
-        with_repeated_scans=sorted(_scanned_before(version, learnt, dataset.samples()) - shared - identical),
+        with_repeated_scans=sorted(repeated),
+        are_left_out=are_left_out,
     )
 
 
@@ -82,13 +110,13 @@ def _scanned_before(version: ModelVersion, learnt: list[Row], samples: Samples) 
     from analysis.recipes.holdout import shares_units
     from analysis.recipes.joining import join_units
 
-    assert version.run is not None
-    if version.run.is_transfer:
+    if "slave_standards" in version.card.dataset_digests:
         # The calibration is another instrument's.
         return set()
-    calibration = version.run.calibration.samples()
+    calibration = _learnt_datasets(version)["calibration"].samples()
     calibration = calibration.take(np.isin(calibration.specimens, [row.specimen for row in learnt]))
-    roles = join_units(Roles(calibration, conform(samples, calibration)), version.run.recipe_for_reuse.repeats)[0]
+    repeats = version.run.recipe_for_reuse.repeats if version.run else Repeats.FOUND
+    roles = join_units(Roles(calibration, conform(samples, calibration)), repeats)[0]
     assert roles.validation is not None
     return set(samples.specimens[shares_units(roles.validation, roles.calibration, Level.SPECIMEN)].tolist())
 
@@ -115,10 +143,12 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
     if any(each.key == level for each in roles.calibration.categories):
         roles = with_groups(roles, level)
     samples = join_units(roles, Repeats.FOUND)[0].calibration
-    findings = _findings(version, version.fitted(), dataset, samples)
-    scores, shared = findings.scores, findings.overlap
+    shared = overlap(version, dataset)
+    unseen = samples.take(~np.isin(samples.specimens, list(shared.learnt if shared else ())))
+    findings = _findings(version, version.fitted(), unseen if shared and shared.are_left_out else samples, shared)
+    scores = findings.scores
     figures = scores.model_dump(include={"n", "rmse", "bias", "r2", "accuracy"})
-    figures["specimens"] = count_units(samples, Level.SPECIMEN)
+    figures["specimens"] = count_units(unseen, Level.SPECIMEN)
     if isinstance(scores, RegressionScores):
         tests = filter(None, (scores.bias_test, scores.slope_test, scores.unexplained_test))
         figures["passed"] = all(test.passed for test in tests)
@@ -128,7 +158,7 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
             version=version,
             dataset=dataset,
             figures=figures,
-            is_independent=shared.is_empty if shared else None,
+            is_independent=shared.is_independent if shared else None,
             findings_file_id=StoredFile.put(findings.model_dump_json().encode()),
             created_by=user,
         )
@@ -138,7 +168,7 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
         return validation
 
 
-def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset, samples: Samples) -> Findings:
+def _findings(version: ModelVersion, model: "FittedModel", samples: Samples, shared: Overlap | None) -> Findings:
     from analysis.chemometrics.folds import group_of_row
     from analysis.recipes.scoring import Predicted
 
@@ -157,5 +187,5 @@ def _findings(version: ModelVersion, model: "FittedModel", dataset: Dataset, sam
         points=found.points(version.card.report.holdout_level, **trust),
         in_domain=trust["in_domain"].mean(),
         coverage=None if model.classes else np.mean((trust["lower"] <= samples.y) & (samples.y <= trust["upper"])),
-        overlap=overlap(version, dataset),
+        overlap=shared,
     )

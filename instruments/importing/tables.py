@@ -242,5 +242,8 @@ def plan_table(plan: Plan, files: list[ReadFile], spectra: Spectra) -> None:
         )
     if Role.SPECIMEN not in roles.values():
         plan.warnings.append(
-            _("No column names the specimen, so each row counts as one. Repeated specimens would flatter a model.")
+            _(
+                "No column names the specimen, so each row is stored as one. A run looks for repeated scans among "
+                "them, but only named ones can be averaged."
+            )
         )

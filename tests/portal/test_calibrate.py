@@ -101,7 +101,7 @@ def test_standards_carry_the_model_to_a_second_instrument(table, tmp_path):
     write_table(standards := tmp_path / "handheld.csv", specimens=24, **other)
     strength = write_table(everything := tmp_path / "later.csv", **other)
 
-    found = calibrate(table, "--id", "piece", "--standards", standards, recipe="pds-pls")
+    found = calibrate(table, "--id", "piece", "--standards", standards, recipe="ds-pls")
 
     predicted = [each["value"] for each in command("predict", found["model"], everything, "--id", "piece")]
     assert np.sqrt(np.mean((predicted - strength) ** 2)) < 4

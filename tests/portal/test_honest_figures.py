@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from django.utils import translation
 
 from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
-from analysis.registry import predicting, validating
+from analysis.recipes.prediction import Prediction
+from analysis.registry import exchange, predicting, validating
+from analysis.registry.inputs import Account
+from analysis.registry.models import PredictionBatch
 from analysis.registry.monitoring import monitor
 from analysis.studies.models import Run
 from benchmarks.simulated_wood import scan_blocks
@@ -14,7 +18,7 @@ from lims.errors import InputError
 from lims.records.models import Tree
 from lims.sheets import write_csv
 from tests.labs import add_specimens, freeze_strength
-from tests.studies.making import custom, finished_run, finished_study
+from tests.studies.making import column, custom, finished_run, finished_study, tables_and_figures
 
 from .test_calibrate import command
 
@@ -97,3 +101,50 @@ def test_a_copy_in_another_project_is_no_error_in_use(editor, project, add_proje
     predicting.predict_stored(editor, version, predicting.stored_scans(copy))
 
     assert {check.name[0] for check in monitor(editor, version).checks} == {"N"}
+
+
+def test_unnamed_repeats_count_as_their_specimens_in_every_table_and_verdict(tmp_path):
+    calibrate(tmp_path / "scans.csv", ORDER)
+    run = Run.objects.get()
+    tables = tables_and_figures(run, run.created_by)[0]
+
+    assert list(column(tables["statistics"], "Spectra").values()) == [192, 192, 48]
+    assert list(column(tables["statistics"], "Specimens").values()) == [48, 48, 12]
+    assert "Passed" not in column(tables["checks"], "Result").values()
+    assert "takes 20 specimens, and there are 12" in tables["checks"].caption
+
+
+def test_a_validation_leaves_out_what_the_model_has_seen_even_after_an_import(editor, project, add_project, client_of):
+    add_specimens(project)
+    version = finished_run(editor, freeze_strength(editor, project)).version
+    copy = add_project("Copy", editor=editor)
+    add_specimens(copy, prefix="C")
+    imported = exchange.import_model(
+        editor, copy, version.instrument, exchange.export_model(editor, version)[0], "model.xylolab"
+    )
+    only_copies = freeze_strength(editor, copy)
+    add_specimens(copy, count=24, trees=0, prefix="N", seed=3)
+    mixed = freeze_strength(editor, copy)
+
+    for model in (version, imported):
+        seen, partly = (validating.validate(editor, model, dataset) for dataset in (only_copies, mixed))
+        assert (seen.specimens, seen.is_independent, seen.passed) == (0, False, None)
+        assert "Passed" not in (text := client_of(editor).get(seen.get_absolute_url()).text)
+        assert "easy one" not in text
+        assert (partly.figures["n"], partly.specimens, partly.is_independent) == (24, 24, True)
+        assert "were left out of these figures" in client_of(editor).get(partly.get_absolute_url()).text
+
+
+def test_an_unknown_species_is_not_named_with_a_probability():
+    stranger = Prediction("larch", True, 1, False, probability=0.97, known=False, possible=("larch", "pine"))
+    assert (stranger.answer_in(""), stranger.certainty, stranger.alternatives) == ("Unknown (nearest: larch)", "–", "")
+    assert stranger.as_json()["value"] == "larch"
+
+
+def test_the_notes_on_predictions_are_worded_for_their_reader():
+    account = Account()
+    account.note("The rows of %(file)s were pooled by the column “%(column)s”.", file="a.csv", column="id")
+    with translation.override("zh-hans"):
+        [note] = PredictionBatch(notes=account.notes).worded_notes
+    assert "a.csv" in note
+    assert "pooled" not in note

@@ -59,7 +59,8 @@ def test_shared_specimens_trees_and_copied_spectra_are_found(editor, project, ad
     held_out = set() if fit_on_all else set(version.run.report.points["test"].specimens)
     same = validating.overlap(version, version.run.calibration)
     assert set(same.specimens) == {specimen.pk for specimen in specimens} - held_out
-    assert set(same.trees) == {specimen.tree_id for specimen in specimens if specimen.pk not in held_out}
+    # Where the test trees are left to score, they share nothing.
+    assert set(same.trees) == {specimen.tree_id for specimen in specimens if fit_on_all}
 
     # The same seed gives the same spectra, here under other names in another project.
     copy = add_project("Copy", editor=editor)
@@ -67,7 +68,7 @@ def test_shared_specimens_trees_and_copied_spectra_are_found(editor, project, ad
     validation = validating.validate(editor, version, freeze_strength(editor, copy))
     assert not validation.findings.overlap.specimens
     assert len(validation.findings.overlap.with_identical_spectra) == len(same.specimens)
-    assert validation.is_independent is False
+    assert (validation.is_independent, validation.specimens) == (not fit_on_all, len(held_out))
 
 
 def test_provenance_leads_back_to_the_trees(client_of, viewer, version):

@@ -79,7 +79,7 @@ def test_another_instrument_is_refused_until_its_transfer_is_registered(editor, 
     assert not PredictionBatch.objects.exists()
 
     standards = freeze(editor, Dataset(project=project, target="none", instrument=slave))
-    transfer = build(editor, version.run.calibration, "pds-pls", slave_standards=standards)
+    transfer = build(editor, version.run.calibration, "ds-pls", slave_standards=standards)
     batch = predicting.predict_files(editor, version, [table])
 
     assert (transfer.transferred_from, transfer.instrument, batch.version) == (version, slave, transfer)

@@ -104,7 +104,7 @@ def test_a_copy_of_a_scan_counts_once(editor, version):
     table = table_of([("a", first), ("a", second), ("a", first), ("b", first)])
     batch = predicting.predict_files(editor, version, [("new.csv", table)], id_column="specimen")
     assert [row["scans"] for row in answers(batch)] == [2, 1]
-    assert batch.notes == ["Copies of another scan of their specimen count once: 1."]
+    assert batch.worded_notes == ["Copies of another scan of their specimen count once: 1."]
 
 
 def test_a_species_pools_the_stored_scans_of_all_states(editor, project, specimens):

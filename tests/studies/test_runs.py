@@ -131,7 +131,7 @@ def test_a_calibration_moves_with_the_suggested_standards(editor, project, speci
     assert suggested[0]["code"] in client.get("/transfer-standards/", {"calibration": dataset.pk}).text
 
     scan_on_slave(standards)
-    wish = {"calibration": dataset.pk, "slave_standards": strength_on("Slave", editor, project).pk, "recipe": "pds-pls"}
+    wish = {"calibration": dataset.pk, "slave_standards": strength_on("Slave", editor, project).pk, "recipe": "ds-pls"}
     run = Run.objects.get(pk=client.post("/api/runs/", wish, format="json").json()["id"])
     run_here(run.job)
     run = run.stored()

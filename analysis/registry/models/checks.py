@@ -24,7 +24,7 @@ class Validation(ProjectRecord):
     version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="validations", verbose_name=_("model"))
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="validations", verbose_name=_("dataset"))
     figures = models.JSONField(_("figures"))
-    # None for an imported model, whose calibration data are unknown here.
+    # None for an imported model whose calibration data are unknown here.
     is_independent = models.BooleanField(_("independent"), null=True)
     findings_file = models.ForeignKey(StoredFile, models.PROTECT, related_name="+", verbose_name=_("file"))
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("by"))
@@ -61,8 +61,8 @@ class Validation(ProjectRecord):
 
     @property
     def specimens(self) -> int:
-        """Copies and unnamed repeats of one count once, except in the first release's validations."""
-        return self.figures.get("specimens") or self.dataset.n_specimens
+        """Those new to the model. Copies and unnamed repeats count once, except in the first release's validations."""
+        return self.figures.get("specimens", self.dataset.n_specimens)
 
     @property
     def is_too_small(self) -> bool:

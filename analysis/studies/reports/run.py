@@ -163,7 +163,8 @@ def _checks(report: Report, subject: Subject) -> list[Table]:
     source = _("From the test set.") if report.scores.test else _("From the nested cross-validation.")
     points = report.points.get("test") or report.points.get("cross_validation")
     scores = report.scores.test or report.scores.cross_validation
-    return checks_tables(scores, points, source, more, SPECIMENS_FOR_A_TEST)
+    count = (scores.specimens or len(set(points.specimens))) if scores and points else 0
+    return checks_tables(scores, source, more, count, SPECIMENS_FOR_A_TEST)
 
 
 def _steps(run: Run, report: Report) -> list[Table]:

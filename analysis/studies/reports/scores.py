@@ -13,7 +13,9 @@ from .blocks import Block, Cell, Figure, Fixed, Table, like, percent
 from .subject import Subject
 
 
-def scored_blocks(label: str, scores: Scores, points: Points, subject: Subject, needed: int) -> list[Block]:
+def scored_blocks(
+    label: str, scores: Scores, points: Points, subject: Subject, specimens: int, needed: int
+) -> list[Block]:
     """All that there is to show of one set."""
     blocks: list[Block] = [statistics_table({label: scores}, subject)]
     if isinstance(scores, SpeciesScores):
@@ -22,7 +24,7 @@ def scored_blocks(label: str, scores: Scores, points: Points, subject: Subject, 
     if subject.is_open:
         draw = partial(charts.predicted_against_measured, {label: points}, subject)
         blocks.append(Figure("predicted", _("Predicted against measured"), draw))
-    return [*blocks, *checks_tables(scores, points, "", {}, needed)]
+    return [*blocks, *checks_tables(scores, "", {}, specimens, needed)]
 
 
 def statistics_table(sets: Mapping[str, Scores], subject: Subject) -> Table:
@@ -43,7 +45,14 @@ def statistics_table(sets: Mapping[str, Scores], subject: Subject) -> Table:
             _("Slope"),
         ]
         caption = _("Errors are predicted minus measured.")
-    return Table("statistics", _("Statistics"), headers, [_row(*each) for each in sets.items()], caption)
+    rows = [_row(*each) for each in sets.items()]
+    if any(scores.specimens for scores in sets.values()):
+        if subject.is_species:
+            headers[1], caption = _("Answers"), _("Unnamed repeats and copies are not pooled: each gets an answer.")
+        headers.insert(2, _("Specimens"))
+        for row, scores in zip(rows, sets.values(), strict=True):
+            row.insert(2, scores.specimens or (scores.n if subject.is_species else None))
+    return Table("statistics", _("Statistics"), headers, rows, caption)
 
 
 def _row(label: str, scores: Scores) -> list[Cell]:
@@ -74,15 +83,12 @@ def recall_table(scores: SpeciesScores, subject: Subject, source: str) -> Table:
         [name, sum(answers), percent(recall)]
         for name, answers, recall in zip(scores.classes, scores.confusion, scores.recall, strict=True)
     ]
-    headers = [subject.class_name, _("Specimens"), _("Recall (%)")]
+    headers = [subject.class_name, _("Answers") if scores.specimens else _("Specimens"), _("Recall (%)")]
     return Table("recall", recall_title(subject), headers, rows, source, is_wide=False)
 
 
-def checks_tables(
-    scores: Scores | None, points: Points | None, source: str, more: Mapping[str, Cell], needed: int
-) -> list[Table]:
-    """On fewer specimens than are `needed`, a poor model passes too easily for that to mean anything."""
-    count = len(set(points.specimens)) if points else 0
+def checks_tables(scores: Scores | None, source: str, more: Mapping[str, Cell], count: int, needed: int) -> list[Table]:
+    """On a `count` of fewer specimens than are `needed`, a poor model passes too easily for that to mean anything."""
     passed = _("Passed") if count >= needed else _("Too few specimens")
     rows: list[list[Cell]] = []
     if isinstance(scores, RegressionScores):
@@ -93,6 +99,10 @@ def checks_tables(
         }
         rows = [[name, t.value, t.limit, passed if t.passed else _("Failed")] for name, t in tests.items() if t]
         source = paragraph([source, _("The tests are after ISO 12099.")])
+        if scores.n > count > 0:
+            source = paragraph(
+                [source, _("Repeated scans count as their mean here, so the values may differ from the statistics.")]
+            )
         if count < needed:
             text = _("To pass them takes %(needed)d specimens, and there are %(count)d.")
             source = paragraph([source, text % {"needed": needed, "count": count}])

@@ -14,8 +14,8 @@ BY_COLUMN = ("roles", "properties", "units", "scales")
 
 
 class Kind(models.TextChoices):
-    TABLE = "table", _("Spectra, described by the table's columns")
-    FILES = "files", _("Spectra, described by their names")
+    TABLE = "table", _("A table of spectra")
+    FILES = "files", _("Scans that go by their names")
     RECORDS = "records", _("Samples, tests or results")
 
 

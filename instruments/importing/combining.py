@@ -72,19 +72,26 @@ class Combination:
             return not self.has_single_scans
         has_values = any(Role.REFERENCE in guess_roles(each.columns).values() for each in self.parts.values())
         is_split = split_labels([_stem(file) for file in self.files])
-        main = next(iter(self.parts.values()))
-        return bool(has_values or is_split or any(self._joined(plan, main, file) for file in self.others))
+        path, main = next(iter(self.parts.items()))
+        return bool(has_values or is_split or any(self._joined(plan, main, file, path) for file in self.others))
 
-    @staticmethod
-    def _joined(plan: Plan, spectra: Spectra, file: ReadFile) -> tuple[Spectra, Account] | None:
-        said = plan.reading_of(file.path)
+    def _joined(self, plan: Plan, spectra: Spectra, file: ReadFile, mate: str) -> tuple[Spectra, Account] | None:
+        """`mate` is the path of the spectra, if they are those of one file."""
+        said, paths = plan.reading_of(file.path), {PurePosixPath(path).stem: path for path in self.parts}
+        readings = {path: plan.reading_of(path) for path in self.parts}
+
+        def is_left_out(source: str, row: int) -> bool:
+            places = readings[paths.get(source, source if source in readings else mate)].leave_out
+            return any(place.rows and not place.columns and place.rows[0] <= row <= place.rows[1] for place in places)
+
         try:
-            return joined(spectra, file.content, file.path, SheetChoices(leave_out=said.leave_out, keep=said.keep))
+            own = SheetChoices(leave_out=said.leave_out, keep=said.keep)
+            return joined(spectra, file.content, file.path, own, is_left_out)
         except InputError:
             return None
 
-    def _with_values(self, plan: Plan, spectra: Spectra, file: ReadFile) -> Spectra:
-        if found := self._joined(plan, spectra, file):
+    def _with_values(self, plan: Plan, spectra: Spectra, file: ReadFile, mate: str) -> Spectra:
+        if found := self._joined(plan, spectra, file, mate):
             spectra, plan.accounts[file.path] = found
         return spectra
 
@@ -127,13 +134,13 @@ class Combination:
         for file in self.others:
             mates = [each.path for each in tables if _pair_mark(each) == _pair_mark(file) != []]
             if len(tables) > 1 and len(mates) == 1:
-                parts[mates[0]] = self._with_values(plan, parts[mates[0]], file)
+                parts[mates[0]] = self._with_values(plan, parts[mates[0]], file, mates[0])
             if file.path not in plan.accounts:
                 unpaired.append(file)
         if not (spectra := self._stacked(plan, parts)):
             return None
         for file in unpaired:
-            spectra = self._with_values(plan, spectra, file)
+            spectra = self._with_values(plan, spectra, file, self.main.path)
             if file.path not in plan.accounts:
                 self._ask_about(plan, file)
         return replace(self.main, spectra=spectra)

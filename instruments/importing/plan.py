@@ -212,7 +212,9 @@ class Plan:
 
     @property
     def assumptions(self) -> list[str]:
-        return list(dict.fromkeys(each.text for account in self.accounts.values() for each in account.assumptions))
+        # What could be kept is listed as left out.
+        assumed = (each for account in self.accounts.values() for each in account.assumptions if each.choice != "keep")
+        return list(dict.fromkeys(each.text for each in assumed))
 
     @property
     def left_out(self) -> list[tuple[str, str]]:
@@ -225,6 +227,11 @@ class Plan:
             for part in account.left_out:
                 places.setdefault(part.reason, []).append(part.place)
             file = f"{path} › " if len(self.staged) > 1 else ""
+            if len({part.place.worksheet for part in account.parts}) == 1:
+                places = {
+                    reason: [replace(p, worksheet="") if p.rows or p.columns else p for p in each]
+                    for reason, each in places.items()
+                }
             listed += [(file + described(each), reason) for reason, each in places.items()]
         return listed
 

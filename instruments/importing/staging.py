@@ -92,9 +92,11 @@ def add_files(user: User, upload: Upload, files: Files) -> dict[str, str]:
     replaced = replacements.made if replacements else {}
     for chunk in in_chunks(earlier[path] for path in replaced):
         release(user, upload.files.filter(pk__in=chunk))
-    if upload.name in replaced:
-        upload.name = replaced[upload.name]
-        Upload.objects.filter(pk=upload.pk).update(name=upload.name)
+    if earlier:
+        # Nobody has looked at the new files' values.
+        choose(user, upload, confirmed=False)
+        upload.name = replaced.get(upload.name, upload.name)
+        upload.save(update_fields=["name"])
     return replaced
 
 

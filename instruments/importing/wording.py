@@ -35,7 +35,7 @@ def figures_of(summary: dict[str, Any]) -> list[tuple[str, int]]:
         "added": _("New"),
         "changed": _("Changed"),
         "unchanged": _("Already there"),
-        "also_added": _("Added with them"),
+        "also_added": _("Other new records"),
         "spectra": _("New spectra"),
         "new_specimens": _("New specimens"),
         "new_trees": _("New trees"),

@@ -149,7 +149,9 @@ class PreviewPage:
             "figures": figures_of(summary),
             "asks": [(ask.text, [(label, json.dumps(made)) for label, made in ask.answers]) for ask in plan.asks],
             **{name: getattr(findings, name)[:CELLS_LISTED] for name in ("problems", "queries", "changes")},
-            "more_errors": max(0, len(plan.errors) - 1),
+            "more_errors": len(plan.errors) - 1 - (len(findings.queries) if plan.lacks_confirmation else 0)
+            if plan.errors
+            else 0,
             "formats": ", ".join(dict.fromkeys(file.spectra.format for file in plan.files if file.spectra)),
             "sheet": self.sheet,
             "tabs": [

@@ -170,11 +170,14 @@ class SheetView:
         return labels, [(number, [row.get(label, "") for label in labels]) for number, row in rows.items()]
 
     def examples(self, name: str) -> list[str]:
+        """The cells on show of a column, whether it is used or not."""
+        places = [part.place for part in self.parts if part.use is Use.FIELDS and part.name == name]
         return [
             "".join(self.grid.row(index)[column : column + 1])
-            for index, parts in self._parts.items()
-            for column, part in zip(self.column_indexes, parts, strict=True)
-            if part and part.use is Use.FIELDS and part.name == name and isinstance(column, int)
+            for index in self._parts
+            for column in self.column_indexes
+            if isinstance(column, int)
+            and any(place.holds(self.grid.worksheet, self.grid.row_numbers[index], column) for place in places)
         ]
 
     @property

@@ -39,6 +39,9 @@ class SheetChoices:
     def leaves_out(self, place: Place) -> bool:
         return any(chosen.covers(place) for chosen in self.leave_out)
 
+    def leaves_out_row(self, worksheet: str, row: int) -> bool:
+        return self.leaves_out(Place(worksheet, (row, row)))
+
     def keeps(self, place: Place) -> bool:
         return any(chosen.covers(place) for chosen in self.keep)
 

@@ -4,7 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.instruments.scanning import batch_files, zipped
+from tests.instruments.scanning import batch_files, reflectance, zipped
 from tests.live import sign_in
 
 pytestmark = pytest.mark.browser
@@ -87,3 +87,34 @@ def test_the_command_sends_a_folder_to_another_computer(lab, new_lab, tmp_path):
     assert (first["summary"]["spectra"], second["summary"]["already_stored"], second["import"]) == (16, 16, None)
     assert lab.api(f"spectra/?project={project}")["count"] == 16
     assert not list(bench_computer.home.glob("*.sqlite3"))
+
+
+def test_a_bare_matrix_and_its_values_are_read_as_the_user_says(lab, page, tmp_path):
+    project = lab.api("projects/", {"name": "Bare matrix"})["id"]
+    (tmp_path / "X.csv").write_text("\n".join(",".join(map(repr, reflectance(n).tolist())) for n in range(8)), "utf-8")
+    (tmp_path / "Y.csv").write_text("rho\n512\n478\n603\n55000\n491\n587\n530\n544", "utf-8")
+    sign_in(page, lab)
+    page.goto(f"{lab.url}/scan-imports/add/?project={project}")
+    page.get_by_label("Files").set_input_files([tmp_path / "X.csv", tmp_path / "Y.csv"])
+    page.get_by_role("button", name="Preview").click()
+
+    expect(page.locator(".verdict")).to_contain_text("No wavelengths were found")
+    page.get_by_label("First wavelength").fill("1000")
+    page.get_by_label("Last wavelength").fill("1630")
+    page.keyboard.press("Tab")
+    page.get_by_label("Role of rho").select_option(label="Basic density (g/cm³)")
+    expect(page.locator("#entries")).to_contain_text("Basic density")
+    page.get_by_label("Unit of rho").fill("kg/m3")
+    page.keyboard.press("Tab")
+    expect(page.locator("#entries")).to_contain_text("0.512")
+    page.get_by_label("Instrument", exact=True).select_option(label="A new instrument")
+    expect(page.locator(".verdict")).to_contain_text("unusual values")
+
+    page.get_by_role("link", name="Y.csv").click()
+    expect(page.locator(".sheet .marked")).to_have_text("55000")
+    page.get_by_label("Read row 5").uncheck()
+    expect(page.locator(".sheet .use-left_out")).to_have_text("55000")
+    page.get_by_role("button", name="Store").click()
+    expect(page.get_by_role("link", name="Freeze a dataset")).to_be_visible()
+    values = [float(each["value"]) for each in lab.api(f"results/?project={project}")["results"]]
+    assert values[::-1] == [0.512, 0.478, 0.603, 0.491, 0.587, 0.53, 0.544]

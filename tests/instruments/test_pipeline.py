@@ -208,6 +208,23 @@ def test_a_published_split_comes_in_four_bare_files(editor, project):
     assert list(rows) == [("Xval.csv" if n > 2 else "Xcal.csv", n > 2, DENSITIES[n]) for n in range(6)]
 
 
+@pytest.mark.parametrize(
+    ("places", "expected"),
+    [(["X.csv/!2"], [0, 2, 3, 4, 5]), (["Y.csv/!7"], [0, 1, 2, 3, 4]), (["X.csv/!1", "Y.csv/!5"], [1, 2, 4, 5])],
+)
+def test_values_in_order_do_not_shift_when_rows_are_left_out(editor, project, places, expected):
+    files = {"X.csv": matrix(range(6)), "Y.csv": "\n".join(map(str, ["density", *DENSITIES])).encode()}
+    upload = upload_of(editor, project, files)
+    importing.choose(editor, upload, reading={"axis_ends": [NM[0], NM[-1]], "leave_out": places})
+    if importing.preview(upload).asks:
+        answer(editor, upload, "Leave it out")
+    store(editor, upload)
+    pairs = {
+        scan.metadata["row"] - 1: result.value for scan in Spectrum.objects.all() for result in scan.state.results.all()
+    }
+    assert pairs == {number: DENSITIES[number] for number in expected}
+
+
 def test_a_row_is_left_out_of_one_file_of_two(editor, project):
     upload = upload_of(editor, project, {"calibration.csv": wood(), "validation.csv": wood(first=10)})
     importing.choose(editor, upload, reading={"leave_out": ["validation.csv/!2"]})

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from instruments.readers.spectra import Spectra
-from instruments.readers.table.values import with_values_of
+from instruments.readers.table.values import LeftOut, with_values_of
 from instruments.readers.table.workbook import Workbook
 from instruments.readers.table.worksheets import of_one_signal, on_one_axis, stack, title_column
 from lims.i18n import gettext as _
@@ -36,12 +36,16 @@ def parse(data: bytes, name: str, choices: SheetChoices | None = None) -> Spectr
 
 
 def joined(
-    spectra: Spectra, content: bytes, name: str, choices: SheetChoices | None = None
+    spectra: Spectra,
+    content: bytes,
+    name: str,
+    choices: SheetChoices | None = None,
+    of_spectra: LeftOut = lambda _source, _row: False,
 ) -> tuple[Spectra, Account] | None:
     """The spectra with the columns of a file of values, and that file's account. None if it does not describe them."""
     account, choices, result = Account(), choices or SheetChoices(), spectra
     for grid in chosen_grids(list(read_grids(content, name, hidden_too=True)), choices, account):
-        if found := with_values_of(result, grid, PurePosixPath(name).stem, account):
+        if found := with_values_of(result, grid, PurePosixPath(name).stem, account, choices, of_spectra):
             result = found
         else:
             leave_out_worksheet(account, grid, _("It holds no spectra, and no values that match them."))

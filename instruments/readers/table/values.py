@@ -1,8 +1,10 @@
 """Reference values that stand apart from their spectra, on another worksheet or in another file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import groupby, takewhile
 
 from instruments.planning.names import Codes, Named
 from instruments.planning.roles import Role, guess_roles, role_named
@@ -14,10 +16,14 @@ from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.sheets import Grid, Table, find_table, header_key
 from lims.sheets.account import Account, Assumption, Use
+from lims.sheets.choices import SheetChoices
 from lims.sheets.headers import table_under
 from lims.sheets.leftovers import leave_out_titles
 from lims.sheets.numbers import is_missing, is_number
 from lims.sheets.places import column_places, row_places
+
+# Whether the user leaves out a row of the spectra, given their source ("" if they have only one) and its number.
+LeftOut = Callable[[str, int], bool]
 
 MOST_VALUE_COLUMNS = 100
 _ROW_NUMBER = re.compile("no|nr|number|序号|")
@@ -52,6 +58,15 @@ def _places(names: Sequence[str], header: str, keys: Sequence[str]) -> list[Name
     if whole.count(None) <= len(names) / 2 or _ROW_NUMBER.fullmatch(header_key(header)):
         return whole
     return min(whole, read_scan_names(names, codes), key=lambda places: places.count(None))
+
+
+def _turns(rows: Sequence[int], is_left_out: Callable[[int], bool]) -> list[int | None]:
+    """Each row's index, with None for each row among or beside them that the user leaves out."""
+    index_of = {row: index for index, row in enumerate(rows)}
+    before = takewhile(is_left_out, range(rows[0] - 1, 0, -1))
+    after = takewhile(is_left_out, range(rows[-1] + 1, rows[-1] + 1 + len(rows)))
+    inner = [index_of.get(row) for row in range(rows[0], rows[-1] + 1) if row in index_of or is_left_out(row)]
+    return [*(None for _row in before), *inner, *(None for _row in after)]
 
 
 class _Join:
@@ -141,7 +156,21 @@ class _Join:
         marks = {spectra.decimal_mark, table.decimal_mark} if spectra.columns else {table.decimal_mark}
         return replace(spectra, columns=columns, joined=joined, decimal_mark=marks.pop() if len(marks) == 1 else "")
 
-    def run(self, account: Account) -> Spectra | None:
+    def by_order(self, of_spectra: LeftOut, choices: SheetChoices) -> list[int | None] | None:
+        """A row that is left out on one side keeps its turn, or all later values would shift."""
+        spectra, ours = self.spectra, list[int | None]()
+        sources, start = spectra.source_sheets or [""] * len(spectra.source_rows), 0
+        for source, group in groupby(zip(sources, spectra.source_rows, strict=True), lambda pair: pair[0]):
+            rows = [row for _source, row in group]
+            ours += [turn if turn is None else start + turn for turn in _turns(rows, partial(of_spectra, source))]
+            start += len(rows)
+        theirs = _turns(self.table.row_numbers, partial(choices.leaves_out_row, self.grid.worksheet))
+        ours = ours if len(ours) - ours.count(None) == len(spectra) else list(range(len(spectra)))
+        if len(ours) == len(theirs):
+            return [row for own, row in zip(ours, theirs, strict=True) if own is not None]
+        return list(range(len(spectra))) if len(spectra) == len(self.table) else None
+
+    def run(self, account: Account, of_spectra: LeftOut, choices: SheetChoices) -> Spectra | None:
         spectra, roles, words = self.spectra, set(self.roles.values()), {"sheet": self.title}
         if not roles & {Role.REFERENCE, Role.SPECIES, Role.TREE}:
             return None
@@ -156,10 +185,12 @@ class _Join:
                 % {**words, "column": " + ".join(keys)}
             ]
         # Order is the only link, so a list that names or counts anything else is not trusted.
-        elif len(self.table) != len(spectra) or (Role.SPECIMEN in roles and (has_names or not keys)):
+        elif not (in_order := self.by_order(of_spectra, choices)) or (
+            Role.SPECIMEN in roles and (has_names or not keys)
+        ):
             return None
         else:
-            rows, keys = list(range(len(spectra))), []
+            rows, keys = in_order, []
             texts = [_("Values on “%(sheet)s” were matched by their order alone. Check that it is the same.") % words]
         if None in rows:
             text = _("Spectra without a row on “%(sheet)s”: %(count)s, such as “%(name)s”.")
@@ -168,10 +199,12 @@ class _Join:
         return self.with_columns(rows, keys, account)
 
 
-def with_values_of(spectra: Spectra, grid: Grid, title: str, account: Account) -> Spectra | None:
+def with_values_of(
+    spectra: Spectra, grid: Grid, title: str, account: Account, choices: SheetChoices, of_spectra: LeftOut
+) -> Spectra | None:
     """The spectra with the sheet's columns beside them. None, with the account untouched, if it is no match."""
     try:
         join = _Join(spectra, grid, title)
     except InputError:
         return None
-    return join.run(account)
+    return join.run(account, of_spectra, choices)

@@ -88,12 +88,18 @@ class Workbook:
             self.others.append(grid)
         return is_narrow
 
+    def _with_values(self, spectra: Spectra, grid: Grid, first: Piece) -> Spectra | None:
+        def is_left_out(source: str, row: int) -> bool:
+            return self.choices.leaves_out_row(source or first.place.worksheet, row)
+
+        return with_values_of(spectra, grid, grid.worksheet, self.account, self.choices, is_left_out)
+
     def _join_by_title(self) -> None:
         """Ycal belongs to Xcal alone."""
         for grid in list(self.others):
             word = split_word(grid.worksheet)
             mates = [part for part in self.parts if word and split_word(part.title) == word]
-            if len(mates) == 1 and (joined := with_values_of(mates[0].spectra, grid, grid.worksheet, self.account)):
+            if len(mates) == 1 and (joined := self._with_values(mates[0].spectra, grid, mates[0])):
                 mates[0].spectra = joined
                 self.others.remove(grid)
 
@@ -159,7 +165,7 @@ class Workbook:
         self._join_by_title()
         spectra = with_repeats_gathered(self._stacked(), self.account)
         for grid in self.others:
-            if joined := with_values_of(spectra, grid, grid.worksheet, self.account):
+            if joined := self._with_values(spectra, grid, self.parts[0]):
                 spectra = joined
             else:
                 leave_out_worksheet(self.account, grid, _("It holds no spectra, and no values that match them."))

@@ -1,5 +1,6 @@
 // The preview is redrawn after each change, one request at a time, and never over what the user has done since.
 let typing;
+let isEdited = false;
 let unfolded = [];
 let scrolled = [];
 let isOutdated = false;
@@ -31,7 +32,8 @@ onPreview("htmx:beforeSwap", ({ detail }) => {
   scrolled = [...document.querySelectorAll("#preview .scrolling[id]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
   const field = document.activeElement;
   const sent = detail.requestConfig.formData?.get(field.name);
-  typing = field.matches("#preview input:is([type=text], [type=number], :not([type]))") && field.value !== sent ? field : null;
+  typing = field.matches("#preview input:is([type=text], [type=number], :not([type]))") ? field : null;
+  isEdited = field.value !== sent;
   // Removing an edited field reports a change, which would start the next redraw.
   detail.target.addEventListener("change", (event) => event.stopImmediatePropagation(), { capture: true });
 });
@@ -42,8 +44,9 @@ onPreview("htmx:afterSwap", () => {
   for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo(left, top);
   const field = typing && document.getElementById(typing.id);
   if (!field) return;
-  field.value = typing.value;
+  if (isEdited) field.value = typing.value;
+  field.focus({ preventScroll: true });
   if (field.type !== "number") field.setSelectionRange(typing.selectionStart, typing.selectionEnd);
   // A value set by script raises no change event of its own.
-  field.addEventListener("blur", () => field.dispatchEvent(new Event("change", { bubbles: true })), { once: true });
+  if (isEdited) field.addEventListener("blur", () => field.dispatchEvent(new Event("change", { bubbles: true })), { once: true });
 });

@@ -81,7 +81,17 @@ def test_the_command_sends_a_folder_to_another_computer(lab, new_lab, tmp_path):
         (tmp_path / name).write_bytes(content)
     bench_computer = new_lab(XYLOLAB_TOKEN=lab.token)
 
-    arguments = ("import", tmp_path, "--server", lab.url, "--project", "Sent scans", "--instrument", "Remote", "--json")
+    arguments = (
+        "import",
+        tmp_path,
+        "--server",
+        lab.url,
+        "--project",
+        "Sent scans",
+        "--instrument",
+        "Bench LabSpec",
+        "--json",
+    )
     first, second = (json.loads(bench_computer.command(*arguments).stdout) for _ in range(2))
 
     assert (first["summary"]["spectra"], second["summary"]["already_stored"], second["import"]) == (16, 16, None)

@@ -58,7 +58,8 @@ def test_values_on_another_worksheet_are_matched_by_name_not_by_order(layout, na
 
 def test_a_bad_value_is_reported_where_it_stands():
     spectra = read(scans=wide(["id"], [[code] for code in CODES]), values=[*VALUES[:-1], [6, "3-2", "broke"]])
-    assert str(planned(spectra).unread_values[0]).startswith("w.xlsx › values, row 8, column 气干密度")
+    [unread] = planned(spectra).unread_values
+    assert (unread.worksheet, unread.row, unread.column) == ("values", 8, "气干密度 g/cm3")
 
 
 def test_a_spectrum_without_a_row_of_values_is_named():
@@ -127,4 +128,4 @@ def test_codes_that_only_look_like_repeats_or_statistics_are_kept():
 
 def test_one_forgotten_code_is_a_fault_and_not_a_repeat():
     rows = [[code if code != "2-1" else None, value] for code, value in DENSITY.items()]
-    assert [fault.row_number for fault in planned(read(scans=wide(["id", "density"], rows))).faults] == [4]
+    assert [fault.row for fault in planned(read(scans=wide(["id", "density"], rows))).faults] == [4]

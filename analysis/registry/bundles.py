@@ -20,14 +20,14 @@ from lims.errors import InputError
 from lims.i18n import listed
 
 from . import bundle_data
-from .exchange import export_model, open_model
+from .exchange import MODEL_IN_A_BUNDLE, export_model, open_model
 from .models import ModelVersion
 from .printing import card_pdf
 from .reproducing import Comparison, Original, rerun
 from .versions import run_of
 
 FIRST_FORMAT, FORMAT = "xylolab-bundle-1", "xylolab-bundle-2"
-RECORD, MODEL, SUMS = "record.json", "model.xylolab", "SHA256SUMS"
+RECORD, MODEL, SUMS = "record.json", MODEL_IN_A_BUNDLE, "SHA256SUMS"
 FORMER_MODEL = "model-0.1.0.xylolab"
 MEMBERS = {
     *(RECORD, MODEL, FORMER_MODEL, SUMS, "README.txt", "recipe.json", "report.json", "card.pdf"),

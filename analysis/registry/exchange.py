@@ -1,10 +1,12 @@
 """A model as one file, out of this lab and into another."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
 from instruments.models import Instrument
+from instruments.readers.archives import opened
 from lims.core.editing import twin_of
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
@@ -17,6 +19,8 @@ from .versions import purpose_of, register
 
 if TYPE_CHECKING:
     from analysis.recipes.model import FittedModel
+
+MODEL_IN_A_BUNDLE = "model.xylolab"
 
 SUFFIX = ".xylolab"
 
@@ -37,10 +41,19 @@ def open_model(content: bytes, name: str) -> tuple["FittedModel", Card]:
         if not card.task is card.report.task is model.task or not all(map(str, card.report.notes)):
             raise ValueError(name)
     except InputError as error:
+        if _is_bundle(content):
+            message = _("%(file)s is a reviewer's bundle. Unpack it, and take the file model.xylolab from it.")
+            raise InputError(message % {"file": name}) from error
         raise InputError(f"{name}: {error}") from error
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(_("%(file)s has no valid model card. Export the model again.") % {"file": name}) from error
     return model, card
+
+
+def _is_bundle(content: bytes) -> bool:
+    with suppress(InputError), opened(content) as archive:
+        return MODEL_IN_A_BUNDLE in archive.namelist()
+    return False
 
 
 def import_model(user: User, project: Project, instrument: Instrument, content: bytes, name: str) -> ModelVersion:

@@ -159,3 +159,8 @@ def test_a_bundle_that_would_unpack_too_far_is_refused_unread():
             archive.infolist()[-1].file_size = 400 << 20
     with pytest.raises(InputError, match=r"b\.zip: .*limit of 1024 MB"):
         bundles.reproduce_bundle(packed.getvalue(), "b.zip")
+
+
+def test_a_bundle_that_is_imported_as_a_model_says_where_the_model_is(editor, version, bundle):
+    with pytest.raises(InputError, match=r"b\.zip is a reviewer's bundle.*model\.xylolab"):
+        exchange.import_model(editor, version.project, version.instrument, bundle, "b.zip")

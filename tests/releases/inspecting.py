@@ -17,10 +17,13 @@ from analysis.registry.exchange import export_model
 from analysis.registry.models import ModelVersion, Prediction
 from analysis.studies.models import Run, Study
 from analysis.studies.treated import treated_csv
-from instruments.models import Upload
+from instruments import importing
+from instruments.models import Spectrum, Upload
 from lims import home
 from lims.core import backup
 from lims.core.models import Record, User
+from lims.errors import ConflictError
+from lims.jobs.runner import run_here
 from lims.records.models import Test
 
 
@@ -113,3 +116,20 @@ def print_facts(path, expected_path):
         "history": _history(user, q=Test.objects.get(correction_reason="Misread the dial").state.specimen.code),
     }
     print(json.dumps(facts))
+
+
+def store_and_undo_imports():
+    """Prints each import's status, and what becomes of it when it is taken one step further and then back."""
+    user, outcomes = User.objects.get(username="admin"), {}
+    for upload in Upload.objects.order_by("pk"):
+        steps = outcomes.setdefault(upload.name, [upload.status])
+        before = Spectrum.objects.count()
+        if upload.status == "preview":
+            run_here(importing.commit(user, upload))
+            steps.append(Spectrum.objects.count() - before)
+        try:
+            importing.undo(user, upload)
+            steps.append(Spectrum.objects.count() - before)
+        except ConflictError as error:
+            steps.append(str(error))
+    print(json.dumps(outcomes))

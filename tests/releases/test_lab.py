@@ -108,3 +108,12 @@ def test_a_new_bundle_of_an_old_model_reproduces(lab, tmp_path):
         former = hashlib.sha256(archive.read("model-0.1.0.xylolab")).hexdigest()
         assert former == EXPECTED["models"]["larch-bending-strength@4"]["digest"]
         assert former in "".join(pdf_text(archive.read("card.pdf")).split())
+
+
+def test_its_imports_can_still_be_stored_and_undone(new_lab, backup):
+    (lab := new_lab()).command("restore", backup)
+    outcomes = json.loads(inspect(lab, "store_and_undo_imports"))
+    assert (outcomes["waiting.csv"], outcomes["day 2"]) == (["preview", 3, 0], ["preview", 2, 0])
+    assert outcomes["wrong.csv"] == ["undone", "Only a stored import can be undone."]
+    assert "datasets: “Table”" in outcomes["强度.csv"][1]
+    lab.command("verify")

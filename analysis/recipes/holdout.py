@@ -219,7 +219,8 @@ def _split(recipe: Recipe, everything: Training, seed: int) -> HoldOut:
 def _drawn(recipe: Recipe, split: Split, everything: Training, test: Samples, notes: list[Note]) -> HoldOut:
     is_default = isinstance(split, DefaultSplit)
     training = everything.without(test, everything.level)
-    leaves_too_few = recipe.model is not None and count_units(training.samples, Level.SPECIMEN) < LEAST_SPECIMENS
+    is_for_a_property = recipe.model is not None and training.samples.task is Task.REGRESSION
+    leaves_too_few = is_for_a_property and count_units(training.samples, Level.SPECIMEN) < LEAST_SPECIMENS
     if not len(test) or (is_default and leaves_too_few):
         text = gettext_noop("There are too few specimens to spare some for a test set. The folds score them all.")
         return HoldOut(everything, None, [*notes, _note(text)])

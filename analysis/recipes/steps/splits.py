@@ -14,8 +14,6 @@ EASY_TEST_SET = gettext_noop(
     "This split puts the extremes into the calibration set, so the test figures are optimistic. Trust the "
     "cross-validation more."
 )
-# One for an outer fold, one for an inner fold, and one to learn from. With fewer, the folds cannot score the species.
-UNITS_OF_A_SPECIES = 3
 
 
 class Split(Step):
@@ -60,10 +58,18 @@ class DefaultSplit(RandomSplit):
     keeps_marks = True
 
     method: Literal["default"] = "default"  # type: ignore[assignment]
+    # One for an outer fold, one for an inner fold, and one to learn from.
+    least_per_class: int = setting(
+        3,
+        gettext_noop("Units that each class keeps"),
+        gettext_noop("A species with no more than this gives none to the test set. The folds need two."),
+        expert=True,
+        ge=2,
+        le=100,
+    )
 
     def arguments(self, samples: Samples) -> dict[str, Any]:
-        spared = {"least_per_class": UNITS_OF_A_SPECIES} if samples.task is Task.SPECIES else {}
-        return super().arguments(samples) | spared
+        return self.model_dump(exclude={"method"} if samples.task is Task.SPECIES else {"method", "least_per_class"})
 
 
 class StratifiedSplit(ByShare):

@@ -109,7 +109,9 @@ class Design(BaseModel):
 
     def split(self, method: str) -> Any:
         step = catalogue.STEPS["random" if method == "default" and not self.own_split else method]
-        return step(**{"calibration_share": self.calibration_share} if "calibration_share" in step.model_fields else {})
+        # Only a test set can price the choice of a winner, so a species spares a unit as soon as the folds allow.
+        settings = {"calibration_share": self.calibration_share, "least_per_class": 2}
+        return step(**{name: value for name, value in settings.items() if name in step.model_fields})
 
     def cropped(self, treatments: Sequence[Step]) -> tuple[Step, ...]:
         crop = [Crop(start_nm=self.start_nm, stop_nm=self.stop_nm)] if self.start_nm or self.stop_nm else []

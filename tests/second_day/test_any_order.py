@@ -191,9 +191,10 @@ class SecondDay(RuleBasedStateMachine):
     def delete_a_dataset(self, dataset):
         self.send("delete", f"datasets/{pick(Dataset.objects, dataset).pk}", method="delete")
 
-    @rule(version=ANY)
-    def rebuild_a_model(self, version):
-        self.send("rebuild", f"models/{pick(ModelVersion.objects, version).pk}/rebuild")
+    @rule(version=ANY, is_approved_at_once=st.booleans())
+    def rebuild_a_model(self, version, is_approved_at_once):
+        if self.send("rebuild", f"models/{pick(ModelVersion.objects, version).pk}/rebuild") and is_approved_at_once:
+            self.approve_a_model(0)
 
     @rule(version=ANY)
     def approve_a_model(self, version):

@@ -88,6 +88,9 @@ class _Matcher:
     def join_with_trees(self) -> None:
         """In T1-03 by {tree}-{specimen}, 03 is a number within its tree."""
         named = [each for each in self.named.values() if each.tree]
+        if starts_anew([each.tree for each in named], [each.site for each in named]):
+            self.named = {entry: replace(each, tree=f"{each.site}-{each.tree}") for entry, each in self.named.items()}
+            named = list(self.named.values())
         is_local = starts_anew([each.specimen for each in named], [each.tree for each in named])
         for entry, each in self.named.items():
             if each.tree:

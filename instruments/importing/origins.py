@@ -26,6 +26,11 @@ def _is_same(first: Any, second: Any) -> bool:
     return first is second or bool(first and second and first.pk and first.pk == second.pk)
 
 
+def _named(record: Specimen | Tree) -> str:
+    """A tree's code is often a bare number."""
+    return _("tree %(code)s") % {"code": record} if isinstance(record, Tree) else str(record)
+
+
 class Origins:
     def __init__(self, plan: Plan, specimens: Iterable[PlannedSpecimen]) -> None:
         self.plan, self.ledger = plan, plan.ledger
@@ -87,7 +92,7 @@ class Origins:
         is_stated = key in self._stated
         held = self._stated[key] if is_stated else getattr(record, name)
         if not _is_same(held, linked):
-            words = {"record": record, "recorded": held, "text": linked}
+            words = {"record": _named(record), "recorded": held, "text": linked}
             if is_stated:
                 text = _("This import also gives %(record)s “%(recorded)s”. Correct one of the two.")
                 raise _ContradictionError(role, text % words)
@@ -96,6 +101,6 @@ class Origins:
                 raise _ContradictionError(role, text % words)
             if record.pk:
                 row, column = cell(role)
-                self.plan.findings.changes.append(Change(row, str(record), column, str(held or ""), str(linked)))
+                self.plan.findings.changes.append(Change(row, _named(record), column, str(held or ""), str(linked)))
             self.ledger.link(record, name, linked)
         self._stated[key] = linked

@@ -92,13 +92,18 @@ class _Planner:
             digits = len(str(len(self.spectra)))
             return [f"{prefix}-{number:0{digits}d}" for number in range(1, len(self.spectra) + 1)]
         codes = _one_spelling(self.cells[Role.SPECIMEN])
-        for role in (Role.TREE, Role.SPECIES):
-            if starts_anew(codes, self.cells[role]):
-                codes = [code and f"{owner}-{code}" for code, owner in zip(codes, self.cells[role], strict=True)]
-                self.plan.notes.append(
-                    _("The specimen codes start anew for each “%(column)s”, so they are joined with it: %(code)s.")
-                    % {"column": self.column_of[role], "code": codes[0]}
-                )
+        for role in (Role.TREE, Role.SITE, Role.SPECIES):
+            note = _("The specimen codes start anew for each “%(column)s”, so they are joined with it: %(code)s.")
+            codes = self.within(codes, role, note)
+        return codes
+
+    def within(self, codes: Sequence[str], owner: Role, note: str) -> Sequence[str]:
+        if not starts_anew(codes, self.cells[owner]):
+            return codes
+        codes = [
+            f"{each}-{code}" if code and each else code for code, each in zip(codes, self.cells[owner], strict=True)
+        ]
+        self.plan.notes.append(note % {"column": self.column_of.get(owner, owner.label), "code": codes[0]})
         return codes
 
     def references(self, row: int) -> dict[str, Decimal]:
@@ -133,6 +138,11 @@ class _Planner:
     def run(self, prefix: str) -> RowPlan:
         for role in (*_ORIGINS, Role.STATE):
             self.cells[role] = _one_spelling(self.cells[role])
+        self.cells[Role.TREE] = self.within(
+            self.cells[Role.TREE],
+            Role.SITE,
+            _("The tree codes start anew for each “%(column)s”, so they are joined with it: %(code)s."),
+        )
         specimens: dict[str, PlannedSpecimen] = {}
         first_seen: dict[tuple[object, ...], int] = {}
         for row, code in enumerate(self.codes(prefix)):

@@ -40,6 +40,9 @@ def shown_by(format_code: str) -> Shown | None:
     tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
     if "%" in tokens:
         return per_cent
+    # In quotes the sign is only shown, and multiplies nothing.
+    if any(token.strip('\\" ') in ("%", "％") for token in tokens):
+        return lambda number: f"{plain(number)}%"
     if tokens.count("0") < 2 or any(token in "#?.,@/:" or token.lower() in "ymdhse" for token in tokens):
         return None
     return partial(_padded, [None if token == "0" else token.removeprefix("\\").strip('"') for token in tokens])

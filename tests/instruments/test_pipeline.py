@@ -308,10 +308,24 @@ def test_a_site_invents_no_tree(editor, project):
     assert ([str(each.site) for each in Specimen.objects.all()], Tree.objects.count()) == (["Hill", "Vale"], 0)
 
 
+def test_trees_that_are_numbered_within_their_sites_are_joined_with_them(editor, project):
+    rows = [(f"{site},{tree},S{site}{tree}", 2 * n + tree) for n, site in enumerate("AB") for tree in (1, 2)]
+    stored(editor, project, {"wood.csv": table("site,tree,specimen", rows)})
+    assert list(Tree.objects.values_list("code", "site__code")) == [(f"{s}-{t}", s) for s in "AB" for t in (1, 2)]
+
+
+def test_columns_of_one_name_are_told_apart_by_the_row_above(editor, project):
+    content = table(",Mass (g),MC (%),Mass (g),MC (%)", [(f"G{n},8.{n},6{n},5.{n},10.{n}", n) for n in range(4)])
+    plan = plan_of(editor, project, {"wood.csv": b"Specimen,Green,,Dry,\n" + content})
+    assert list(plan.properties) == ["Green Mass (g)", "Green MC (%)", "Dry Mass (g)", "Dry MC (%)"]
+    assert (plan.errors, plan.left_out) == ([], [])
+
+
 def test_one_tree_on_two_sites_is_a_fault(editor, project):
     content = table("id,tree,site", [("S1,T1,Hill", 1), ("S2,T1,Vale", 2)])
     assert (
-        "row 3, column site: This import also gives T1 “Hill”" in plan_of(editor, project, {"w.csv": content}).errors[0]
+        "row 3, column site: This import also gives tree T1 “Hill”"
+        in plan_of(editor, project, {"w.csv": content}).errors[0]
     )
 
 

@@ -69,3 +69,13 @@ def test_a_span_above_the_header_is_pasted_and_what_is_left_out_is_said():
 def test_a_block_that_does_not_belong_is_refused_whole(text, fault):
     with pytest.raises(InputError, match=fault):
         pasted(text)
+
+
+@pytest.mark.parametrize("first", [5, 18])
+@pytest.mark.parametrize("layout", ["{n}|{code}|20.1|19.8|1777", "{n}|20.1|19.8|1777|{code}"])
+@pytest.mark.parametrize("count", [2, 4])
+def test_codes_of_digits_choose_the_rows_behind_row_numbers(first, layout, count):
+    codes = [f"{number:03}" for number in range(1, 30)]
+    text = "\n".join(layout.format(n=n + 1, code=codes[first + n]) for n in range(count))
+    row = {"width_mm": "20.1", "height_mm": "19.8", "max_load_n": "1777"}
+    assert pasted(text, codes, row=1)[0] == {first + n: row for n in range(count)}

@@ -332,3 +332,33 @@ def test_a_column_may_be_a_standard_property_under_another_name(read, bring):
     rows = [["Sample", "MOE (GPa)"], ["A1", 11.2]]
     bring(rows, "results", **answered(read(rows, "results")))
     assert Result.objects.values_list("property__key", "value").get() == ("bending_modulus", 11200)
+
+
+@pytest.mark.parametrize("line", ["以下跨距改为300mm", "Span changed to 300 mm"])
+def test_a_line_among_the_rows_changes_the_span_of_those_below(bring, line):
+    later = beams(3, prefix="Q", span=300)
+    bring([["跨距：280mm"], HEADER, *map(cells, BEAMS), [line], *map(cells, later)])
+    assert strengths() == expected(with_span(BEAMS, 280) + later)
+
+
+@pytest.mark.parametrize("line", ["以上跨距为300mm", "from here on 300 mm"])
+def test_a_line_that_may_change_the_span_is_a_question(read, line):
+    preview = read([["跨距：280mm"], HEADER, *map(cells, BEAMS), [line], *map(cells, beams(3, prefix="Q"))])
+    assert "such as the span" in preview.questions[0]
+
+
+def with_remarks(*remarks):
+    return [["跨距：280mm"], [*HEADER, "备注"], *([*cells(b), text] for b, text in zip(BEAMS, remarks, strict=True))]
+
+
+def test_a_rows_remark_gives_it_another_span_once_that_is_confirmed(read):
+    preview = read(with_remarks("", "跨距200mm", "", "跨距280mm"))
+    assert [(query.row, "200" in query.message) for query in preview.queries] == [(4, True)]
+    assert [row.values["span_mm"] for row in preview.reading.rows] == [280, 200, 280, 280]
+    assert read(with_remarks("", "跨距200mm", "", ""), roles={"备注": "ignored"}).queries == []
+
+
+def test_a_remark_that_voids_a_test_makes_it_invalid(bring):
+    preview = bring(with_remarks("节子处断裂，作废", "未作废", "small void near the pith", "Knot; discarded"))
+    assert set(strengths()) == {"L-02", "L-03"}
+    assert any("L-01, L-04" in each.text for each in preview.account.assumptions)

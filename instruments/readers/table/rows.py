@@ -1,7 +1,8 @@
 """A wide table: one spectrum a row, under a header of wavelengths."""
 
 import re
-from itertools import pairwise
+from collections import Counter
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -155,8 +156,20 @@ class WideTable:
         spare = [row for row in lower if not units_in(row)] + [above] * any(above[1:])
         units = next(filter(None, map(units_in, lower)), [""] * self.width)
         fields: dict[str, list[str]] = {}
-        for column in (column for column in others if any(cells[column])):
-            name = next((row[column] for row in (self.headers, *spare) if row[column]), column_letter(column))
+        names = {
+            column: next((row[column] for row in (self.headers, *spare) if row[column]), column_letter(column))
+            for column in others
+            if any(cells[column])
+        }
+        # A cell that is merged across has its text in its first column only.
+        groups, counts = list(accumulate(above, lambda last, cell: cell or last)), Counter(names.values())
+        is_grouped = any(above[1:]) and any(count > 1 for count in counts.values())
+        if is_grouped or (any(above[1:]) and any(above[column] and not self.headers[column] for column in names)):
+            upper = Lines.of(grid, True, [(self.layout.header or 0) - 1]).places()
+            account.parts = [part for part in account.parts if part.place not in upper]
+            account.use(upper, Use.HEADER)
+        for column, own in names.items():
+            name = f"{groups[column]} {own}".strip() if is_grouped and counts[own] > 1 else own
             unit = units[column] or (
                 "%" if not split_unit(name)[1] and any(map(is_per_cent, cells[column][:50])) else ""
             )

@@ -18,6 +18,7 @@ from .matching import Match, Matcher
 
 _AFTER_A_LABEL = re.compile(r"(?<!\d)\s*[:：=]\s*|：")
 _QUANTITY = r"(\d+(?:[.,]\d+)?)\s*([a-z]{1,3}\b|毫米|厘米)?"
+_BETWEEN = r"(?:\s|of|is|was|now|changed|set|to|[为是取均:=改变换成至用]|调整)*"
 # They date or describe the sheet as often as its records.
 _TOO_GENERAL = {"date", "日期", "时间", "at", "type", "类别", "status", "state", "状态", "unit", "单位", "value"}
 
@@ -72,7 +73,7 @@ def _labelled(cells: Sequence[str], below: str, position: int, matcher: Matcher)
 
 def _in_a_sentence(column: Column) -> re.Pattern[str]:
     names = "|".join(re.escape(name) for name in (column.label, *column.aliases) if len(name) > 1)
-    return re.compile(rf"(?:{names})\s*(?:[a-z]\d?\s*)?(?:of|is|was|[为是取均:=])*\s*{_QUANTITY}", re.IGNORECASE)
+    return re.compile(rf"(?:{names})\s*(?:[a-z]\d?)?{_BETWEEN}{_QUANTITY}", re.IGNORECASE)
 
 
 def mentioned_in(texts: Iterable[str], column: Column) -> list[Decimal]:

@@ -75,23 +75,32 @@ class _Paste:
             return any(usual) and bool(cells) and all(re.fullmatch(r"[^\W\d].*\d\w*", cell) for cell in cells)
         # Codes such as 20 or 7 could as well be measurements.
         could_be_readings = all(cell.isdecimal() and low <= int(cell) <= high for cell in known)
-        return is_outer and len(set(known)) == len(cells) and not could_be_readings
+        is_padded = any(re.match(r"0\d", cell) for cell in known)
+        return len(set(known)) == len(cells) and (is_padded or (is_outer and not could_be_readings))
 
     def roles_by_position(self) -> dict[str, str]:
         """Without a header, the columns go on from the cursor, past any codes and row numbers."""
         width = max(map(self.grid.width, range(len(self.grid))))
         positions = list(range(min(width, WIDEST)))
-        coded = [p for p in positions if width > 1 and self._holds_codes(p, p in (0, width - 1))]
-        coded.sort(key=lambda position: all(map(is_number, self._filled(position))))
-        roles = dict.fromkeys(coded[:1], "specimen")
         numbers = self._filled(0)
-        is_first = numbers[:1] == ["1"] and len(numbers) > 2
-        if width > 1 and 0 not in roles and ((counts_up(numbers) and is_first) or self._numbers_codes(coded, numbers)):
+        is_counted = width > 1 and self._are_row_numbers(numbers)
+        coded = [p for p in positions if width > 1 and self._holds_codes(p, p in (0, int(is_counted), width - 1))]
+        coded.sort(key=lambda position: (all(map(is_number, self._filled(position))), is_counted and not position))
+        roles = dict.fromkeys(coded[:1], "specimen")
+        if 0 not in roles and (is_counted or self._numbers_codes(coded, numbers)):
             roles[0] = IGNORED
         rest, keys = [p for p in positions if p not in roles], self.target.keys[self.target.column :]
         if len(rest) > len(keys):
             raise _too_large()
         return {column_letter(p): role for p, role in (roles | dict(zip(rest, keys, strict=False))).items()}
+
+    def _are_row_numbers(self, cells: list[str]) -> bool:
+        """They count up from 1, or lie below what the cursor's column could hold."""
+        key = "".join(self.target.keys[self.target.column :][:1])
+        low, _high = (key in self.columns and self.columns[key].usual) or (0, 0)
+        if not all(cell.isdecimal() and len(cell) < 7 for cell in cells) or not counts_up(cells):
+            return False
+        return (cells[0] == "1" and len(cells) > 2) or int(cells[0]) < low
 
     def _numbers_codes(self, coded: list[int], cells: list[str]) -> bool:
         """Whole numbers just before a column of codes that has the readings after it."""

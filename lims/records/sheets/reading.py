@@ -14,18 +14,22 @@ from lims.sheets import CellError, Grid, Table
 from lims.sheets.account import Part, Use
 from lims.sheets.choices import SheetChoices
 from lims.sheets.headers import refuse_overflow
+from lims.sheets.numbers import is_number
 from lims.sheets.places import Place, Span
 
 from .asides import Aside, AsideFinder
-from .choices import RecordChoices
+from .choices import IGNORED, RecordChoices
 from .columns import Source
-from .constants import Statement, statements_in, value_of
+from .constants import Statement, mentioned_in, quantities_in, statements_in, value_of
 from .findings import Problem
 from .headings import WIDEST, Heading, find_headings
 from .mapping import Mapper
 from .matching import Matcher
 from .preview import Preview, places_of
 from .rows import Block, Row
+
+_REMARKS = ("notes", "invalid_reason")
+_POINTS_BACK = re.compile(r"以上|上述|前面|above|previous|so far", re.IGNORECASE)
 
 
 @dataclass
@@ -46,6 +50,8 @@ class WorksheetReader:
         self.account = self.preview.account
         self.statements: list[Statement] = []
         self.remarks: dict[tuple[int, int], str] = {}
+        self.per_batch = [column for column in self.matcher.columns.values() if column.for_batch and column.is_numeric]
+        self.unwanted: set[int] = set()  # The columns that the user leaves out.
 
     def _place(self, index: int, columns: Span | None = None) -> Place:
         number = self.grid.row_numbers[index]
@@ -112,6 +118,7 @@ class WorksheetReader:
         chosen, columns = self.choices.reading, (panel[0], panel[-1]) if is_panel else None
         names = heading.names(panel)
         unwanted = [p for p in panel if chosen.leaves_out(Place(self.grid.worksheet, None, (p, p)))]
+        self.unwanted |= {*unwanted, *(p for p, name in names.items() if self.choices.roles.get(name) == IGNORED)}
         names = {place: name for place, name in names.items() if place not in unwanted}
         if is_panel:
             body = {i: [cell if p in panel else "" for p, cell in enumerate(cells)] for i, cells in body.items()}
@@ -125,7 +132,7 @@ class WorksheetReader:
             place = self._place(index, columns)
             if chosen.leaves_out(place):
                 asides[Aside(_("You chose to leave it out."))].append(place)
-            elif chosen.keeps(place) or not (aside := finder.judge(cells)):
+            elif chosen.keeps(place) or not (aside := self._interjection(index, cells, body) or finder.judge(cells)):
                 if sources and not any(cells[source.position] for source in sources.values()):
                     asides[Aside(_("It holds nothing to store."))].append(place)
                 else:
@@ -146,6 +153,35 @@ class WorksheetReader:
             self.account.leave_out(places, aside.reason, looks_like_data=aside.may_be_data, taken_by=keep)
         return _Records(sources, records, columns)
 
+    def _interjection(self, index: int, cells: list[str], body: dict[int, list[str]]) -> Aside | None:
+        """A line of text among the records, such as "The span is now 300 mm"."""
+        texts = [cell for cell in cells if cell]
+        if len(texts) > 1 or len(cells) < 2 or is_number(texts[0]):
+            return None
+        is_last = index == next(reversed(body))
+        stated = any(each.column in self.per_batch for each in statements_in(cells, (), index, self.matcher))
+        if stated and (is_last or not _POINTS_BACK.search(texts[0])):
+            return Aside(_("It is a signature or a remark."), is_text=True)
+        if not is_last and any(quantities_in(texts, column) for column in self.per_batch):
+            return Aside(_("It may change a constant, such as the span, for some of the rows."), may_be_data=True)
+        return None
+
+    def _follow_remarks(self, row: Row, cells: list[str]) -> None:
+        """A row's own remark may give it another span."""
+        read = {source.position for key, source in row.block.sources.items() if key not in _REMARKS}
+        texts = [cell for place, cell in enumerate(cells) if cell and place not in read | self.unwanted]
+        for column in self.per_batch if texts else ():
+            said, held = mentioned_in(texts, column), row.values.get(column.key)
+            if not said or said == [held] or held is None:
+                continue
+            words = {"role": column.heading, "value": said[0], "other": held}
+            if row.has_own(column.key):
+                text = _("A remark gives “%(role)s” as %(value)s, but the row's %(other)s is used.")
+            else:
+                text = _("A remark gives “%(role)s” as %(value)s, which is used for this row in place of %(other)s.")
+                row.values[column.key] = said[0]
+            self.preview.queries.append(Problem(row.number, column.heading, "", text % words, self.grid.worksheet))
+
     def _constants(self, tables: list[_Records]) -> dict[str, tuple[list[int], list[Any]]]:
         """By key: the rows from which each value holds, and the values."""
         rows = [index for records in tables for index in records.cells]
@@ -154,7 +190,13 @@ class WorksheetReader:
         for each in sorted(self.statements, key=lambda each: each.index) if rows else ():
             column = each.column
             is_needed = column.for_batch or (column.key not in own and each.index < max(rows))
-            if is_needed and not self.choices.constants.get(column.key) and (value := self._value(each)) is not None:
+            if is_needed and (chosen := self.choices.constants.get(column.key)):
+                text = _("The sheet states %(stated)s for “%(role)s”, but your %(chosen)s is used.")
+                if each.text != str(chosen):
+                    self.preview.assume(
+                        text % {"stated": each.text, "role": column.label, "chosen": chosen}, "constants"
+                    )
+            elif is_needed and (value := self._value(each)) is not None:
                 stated[column.key].append((each, value))
         found = {}
         for key, pairs in stated.items():
@@ -239,6 +281,7 @@ class WorksheetReader:
                 if column.is_read:
                     row.values.pop(key, None)
                     self.preview.refuse(row, key, error.reason if isinstance(error, CellError) else str(error))
+        self._follow_remarks(row, cells)
         return row
 
 

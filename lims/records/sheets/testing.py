@@ -1,5 +1,6 @@
 """Planning the rows of test sheets, of one kind of test or of several."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -26,6 +27,11 @@ from .preview import Preview
 from .rows import Block, Row
 
 _STATED = ("tested_on", "invalid_reason", "notes")
+_VOID = re.compile(
+    r"(?<![未不非])(?:作废|无效|剔除|舍弃|报废)"
+    r"|(?<!not )\b(?:void(?:ed)?(?= *[,.;:)]| test|$)|invalid|discard(?:ed)?|rejected)\b",
+    re.IGNORECASE,
+)
 
 
 def method_role(kind: str) -> str:
@@ -92,6 +98,7 @@ class TestPlanner:
     def plan(self, user: User, project: Project, states: Mapping[Row, State], is_alone: bool) -> list[Row]:
         """Gives the rows that hold a test."""
         versions = self.cases(states)
+        self._void_as_remarked([case.row for case in versions if not case.stored])
         by_block: dict[Block, list[Case]] = defaultdict(list)
         for case in versions:
             by_block[case.row.block].append(case)
@@ -108,6 +115,19 @@ class TestPlanner:
         self._query_outliers(project, dict(zip((case.row for case in versions), assessments, strict=True)))
         self.preview.steps.append(partial(store_assessed if is_alone else _store_afresh, user, assessments))
         return [case.row for case in versions]
+
+    def _void_as_remarked(self, rows: list[Row]) -> None:
+        """A form without a column for it says so among its remarks."""
+        void = [
+            row
+            for row in rows
+            if "invalid_reason" not in row.block.sources and _VOID.search(row.values.get("notes", ""))
+        ]
+        for row in void:
+            row.values["invalid_reason"] = row.values["notes"]
+        if void:
+            text = _("These tests are stored as invalid, since their remarks say so: %(codes)s.")
+            self.preview.assume(text % {"codes": listed([row.values["specimen"] for row in void[:30]])}, "roles")
 
     def _account_for(self, each: Input, cases: list[Case]) -> None:
         """Say which value serves the rows that state none, or ask for one."""

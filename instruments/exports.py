@@ -12,6 +12,8 @@ from django.utils.translation import gettext as _
 
 from instruments.readers.axis import Unit, guess_unit
 from lims.errors import InputError
+from lims.records.attributes import columns_of
+from lims.records.attributes import values_of as attribute_values
 from lims.records.models import site_of
 from lims.sheets import Worksheet, stream_csv, write_xlsx
 
@@ -41,8 +43,14 @@ _LABELS: dict[str, Any] = {
 
 
 def _file(series: Series, suffix: str) -> Iterator[bytes]:
-    labels = labels_of(series, {**_LABELS, "id": "id", "states": "state", "simulated": "project__simulated"})
+    labels = labels_of(
+        series,
+        {**_LABELS, "id": "id", "states": "state", "specimens": "state__specimen", "simulated": "project__simulated"},
+    )
     keys, states = labels.pop("id"), labels.pop("states")
+    held = attribute_values(set(specimens := labels.pop("specimens")))
+    for each, cells in columns_of([held[specimen] for specimen in specimens]).items():
+        labels[each.heading] = list(map(each.shown, cells))
     labels["split"] = [{True: "test", False: "calibration"}.get(marked) for marked in labels["split"]]
     labels["simulated"] = ["simulated" if simulated else "" for simulated in labels["simulated"]]
     texts = {name: [cell or "" for cell in cells] for name, cells in labels.items() if any(cells)}

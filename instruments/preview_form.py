@@ -14,9 +14,9 @@ from instruments.planning.roles import Role
 from instruments.readers import Unit
 from lims.core.forms import ScopedForm
 from lims.errors import InputError
-from lims.records.models import MethodVersion, Property
+from lims.records.models import Holder, MethodVersion, Property
 from lims.records.sheets import sheets
-from lims.records.sheets.choices import IGNORED, REFERENCE
+from lims.records.sheets.choices import IGNORED, REFERENCE, SHARED_ROLES
 from lims.sheets import split_unit
 from lims.sheets.account import Account, Use
 from lims.sheets.choices import Orientation, SheetChoices
@@ -24,6 +24,7 @@ from lims.sheets.places import Place, row_places
 
 from .filtersets import signals
 from .importing import FileChoice, Kind, Purpose
+from .importing.choices import BY_COLUMN
 from .importing.plan import Plan
 from .models import Instrument
 from .serializers import ChoicesSerializer
@@ -226,7 +227,13 @@ class PreviewForm(ScopedForm):
             widget = forms.Select({"aria-label": gettext("Role of %(column)s") % words})
             self.fields[f"role_{index}"] = forms.ChoiceField(choices=options, required=False, widget=widget)
             self.initial[f"role_{index}"] = f"{role}:{key}" if key and role == REFERENCE else role
-            if role == REFERENCE or split_unit(findings.stored_as.get(column, ""))[1]:
+            if len(holders := findings.may_hold.get(column, ())) > 1:
+                widget = forms.Select({"aria-label": gettext("What %(column)s belongs to") % words})
+                choice = forms.ChoiceField(
+                    choices=[(h, Holder(h).label) for h in holders], required=False, widget=widget
+                )
+                self.fields[f"holders_{index}"], self.initial[f"holders_{index}"] = choice, findings.holders[column]
+            if role in (REFERENCE, "number") or split_unit(findings.stored_as.get(column, ""))[1]:
                 for name, label, example in (
                     ("units", gettext("Unit of %(column)s"), split_unit(column)[1]),
                     ("scales", gettext("Multiply %(column)s by"), "1"),
@@ -236,16 +243,16 @@ class PreviewForm(ScopedForm):
                     self.initial[f"{name}_{index}"] = getattr(choices, name).get(column)
 
     def _column_changes(self, changed: dict[str, Any]) -> dict[str, Any]:
-        found: dict[str, dict[str, str]] = {name: {} for name in ("roles", "properties", "units", "scales")}
+        found: dict[str, dict[str, str]] = {name: {} for name in BY_COLUMN}
         for index, column in enumerate(self.columns):
             if chosen := changed.pop(f"role_{index}", ""):
                 role, _colon, key = chosen.partition(":") if chosen.startswith(REFERENCE) else (chosen, "", "")
-                if role not in (REFERENCE, IGNORED):
+                if role not in SHARED_ROLES:
                     # The role moves here from the column that had it.
                     had = (other for other, held in self.plan.findings.roles.items() if held == role)
                     found["roles"] = dict.fromkeys(had, IGNORED) | found["roles"]
                 found["roles"][column], found["properties"][column] = role, key
-            for name in (name for name in ("units", "scales") if f"{name}_{index}" in changed):
+            for name in (name for name in ("units", "scales", "holders") if f"{name}_{index}" in changed):
                 found[name][column] = changed.pop(f"{name}_{index}")
         names = [name for name in changed if name.startswith("constant_")]
         return found | {"constants": {name.removeprefix("constant_"): changed.pop(name) for name in names}}

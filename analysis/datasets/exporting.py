@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from lims.records.attributes import columns_of, values_of
 from lims.sheets import stream_csv
 
 from .models import Dataset, Target
@@ -18,6 +19,11 @@ def dataset_csv(dataset: Dataset) -> Iterator[bytes]:
         "face": [row.face for row in rows],
         "split": [{True: "test", False: "calibration", None: ""}[row.is_test] for row in rows],
     }
+    # Its categories are those that it froze, and the other attributes those of today.
+    held, frozen = values_of({row.specimen for row in rows}), {each.key for each in dataset.content.categories}
+    now = ({key: value for key, value in held[row.specimen].items() if key not in frozen} for row in rows)
+    for each, cells in columns_of([row.categories | values for row, values in zip(rows, now, strict=True)]).items():
+        columns[each.heading] = list(map(each.shown, cells))
     if dataset.target == Target.PROPERTY:
         columns[dataset.target_title] = [row.value for row in rows]
     if dataset.simulated:

@@ -7,7 +7,7 @@ from instruments.models import Spectrum
 from instruments.readers import Signal
 from lims.core.forms import RecordForm, ScopedForm
 from lims.core.models import Project, Role
-from lims.records.attributes import defined
+from lims.records.attributes import existing
 from lims.records.models import MOISTURE_CONTENT, Kind, Result
 
 from .models import Dataset, Target
@@ -17,7 +17,7 @@ WISH_FIELDS = ["project", "name", "description", *Dataset.CRITERIA, "species", "
 
 def category_choices() -> list[tuple[str, str]]:
     """To hold out by, beside the built-in levels."""
-    return [(each.key, str(each)) for each in defined() if each.kind == Kind.CATEGORY]
+    return [(each.key, str(each)) for each in existing() if each.kind == Kind.CATEGORY]
 
 
 def _level_choices() -> list[tuple[str, Any]]:

@@ -10,7 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from lims.records.sheets import RecordChoices
 from lims.sheets.choices import SheetChoices
 
-BY_COLUMN = ("roles", "properties", "units", "scales")
+BY_COLUMN = ("roles", "properties", "units", "scales", "holders", "apart")
+_BY_NAME = (*BY_COLUMN, "constants", "settled")
 
 
 class Kind(models.TextChoices):
@@ -60,7 +61,7 @@ class Choices(RecordChoices):
 
     @classmethod
     def from_json(cls, held: Mapping[str, Any]) -> "Choices":
-        nested: dict[str, Any] = {name: dict(held.get(name, {})) for name in (*BY_COLUMN, "constants")}
+        nested: dict[str, Any] = {name: dict(held.get(name, {})) for name in _BY_NAME}
         nested["files"] = {path: FileChoice(**each) for path, each in held.get("files", {}).items()}
         return cls(**{**held, **nested, "reading": SheetChoices.from_json(held.get("reading", {}))})
 
@@ -72,11 +73,11 @@ class Choices(RecordChoices):
         held, changes = self.as_json(), dict(changes)
         if any(name in changes and held[name] not in ("", changes[name]) for name in ("kind", "sheet")):
             # Other records have other roles.
-            held |= {name: {} for name in (*BY_COLUMN, "constants")} | {"method": None}
+            held |= {name: {} for name in _BY_NAME} | {"method": None}
         if "files" in changes:
             given = changes["files"].items()
             changes["files"] = {key: asdict(FileChoice(**c) if isinstance(c, dict) else c) for key, c in given}
-        for name in changes.keys() & {*BY_COLUMN, "constants", "files"}:
+        for name in changes.keys() & {*_BY_NAME, "files"}:
             merged = held[name] | changes[name]
             changes[name] = {key: each for key, each in merged.items() if each not in ("", asdict(FileChoice()))}
         return Choices.from_json(held | changes)

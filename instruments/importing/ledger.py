@@ -12,13 +12,25 @@ from django.utils.translation import gettext as _
 from lims.core.models import Importable, Project
 from lims.errors import ConflictError, InputError
 from lims.records.lookup import in_chunks
-from lims.records.models import Log, Property, Result, ScanPoint, Site, Species, Specimen, State, Tree
+from lims.records.models import Attribute, Log, Property, Result, ScanPoint, Site, Species, Specimen, State, Tree
+from lims.records.sheets.describing import Describer
 from lims.records.values import OutsideValue
 
 M = TypeVar("M", bound=models.Model)
 
 # Parents before children.
-WRITING_ORDER: tuple[type[Any], ...] = (Species, Property, Site, Tree, Log, Specimen, State, ScanPoint, Result)
+WRITING_ORDER: tuple[type[Any], ...] = (
+    Species,
+    Property,
+    Attribute,
+    Site,
+    Tree,
+    Log,
+    Specimen,
+    State,
+    ScanPoint,
+    Result,
+)
 FACE_LETTERS = {"radial": "R", "tangential": "T", "cross": "C", "": ""}
 
 
@@ -56,6 +68,7 @@ class Ledger:
         self.project, self.project_id = project, project.pk if project else None
         self.new: dict[type[Any], list[Any]] = {model: [] for model in WRITING_ORDER}
         self.links: list[Link] = []
+        self.describer: Describer | None = None  # Of a table's attributes.
         self.corrections: list[OutsideValue] = []
         self.repeated: dict[type[Any], set[int]] = defaultdict(set)  # Stored records that the import brings again.
         self.stored_states: set[int] = set()
@@ -63,7 +76,7 @@ class Ledger:
 
     @property
     def has_news(self) -> bool:
-        return bool(self.new[Result] or self.links or self.corrections)
+        return bool(self.new[Result] or self.links or self.corrections or (self.describer and self.describer.changes))
 
     def add(self, record: M) -> M:
         if isinstance(record, Importable) and self.project:

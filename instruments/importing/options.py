@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from instruments.planning.roles import Role
+from instruments.planning.roles import BUILT_IN_ROLES, Role
 from lims.sheets.choices import Orientation, SheetChoices
 
 from .storing import refuse
@@ -23,11 +23,15 @@ _READING = {
     "keep": ("--keep", "PLACE", "read this, though it would be left out"),
 }
 _REPEATED = ("worksheets", "leave_out", "keep")
+_OF_ATTRIBUTES = "attribute:KEY, or for a new attribute category, number, date or text"
 _BY_NAME = {
-    "roles": ("--column", "NAME=ROLE", f"beside spectra, one of: {', '.join(Role)}"),
+    "roles": ("--column", "NAME=ROLE", f"beside spectra, one of: {', '.join(BUILT_IN_ROLES)}, {_OF_ATTRIBUTES}"),
     "properties": ("--property", "NAME=KEY", "the property that a column holds"),
     "units": ("--column-unit", "NAME=UNIT", "the unit of a column's numbers"),
     "scales": ("--scale", "NAME=FACTOR", "multiply a column's numbers"),
+    "holders": ("--belongs-to", "NAME=KIND", "whether an attribute's column describes a site, tree, log or specimen"),
+    "apart": ("--apart", "NAME=KIND", "add an attribute's value to the code of each tree or specimen"),
+    "settled": ("--settle", "NAME/CODE=VALUE", "the right value of an attribute, where a record's rows differ"),
     "constants": ("--constant", "ROLE=VALUE", "one value for every row, such as span_mm=280"),
 }
 _SWITCHES = {

@@ -17,7 +17,7 @@ from instruments.models import Upload
 from lims.core.models import User
 from lims.i18n import listed
 from lims.records.models import Property
-from lims.records.sheets.choices import IGNORED, REFERENCE
+from lims.records.sheets.choices import REFERENCE, SHARED_ROLES
 from lims.sheets import Grid, header_key, split_unit
 from lims.sheets.choices import Orientation, SheetChoices
 from lims.sheets.headers import ROWS_ABOVE_HEADER
@@ -125,7 +125,7 @@ def recall_choices(upload: Upload) -> None:
         recalled.reading = replace(recalled.reading, worksheets=())
     # A role that the upload gives to one column is no longer another's.
     recalled.roles = {
-        c: role for c, role in recalled.roles.items() if role not in set(said["roles"].values()) - {REFERENCE, IGNORED}
+        c: role for c, role in recalled.roles.items() if role not in set(said["roles"].values()) - SHARED_ROLES
     }
     own = {name: value for name, value in said.items() if value or name not in _REMEMBERED}
     own["reading"] = recalled.reading.merged(SheetChoices.from_json(said["reading"])).as_json()

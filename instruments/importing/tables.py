@@ -10,14 +10,16 @@ from django.utils.translation import gettext as _
 from instruments.models import Spectrum
 from instruments.models.spectra import FLOAT64
 from instruments.planning.names import face_named
-from instruments.planning.roles import Role, guess_roles
+from instruments.planning.roles import BUILT_IN_ROLES, Role
 from instruments.readers import Spectra
 from lims.errors import InputError
 from lims.records.lookup import in_chunks
-from lims.records.models import ScanPoint, State
+from lims.records.models import Kind, ScanPoint, State
+from lims.records.sheets.attributes import is_attribute
 from lims.records.sheets.findings import Ask
 from lims.sheets.numbers import is_missing
 
+from .attributes import TableAttributes, guessed_roles
 from .choices import BY_COLUMN
 from .ledger import Known
 from .origins import Origins
@@ -51,19 +53,20 @@ def _without_empty_wavelengths(spectra: Spectra, plan: Plan) -> Spectra:
 
 
 def _role(text: str) -> Role:
-    if text not in list(Role):
-        raise InputError(
-            _("There is no role “%(role)s”. Use one of: %(roles)s.") % {"role": text, "roles": ", ".join(Role)}
-        )
+    if is_attribute(text):
+        return Role.ATTRIBUTE
+    if text not in BUILT_IN_ROLES:
+        roles = ", ".join([*BUILT_IN_ROLES, "attribute:KEY", *Kind.values])
+        raise InputError(_("There is no role “%(role)s”. Use one of: %(roles)s.") % {"role": text, "roles": roles})
     return Role(text)
 
 
-def roles_of(spectra: Spectra, chosen: dict[str, str]) -> dict[str, Role]:
+def roles_of(spectra: Spectra, chosen: dict[str, str]) -> dict[str, str]:
     """A chosen role displaces a guess of the same role."""
-    given = {column: _role(role) for column, role in chosen.items() if column in spectra.columns}
-    taken = {role for role in given.values() if role.is_single}
-    guessed = {column: Role.IGNORED if role in taken else role for column, role in guess_roles(spectra.columns).items()}
-    return guessed | given
+    given = {column: role for column, role in chosen.items() if column in spectra.columns}
+    taken = {role for role in given.values() if _role(role).is_single or is_attribute(role)}
+    guessed = guessed_roles(spectra.columns)
+    return {column: Role.IGNORED.value if role in taken else role for column, role in guessed.items()} | given
 
 
 def no_such_column(column: str, spectra: Spectra, name: str) -> str:
@@ -189,6 +192,7 @@ def _ask_about_unknown_columns(plan: Plan, spectra: Spectra) -> None:
 
 def _constants(plan: Plan) -> dict[str, str]:
     constants = ({Role.STATE.value: plan.choices.state} if plan.choices.state else {}) | plan.choices.constants
+    constants = {role: text for role, text in constants.items() if not is_attribute(role)}
     if unknown := constants.keys() - set(MAY_BE_CONSTANT):
         text = _("A table of spectra takes no constant “%(name)s”. Use one of: %(names)s.")
         raise InputError(text % {"name": min(unknown), "names": ", ".join(MAY_BE_CONSTANT)})
@@ -207,16 +211,17 @@ def plan_table(plan: Plan, files: list[ReadFile], spectra: Spectra) -> None:
     numbers = [f"{number} ({sheet})" if sheet else str(number) for sheet, number in origins]
     plan.entries = [Entry(number, files[row], spectra, row, Outcome.UNMATCHED) for row, number in enumerate(numbers)]
     _ask_about_unknown_columns(plan, spectra)
-    roles = roles_of(spectra, plan.choices.roles)
-    findings.roles = {column: role.value for column, role in roles.items()}
-    findings.offered = {role.value: role.label for role in Role if role is not Role.IGNORED}
+    findings.roles = roles_of(spectra, plan.choices.roles)
+    roles = {column: _role(role) for column, role in findings.roles.items()}
+    findings.offered = {role.value: role.label for role in BUILT_IN_ROLES if role is not Role.IGNORED}
     findings.may_be_constant = {role.value: role.label for role in MAY_BE_CONSTANT}
     findings.stored_as = {column: role.label for column, role in roles.items() if role.is_single}
+    attributes = TableAttributes(plan, findings.roles)
     references = References(plan, {c: spectra.columns[c] for c, role in roles.items() if role is Role.REFERENCE})
     references.pair_with_values_at_12(spectra)
     # The digest keeps the rows of two files with one name apart, and lets one file be imported twice.
     prefix = f"{files[0].path.rpartition('/')[2].partition('.')[0][:30]}-{files[0].digest[:4]}"
-    rows = plan_rows(spectra, roles, prefix, references.factors, _constants(plan))
+    rows = plan_rows(*attributes.parted(spectra, roles), prefix, references.factors, _constants(plan))
     plan.notes += rows.notes
     # Several scans may share one cell of another worksheet.
     if unread := list(dict.fromkeys(rows.unread_values)):
@@ -234,6 +239,7 @@ def plan_table(plan: Plan, files: list[ReadFile], spectra: Spectra) -> None:
     for specimen in rows.specimens:
         binder.bind(specimen, chain)
     references.finish()
+    attributes.describe(spectra, rows)
     _ask_about_misplaced(plan)
     if binder.new_states:
         plan.warnings.append(

@@ -8,16 +8,20 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from instruments.models import Instrument, Spectrum, Upload
-from instruments.planning.roles import Role, guess_roles
+from instruments.planning.roles import Role
 from instruments.readers import Spectra
 from lims.core.models import ImportBatch, Project, User
 from lims.errors import InputError
 from lims.i18n import listed
-from lims.records.models import Property, Result, Test
+from lims.records.attributes import defined
+from lims.records.models import Attribute, Property, Result, Species, Test
+from lims.records.models import Kind as AttributeKind
 from lims.records.sheets import Sheet
+from lims.records.sheets.attributes import OF_ATTRIBUTE
 from lims.sheets import header_key, split_unit
 from lims.sheets.numbers import is_missing, is_number
 
+from .attributes import guessed_roles
 from .choices import Choices, Kind
 from .combining import is_table
 from .instrument import reading_for
@@ -39,8 +43,9 @@ class ImportedTable:
     instrument: Instrument
     spectrum_ids: list[int]  # One for each distinct row, whether new or stored before.
     properties: dict[str, Property]  # By column.
-    target: Property | None  # None for species.
-    group_role: str  # Of the column that names the unit to hold out, if one does.
+    target: Property | None  # None for classes.
+    category: Attribute | None  # The target, where its classes are not species.
+    group_role: str  # The level or the key of the category to hold out, if a column names one.
     summary: dict[str, Any]
     notes: list[str]
 
@@ -121,16 +126,28 @@ def _is_numeric(cells: Sequence[str]) -> bool:
     return sum(map(is_number, filled)) > len(filled) / 2
 
 
+def _role_of_classes(guess: str, cells: Sequence[str]) -> str:
+    """Only what is called a species, or names those that the lab has, enters its list of species."""
+    words = {" ".join(cell.split()).casefold() for cell in cells if not is_missing(cell)}
+    known = {name.casefold() for names in Species.objects.values_list("name", "chinese_name") for name in names}
+    return Role.SPECIES.value if guess == Role.SPECIES or words <= known else AttributeKind.CATEGORY.value
+
+
 def roles_for(spectra: Spectra, target: str | None, id_column: str | None, group: str | None) -> dict[str, str]:
     """The roles that a command's options fix. A stray word in some other column of numbers must not stop it."""
-    guessed, columns = guess_roles(spectra.columns), spectra.columns
-    roles: dict[str, Role] = {}
+    categories = {OF_ATTRIBUTE + each.key for each in defined() if each.kind == AttributeKind.CATEGORY}
+    guessed, columns = guessed_roles(spectra.columns), spectra.columns
+    roles: dict[str, str] = {}
     if target:
         dirty = (c for c in columns if not all(is_number(cell) or is_missing(cell) for cell in columns[c]))
-        roles |= {column: Role.IGNORED for column in dirty if guessed[column] is Role.REFERENCE}
-        is_class = guessed[target] is Role.SPECIES or not _is_numeric(columns[target])
-        roles[target] = Role.SPECIES if is_class else Role.REFERENCE
-    specimen = id_column or next((c for c, role in guessed.items() if role is Role.SPECIMEN and c != target), None)
+        roles |= {column: Role.IGNORED for column in dirty if guessed[column] == Role.REFERENCE}
+        if guessed[target] in categories:
+            roles[target] = guessed[target]
+        elif guessed[target] == Role.SPECIES or not _is_numeric(columns[target]):
+            roles[target] = _role_of_classes(guessed[target], columns[target])
+        else:
+            roles[target] = Role.REFERENCE
+    specimen = id_column or next((c for c, role in guessed.items() if role == Role.SPECIMEN and c != target), None)
     if target and target in (id_column, group):
         raise InputError(
             _("The column “%(column)s” cannot be the target and name the samples too.") % {"column": target}
@@ -138,11 +155,21 @@ def roles_for(spectra: Spectra, target: str | None, id_column: str | None, group
     if specimen:
         roles[specimen] = Role.SPECIMEN
     if group and group != specimen:
-        roles[group] = guessed[group] if guessed[group] in (Role.SITE, Role.LOG) else Role.TREE
+        # Where the table names its trees, any other grouping is a category beside them.
+        other = AttributeKind.CATEGORY if Role.TREE in guessed.values() else Role.TREE
+        roles[group] = guessed[group] if guessed[group] in (*_ABOVE_A_SPECIMEN, *categories) else other
     elif group:
         # The specimen is to be held out, so no guess may put a larger unit above it.
         roles |= {c: Role.IGNORED for c, role in guessed.items() if role in _ABOVE_A_SPECIMEN and c not in roles}
-    return {column: role.value for column, role in roles.items()}
+    return {column: str(role) for column, role in roles.items()}
+
+
+def _dispensable(plan: Plan, wanted: set[str | None]) -> set[str]:
+    """The attributes that would stop the import, though they were only guessed and change no figure."""
+    if not (describer := plan.ledger.describer):
+        return set()
+    guessed = describer.doubted - wanted - plan.choices.roles.keys()
+    return {column for column in guessed if not describer.attributes[column].joins_relatives}
 
 
 def import_table(
@@ -158,7 +185,7 @@ def import_table(
     signal: str | None = None,
     choices: Choices | None = None,
 ) -> ImportedTable:
-    """Other columns keep their guessed roles, and cannot stop it. A target that holds words is taken for the species.
+    """Other columns keep their guessed roles, and cannot stop it. A target that holds words is one of classes.
 
     It neither recalls choices nor leaves any behind, so that the same call always gives the same records.
     """
@@ -179,6 +206,7 @@ def import_table(
     with passing(user, project, [(name, content)], choices) as (upload, first):
         plan = first
         doubtful = {query.column for query in plan.findings.queries if target and not choices.confirmed} - {target}
+        doubtful |= _dispensable(plan, {target, group_column}) if target else set()
         if doubtful:
             choose(user, upload, roles=dict.fromkeys(doubtful, Role.IGNORED.value))
             plan = preview(upload, user)
@@ -187,6 +215,8 @@ def import_table(
         is_new = store_now(upload, plan)
     added = Spectrum.objects.filter(import_batch=upload.batch).values_list("pk", flat=True) if is_new else []
     properties = {column: Property.objects.get(key=found.key) for column, found in plan.properties.items()}
+    attributes = plan.ledger.describer.attributes if plan.ledger.describer else {}
+    category, group = attributes.get(target or ""), attributes.get(group_column or "")
     return ImportedTable(
         upload=upload if is_new else None,
         batch=upload.batch,
@@ -194,7 +224,8 @@ def import_table(
         spectrum_ids=sorted({*added, *(entry.stored_id for entry in plan.entries if entry.stored_id)}),
         properties=properties,
         target=properties.get(target or ""),
-        group_role=plan.findings.roles.get(group_column or "", ""),
+        category=category and Attribute.objects.get(key=category.key),
+        group_role=group.key if group else plan.findings.roles.get(group_column or "", ""),
         summary=plan.summary,
         notes=plan.warnings + plan.remarks,
     )

@@ -17,7 +17,7 @@ from lims.core.models.events import Action
 from lims.errors import ConflictError
 from lims.records.entry import follow_moisture
 from lims.records.lookup import in_chunks
-from lims.records.models import Result, Specimen, State, Test
+from lims.records.models import Attribute, Result, Specimen, State, Test
 from lims.standards import PROCEDURES
 
 from . import journal
@@ -96,6 +96,12 @@ def _links_to(keys: Keys) -> Iterator[tuple[Node, Node]]:
                 yield from (((source, key), (model, to)) for key, to in _values(source, found, "pk", column, by=column))
 
 
+def _taken_back(now: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """Each attribute counts as a field of its own."""
+    values = {key: before.get(key) if now.get(key) == after.get(key) else now.get(key) for key in now | before}
+    return {key: value for key, value in values.items() if value is not None}
+
+
 class _Removal:
     def __init__(self, upload: Upload) -> None:
         self.upload = upload
@@ -118,14 +124,18 @@ class _Removal:
             held |= {record.pk: snapshot(record) for record in model._base_manager.filter(pk__in=chunk)}
         former: dict[int, dict[str, Any]] = defaultdict(dict)
         for key, before, after in changes:
-            for name in (name for name in after if key in held and held[key][name] == after[name]):
-                held[key][name] = former[key][name] = before[name]
+            for name in after if key in held else ():
+                now = held[key][name]
+                if name == "attributes" and all(isinstance(each, dict) for each in (now, before[name], after[name])):
+                    held[key][name] = former[key][name] = _taken_back(now, before[name], after[name])
+                elif now == after[name]:
+                    held[key][name] = former[key][name] = before[name]
         alike = defaultdict(list)
         for key, values in former.items():
-            alike[tuple(sorted(values.items()))].append(key)
-        for pairs, keys in alike.items():
+            alike[json.dumps(values, sort_keys=True)].append(key)
+        for text, keys in alike.items():
             values = {}
-            for field, value in ((model._meta.get_field(name), value) for name, value in pairs):
+            for field, value in ((model._meta.get_field(name), value) for name, value in json.loads(text).items()):
                 is_gone = (
                     field.is_relation and value and not field.related_model._base_manager.filter(pk=value).exists()
                 )
@@ -209,7 +219,14 @@ class _Removal:
         for model in journal.batch_models():
             for chunk in in_chunks(kept[model]):
                 model.objects.filter(pk__in=chunk, import_batch=self.upload.batch_id or 0).update(import_batch=None)
+        # No link leads to an attribute, so it waits until the records that go have taken their values along.
+        attributes = {(Attribute, key) for key in doomed[Attribute]}
+        self.kept |= attributes
         self.delete(links)
+        for attribute in Attribute.objects.filter(pk__in=doomed[Attribute]):
+            if not attribute.holders_in_use():
+                self.kept.remove((Attribute, attribute.pk))
+                attribute.delete()
         for model, keys in superseded.items():
             for chunk in in_chunks(keys - {None}):
                 model.objects.filter(pk__in=chunk).update(is_superseded=False)

@@ -148,6 +148,8 @@ class Writer:
     def publish_values(self) -> None:
         plan = self.plan
         self.set_links()
+        if plan.ledger.describer:
+            plan.ledger.describer.write()
         if corrections := [replace(value, reason=plan.choices.reason) for value in plan.ledger.corrections]:
             record_values(plan.user, corrections)
         results = plan.ledger.new[Result]

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 
 from lims.i18n import gettext as _
 from lims.sheets import header_key, split_unit
 from lims.sheets.numbers import is_missing, is_number
-from lims.sheets.vocabulary import ALIASES, HINTS
+from lims.sheets.vocabulary import ALIASES, ATTRIBUTES, HINTS
 
 
 class Role(StrEnum):
@@ -24,6 +24,7 @@ class Role(StrEnum):
     INSTRUMENT = "instrument"
     EXCLUDED = "excluded"
     REFERENCE = "reference"
+    ATTRIBUTE = "attribute"
     IGNORED = "ignored"
 
     @property
@@ -41,20 +42,24 @@ class Role(StrEnum):
             Role.INSTRUMENT: _("Instrument"),
             Role.EXCLUDED: _("Excluded because"),
             Role.REFERENCE: _("Reference value"),
+            Role.ATTRIBUTE: _("Attribute"),
             Role.IGNORED: _("Ignore"),
         }[self]
 
     @property
     def is_single(self) -> bool:
         """Whether only one column of a table can have this role."""
-        return self not in (Role.REFERENCE, Role.IGNORED)
+        return self not in (Role.REFERENCE, Role.ATTRIBUTE, Role.IGNORED)
 
 
+# An attribute's column is given the role of that attribute.
+BUILT_IN_ROLES = tuple(role for role in Role if role is not Role.ATTRIBUTE)
 _RANKED = {
     header_key(word): (role, rank)
     for role in reversed(Role)
     for rank, word in reversed(list(enumerate((*ALIASES.get(role, ()), *HINTS.get(role, ())))))
 }
+_READY_MADE = {header_key(word): key for key, words in ATTRIBUTES.items() for word in words}
 _BOOKKEEPING = re.compile(
     r"\b(?:id|no|nr|num|number|index|idx|row|unnamed|order|batch|lot|year|month|day|date|time|serial|is|has|flag"
     r"|scan|scans|file|rep|repeat|replicate|channel)\b|序号|编号|批次|年份|日期|时间|次数"
@@ -104,13 +109,21 @@ def _is_measured(header: str, values: list[str]) -> bool:
     return not (counts_up or padded or points_elsewhere or set(whole) <= {0, 1})
 
 
-def guess_roles(columns: Mapping[str, Sequence[str]]) -> dict[str, Role]:
+def _ready_made(header: str) -> str:
+    """The key of the attribute that comes with Xylolab, and that a header names."""
+    return _READY_MADE.get(header_key(split_unit(header)[0]), "")
+
+
+def guess_roles(columns: Mapping[str, Sequence[str]], described: Collection[str] | None = None) -> dict[str, Role]:
+    """`described` are the columns of the lab's attributes. Without a lab, only the ready-made ones are known."""
     filled = {name: [cell for cell in cells if not is_missing(cell)] for name, cells in columns.items()}
     roles = dict.fromkeys(columns, Role.IGNORED)
     named = {name: ranked for name in columns if filled[name] and (ranked := _ranked_role(name))}
     for name, (role, _rank) in sorted(named.items(), key=lambda entry: entry[1][1]):
         if role is not Role.SPLIT and role not in roles.values():
             roles[name] = role
+    for name in (name for name in columns if _ready_made(name)) if described is None else described:
+        roles[name] = Role.ATTRIBUTE
     for name, values in filled.items():
         if roles[name] is not Role.IGNORED or not values:
             continue
@@ -121,8 +134,11 @@ def guess_roles(columns: Mapping[str, Sequence[str]]) -> dict[str, Role]:
             roles[name] = Role.REFERENCE
     if Role.SPECIMEN not in roles.values():
         # The first column of a table nearly always names its rows.
-        first = next(iter(columns), None)
-        if first is not None and roles[first] is Role.IGNORED and _looks_like_codes(first, columns[first]):
+        first = next(iter(columns), "")
+        # Where no trees are named, a block is a piece of wood, and no part of a field trial.
+        is_wood = _ready_made(first) == "block" and Role.TREE not in roles.values()
+        first = first if is_wood else next((name for name in columns if roles[name] is not Role.ATTRIBUTE), "")
+        if first in roles and (is_wood or roles[first] is Role.IGNORED) and _looks_like_codes(first, columns[first]):
             roles[first] = Role.SPECIMEN
     return roles
 

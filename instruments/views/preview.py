@@ -15,6 +15,7 @@ from instruments.importing.wording import figures_of, summary_sentence
 from instruments.models import Upload
 from instruments.planning.roles import Role
 from instruments.preview_form import LAYOUT, PreviewForm
+from lims.records.sheets.attributes import new_roles
 from lims.sheets import Grid
 from lims.sheets.account import Use
 from lims.standards import plain
@@ -125,11 +126,14 @@ class PreviewPage:
             {
                 "name": column,
                 **{
-                    name: form[key] for name in ("role", "units", "scales") if (key := f"{name}_{index}") in form.fields
+                    name: form[key]
+                    for name in ("role", "units", "scales", "holders")
+                    if (key := f"{name}_{index}") in form.fields
                 },
                 "examples": examples(column),
                 "stored_as": plan.findings.stored_as.get(column, ""),
-                "is_new": column in plan.properties and not plan.properties[column].pk,
+                "is_new": (column in plan.properties and not plan.properties[column].pk)
+                or plan.findings.roles[column] in new_roles(),
             }
             for index, column in enumerate(form.columns)
         ]

@@ -28,6 +28,7 @@ from .models.accounts import CONSOLE_USERNAME
 OWN_WORDING = {
     "core.importbatch": f"{__name__}._of_import",
     "core.membership": f"{__name__}._of_membership",
+    **dict.fromkeys(("records.site", "records.tree", "records.log"), "lims.records.attributes.showing.of_holder"),
     "records.specimen": "lims.records.wording.of_specimen",
     "records.state": "lims.records.wording.of_part",
     "records.scanpoint": "lims.records.wording.of_part",

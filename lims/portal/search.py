@@ -9,7 +9,8 @@ from django.utils.text import capfirst
 from instruments.models import Spectrum
 from lims.core.filtersets import search
 from lims.core.models import ProjectRecord, Record, User
-from lims.records.models import Specimen
+from lims.records.attributes.filtering import found_by
+from lims.records.models import Attributed, Specimen
 
 SHOWN = 8
 
@@ -38,6 +39,8 @@ def find(user: User, text: str) -> list[Matches]:
         except NoReverseMatch:
             continue
         records = search(model.objects.readable_by(user), text, model.search_fields)
+        if issubclass(model, Attributed):
+            records |= model.objects.readable_by(user).filter(found_by(text, of=model.holder))
         if issubclass(model, ProjectRecord):
             records = records.select_related("project")
         if first := list(records[: SHOWN + 1]):

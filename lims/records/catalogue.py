@@ -18,6 +18,8 @@ from .models.attributes import READY_MADE
 
 def install_attributes() -> None:
     """Add the attributes that come with Xylolab, on first use and after an upgrade."""
+    if Attribute.objects.filter(key__in=READY_MADE).count() == len(READY_MADE):
+        return
     with acting(User.console()):
         keys = set(Attribute.objects.values_list("key", flat=True))
         missing = {key: each for key, each in READY_MADE.items() if key not in keys}
@@ -25,7 +27,8 @@ def install_attributes() -> None:
 
 
 def install_published() -> None:
-    """Add the methods and properties that come with Xylolab, on first use and after an upgrade."""
+    """Add the methods, properties and attributes that come with Xylolab, on first use and after an upgrade."""
+    install_attributes()
     methods, properties = MethodVersion.objects.filter(version=1), Property.objects.filter(key__in=PROPERTIES)
     if methods.filter(code__in=METHODS).count() == len(METHODS) and properties.count() == len(PROPERTIES):
         return

@@ -9,8 +9,11 @@ from drf_spectacular.utils import extend_schema_field
 from lims.core.filtersets import RecordFilterSet
 from lims.standards import PROCEDURES
 
+from .attributes.filtering import AttributeFilterSet
 from .models import (
+    Attribute,
     Batch,
+    Holder,
     LoadCurve,
     Log,
     MethodVersion,
@@ -72,13 +75,24 @@ class SpeciesFilterSet(RecordFilterSet):
         fields = ["name", "wood_type"]
 
 
-class SiteFilterSet(RecordFilterSet):
+class AttributeListFilterSet(RecordFilterSet):
+    shown = ("kind", "holder")
+
+    class Meta:
+        model = Attribute
+        fields = ["key", "kind", "holder"]
+
+
+class SiteFilterSet(AttributeFilterSet):
+    attributes_of = Holder.SITE
+
     class Meta:
         model = Site
         fields = ["project", "code"]
 
 
-class TreeFilterSet(RecordFilterSet):
+class TreeFilterSet(AttributeFilterSet):
+    attributes_of = Holder.TREE
     shown = ("project", "species", "site")
 
     dataset = _id("specimen__datasets", distinct=True)
@@ -88,7 +102,9 @@ class TreeFilterSet(RecordFilterSet):
         fields = ["project", "species", "site", "code"]
 
 
-class LogFilterSet(RecordFilterSet):
+class LogFilterSet(AttributeFilterSet):
+    attributes_of = Holder.LOG
+
     class Meta:
         model = Log
         fields = ["project", "tree", "code"]
@@ -106,7 +122,7 @@ class BatchFilterSet(RecordFilterSet):
         fields = ["project", "code"]
 
 
-class SpecimenFilterSet(RecordFilterSet):
+class SpecimenFilterSet(AttributeFilterSet):
     shown = ("project", "batch", "species", "site", "purpose", "is_intact")
 
     specimen = _id("pk")
@@ -150,8 +166,10 @@ class MethodFilterSet(RecordFilterSet):
         fields = ["kind", "code", "version"]
 
 
-class OfSpecimenFilterSet(RecordFilterSet):
+class OfSpecimenFilterSet(AttributeFilterSet):
     """For the records of a specimen's state."""
+
+    attributes_path = "state__specimen"
 
     batch = django_filters.ModelChoiceFilter("state__specimen__batch", queryset=Batch.objects.all(), label=_("Batch"))
     species = django_filters.ModelChoiceFilter("state__specimen__species", queryset=Species.objects.all())
@@ -210,7 +228,9 @@ class ResultFilterSet(ReviewedFilterSet):
             tests = tests.filter(pk=asked["test"].pk)
         if measured := asked["property"]:
             tests = tests.filter(kind__in=[key for key, each in PROCEDURES.items() if measured.key in each.properties])
-        shared = {name: value for name, value in self.data.items() if name in self.filters}
+        shared = self.data.copy()
+        for name in shared.keys() - self.filters.keys():
+            del shared[name]
         return (
             TestFilterSet(shared, tests, request=self.request)
             .qs.select_related("state__specimen")

@@ -13,6 +13,7 @@ SAMPLES = Section(
         Link(_("Trees"), "records:tree-list"),
         Link(_("Sites"), "records:site-list"),
         Link(_("Species"), "records:species-list"),
+        Link(_("Attributes"), "records:attribute-list"),
         Link(_("Import a sheet"), "instruments:sheet-import"),
     ],
 )

@@ -9,7 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from lims.core import display
 from lims.core.tables import NumberColumn, RecordColumn, RecordTable
 
+from .attributes.showing import AttributedTable
 from .models import (
+    Attribute,
     Batch,
     LoadCurve,
     Log,
@@ -68,7 +70,19 @@ class SpeciesTable(RecordTable):
         fields = ("name", "chinese_name", "wood_type")
 
 
-class SiteTable(CodedTable):
+class AttributeTable(RecordTable):
+    joins_relatives = tables.BooleanColumn(yesno="✔,")
+
+    class Meta:
+        model = Attribute
+        fields = ("name", "kind", "unit", "holder", "joins_relatives", "key")
+
+    def render_name(self, record: Attribute) -> str:
+        return display.link(record)
+
+
+class SiteTable(AttributedTable, CodedTable):
+    attributes_after = "altitude_m"
     altitude_m = MeasureColumn()
 
     class Meta:
@@ -76,13 +90,17 @@ class SiteTable(CodedTable):
         fields = ("code", "place", "altitude_m", "project")
 
 
-class TreeTable(CodedTable):
+class TreeTable(AttributedTable, CodedTable):
+    attributes_after = "site"
+
     class Meta:
         model = Tree
         fields = ("code", "species", "site", "age_years", "diameter_cm", "height_m", "felled_on", "project")
 
 
-class LogTable(CodedTable):
+class LogTable(AttributedTable, CodedTable):
+    attributes_after = "tree"
+
     class Meta:
         model = Log
         fields = ("code", "tree", "height_m", "length_m", "diameter_cm", "project")
@@ -102,7 +120,8 @@ class BatchTable(CodedTable):
         fields = ("code", "specimens", "layout", "cut_on", "project")
 
 
-class SpecimenTable(CodedTable):
+class SpecimenTable(AttributedTable, CodedTable):
+    attributes_after = "tree"
     site = RecordColumn(verbose_name=_("Site"), attrs=ONE_LINE)
 
     class Meta:

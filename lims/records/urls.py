@@ -8,7 +8,7 @@ from lims.core.views import RecordDelete, RecordEdit, record_urls
 from .forms import bench as bench_forms
 from .forms import samples as forms
 from .models import Result, Test
-from .views import batches, curves, grid, methods, reports, results, samples, templates
+from .views import attributes, batches, curves, grid, methods, reports, results, samples, templates
 
 
 def _change_urls(
@@ -30,6 +30,7 @@ def _part_urls(prefix: str, form: type[RecordForm], title: StrOrPromise) -> list
 app_name = "records"
 urlpatterns = [
     *record_urls("species", samples.SpeciesList, samples.SpeciesDetail, forms.SpeciesForm),
+    *record_urls("attributes", attributes.AttributeList, attributes.AttributeDetail, forms.AttributeForm),
     *record_urls("sites", samples.SiteList, samples.SiteDetail, forms.SiteForm),
     *record_urls("trees", samples.TreeList, samples.TreeDetail, forms.TreeForm),
     *record_urls("logs", samples.LogList, samples.LogDetail, forms.LogForm),

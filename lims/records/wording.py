@@ -13,6 +13,7 @@ from lims.core.wording import Difference, Line, Names
 from lims.standards import PROCEDURES, plain
 from lims.standards.measurements import same_reading
 
+from .attributes.showing import of_holder
 from .models import Property, Result, Test
 
 
@@ -36,7 +37,7 @@ def _compared(name: object, before: Any, after: Any, unit: str = "") -> Iterator
 
 def of_specimen(line: Line, names: Names) -> Line:
     """A test breaks its specimen."""
-    return replace(line, is_minor=True) if line.event.after.keys() == {"is_intact"} else line
+    return replace(line, is_minor=True) if line.event.after.keys() == {"is_intact"} else of_holder(line, names)
 
 
 def of_part(line: Line, names: Names) -> Line:

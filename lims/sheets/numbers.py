@@ -89,3 +89,9 @@ def parse_number(text: str, decimal_mark: str = "") -> Decimal | None:
 def parse_float(text: str, decimal_mark: str = "") -> float:
     """As `parse_number`, to full precision and with NaN for a missing value."""
     return float(_canonical(text, decimal_mark) or "nan")
+
+
+def natural_order(text: str) -> list[str | float]:
+    """A key that sorts T2 before T10."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", text)
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]

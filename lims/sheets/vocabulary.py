@@ -16,7 +16,7 @@ def _spelt(nouns: str, endings: tuple[str, ...] = _NUMBERED) -> tuple[str, ...]:
 
 _SPECIMEN = "specimen, spécimen, espécimen, especimen, 试样, 试件, 标本, sample, 样品, 样本, probe"
 _TREE = "tree, stem, 样木, 样树, 树, 树木, 树株, 单株, 植株, 株"
-_SITE = "site, plot, stand, provenance, 采集地, 产地, 样地, 林分"
+_SITE = "site, plot, stand, 采集地, 产地, 样地, 林分"
 _SPECIES = "species, tree species, wood species, taxon, latin, scientific, sp, sp1, 树种, 物种, 材种, 学名"
 _POINT = "point, scan point, spot, scan spot, 扫描点, 扫描点位, 测点, 测量点, 测量点位, 采样点, 采样点位, 点, 点位"
 _STATE = ("state", "moisture state", "specimen state", "状态", "含水状态")
@@ -38,9 +38,33 @@ HINTS: dict[str, tuple[str, ...]] = {
         *_spelt("group, board, individual, 组, 分组, 组别, 分组别, 板, 板材", _NUMBERED + _NAMED),
     ),
     "site": (*_spelt(_SITE, _NAMED), *_spelt("location, 地点", _NUMBERED + _NAMED)),
-    "species": ("class", "类别", "种类"),
+    "species": ("种类",),
     "state": ("condition", "conditioning", "drying step", "drying stage", "step", "stage", "干燥阶段", "阶段"),
     "point": (*_spelt(_POINT, _NAMED), "rep", "replicate", "重复", "重复号", "重复次数"),
+}
+
+# Of the attributes that come with Xylolab, by their keys.
+ATTRIBUTES: dict[str, tuple[str, ...]] = {
+    "clone": _spelt("clone, 无性系", _NUMBERED + _NAMED),
+    "family": _spelt("family, 家系", _NUMBERED + _NAMED),
+    "provenance": _spelt("provenance, seed source, 种源", _NUMBERED + _NAMED),
+    "block": _spelt("block, 区组"),
+    "treatment": _spelt("treatment, 处理", (*_NUMBERED, *_NAMED, "方式")),
+    "ring": (*_spelt("ring, growth ring, annual ring, 年轮, 生长轮", (*_NUMBERED, "序号")), "ring from pith"),
+    "distance_from_pith": (
+        *("distance from pith", "distance from the pith", "distance to pith", "distance to the pith", "pith distance"),
+        *(
+            "dist from pith",
+            "dist pith",
+            "radial distance",
+            "距髓心距离",
+            "距髓心的距离",
+            "距髓心",
+            "髓心距",
+            "髓心距离",
+        ),
+        *("离髓心距离", "径向距离"),
+    ),
 }
 
 ALIASES: dict[str, tuple[str, ...]] = {

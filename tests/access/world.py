@@ -17,7 +17,7 @@ from lims.jobs.runner import run_here
 from lims.records.catalogue import method_named
 from lims.records.curves import import_curves
 from lims.records.entry import Entry, record_tests
-from lims.records.models import Batch, Log, Property, Result, Site, Species, Specimen, State, Strip, Tree
+from lims.records.models import Attribute, Batch, Log, Property, Result, Site, Species, Specimen, State, Strip, Tree
 from lims.sheets import write_csv
 from tests.labs import GRID_NM, spectra_of
 from tests.standards.machines import export
@@ -43,9 +43,10 @@ def _lab_wide(user):
     with acting(user):
         instrument = Instrument.objects.get_or_create(name=f"{MARKUP} instrument")[0]
         species = Species.objects.get_or_create(name=f"{MARKUP} species")[0]
+        attribute = Attribute.objects.get_or_create(key="zone", name=f"{MARKUP} attribute", holder="tree")[0]
         entry = LogEntry.objects.get_or_create(instrument=instrument, kind=LogKind.LAMP)[0]
     importing.add_control_scans(user, instrument, [(f"{MARKUP}.csv", white_of(0.98))], "white", signal="reflectance")
-    return [instrument, species, entry, instrument.controls.get(), method_named("GB/T 1936.1-2009")]
+    return [instrument, species, attribute, entry, instrument.controls.get(), method_named("GB/T 1936.1-2009")]
 
 
 def _material(user, project, name, species):
@@ -53,7 +54,10 @@ def _material(user, project, name, species):
         own = {"project": project, "code": name}
         site, batch = Site.objects.create(**own), Batch.objects.create(**own)
         trees = [
-            Tree.objects.create(project=project, code=f"{name}T{k}", site=site, species=species) for k in range(12)
+            Tree.objects.create(
+                project=project, code=f"{name}T{k}", site=site, species=species, attributes={"zone": name}
+            )
+            for k in range(12)
         ]
         strip = Strip.objects.create(log=Log.objects.create(tree=trees[0], **own), **own)
         for k in range(24):

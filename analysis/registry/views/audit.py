@@ -70,7 +70,7 @@ class ValidationDetail(RecordDetail):
             ),
             (_("Specimens that seem to be further scans of the calibration's"), Specimen, overlap.with_repeated_scans),
         )
-        shared = [
+        shared: list[tuple[Any, int, Any]] = [
             (label, len(ids), model.objects.readable_by(self.user).filter(pk__in=ids[:MOST_NAMED]))
             for label, model, ids in kinds or ()
             if ids

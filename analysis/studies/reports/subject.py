@@ -40,8 +40,9 @@ class Subject:
     @property
     def category(self) -> Category | None:
         """What is predicted, where the classes are not species."""
-        content = self.datasets[0].content if self.datasets[0].category_id else None
-        return content and next(each for each in content.categories if each.key == content.target)
+        if not (dataset := self.datasets[0]).category_id:
+            return None
+        return next(each for each in dataset.content.categories if each.key == dataset.content.target)
 
     @property
     def class_name(self) -> str:

@@ -71,6 +71,10 @@ def with_repeats_gathered(spectra: Spectra, account: Account) -> Spectra:
         return spectra
     roles = guess_roles(spectra.columns)
     references = [spectra.columns[column] for column, role in roles.items() if role is Role.REFERENCE]
+    # Pieces of one core differ in their ring, and are no repeats.
+    described = [spectra.columns[column] for column, role in roles.items() if role is Role.ATTRIBUTE]
+    if any(len({pair for pair in zip(stems, cells, strict=True) if pair[1]}) > specimens for cells in described):
+        return spectra
     # A specimen that comes again has other values: its state says so, or else its names start anew.
     states = next((spectra.columns[column] for column, role in roles.items() if role is Role.STATE), None)
     turns: Counter[str] = Counter()

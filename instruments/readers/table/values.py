@@ -26,6 +26,7 @@ from lims.sheets.places import column_places, row_places
 LeftOut = Callable[[str, int], bool]
 
 MOST_VALUE_COLUMNS = 100
+_PLAIN = (Role.IGNORED, Role.ATTRIBUTE)
 _ROW_NUMBER = re.compile("no|nr|number|序号|")
 
 
@@ -96,7 +97,7 @@ class _Join:
         )
         pairs = {column: own[role] for column, role in self.roles.items() if role in telling and role in own}
         shared = (column for column in self.columns if column in self.spectra.columns and column != key)
-        return pairs | {column: column for column in shared if not are_unique and self.roles[column] is Role.IGNORED}
+        return pairs | {column: column for column in shared if not are_unique and self.roles[column] in _PLAIN}
 
     def by_name(self, keys: list[str]) -> tuple[list[int | None], list[str]] | None:
         """Each spectrum's row, and the columns by which it was found."""
@@ -127,6 +128,27 @@ class _Join:
                 spectra, [p or Named(name) for p, name in zip(places, spectra.names, strict=True)]
             )
         return rows, [key, *further]
+
+    def by_tree(self, account: Account) -> Spectra | None:
+        """A trial's list of trees, with their clones and blocks. What was measured on a tree is no specimen's value."""
+        key, own = (
+            next((column for column, role in roles.items() if role is Role.TREE), None)
+            for roles in (self.roles, guess_roles(self.spectra.columns))
+        )
+        if key is None or own is None:
+            return None
+        row_of = {code.casefold(): row for row, code in enumerate(self.columns[key]) if code}
+        rows = [row_of.get(code.casefold()) for code in self.spectra.columns[own]]
+        if len(row_of) < sum(map(bool, self.columns[key])) or rows.count(None) > len(rows) / 2:
+            return None
+        span = (self.table.row_numbers[0], self.table.row_numbers[-1])
+        for name in [name for name, role in self.roles.items() if role is Role.REFERENCE]:
+            places = column_places(self.grid.worksheet, [self.positions[name]], span)
+            account.leave_out(places, _("It measures whole trees. Import the worksheet as trees to keep it."))
+            del self.columns[name]
+        text = _("Values on “%(sheet)s” were matched by its column “%(column)s”.")
+        account.assumptions.append(Assumption(text % {"sheet": self.title, "column": key}, "worksheets"))
+        return self.with_columns(rows, [key], account)
 
     def with_columns(self, rows: list[int | None], keys: list[str], account: Account) -> Spectra:
         spectra, table, sheet = self.spectra, self.table, self.grid.worksheet
@@ -172,8 +194,10 @@ class _Join:
 
     def run(self, account: Account, of_spectra: LeftOut, choices: SheetChoices) -> Spectra | None:
         spectra, roles, words = self.spectra, set(self.roles.values()), {"sheet": self.title}
-        if not roles & {Role.REFERENCE, Role.SPECIES, Role.TREE}:
+        if not roles & {Role.REFERENCE, Role.SPECIES, Role.TREE, Role.ATTRIBUTE}:
             return None
+        if Role.ATTRIBUTE in roles and Role.SPECIMEN not in roles and (by_tree := self.by_tree(account)):
+            return by_tree
         keys = [name for name, cells in self.columns.items() if _may_name_specimens(self._header(name), cells)]
         has_names = bool(spectra.columns) and all(spectra.names)
         if keys and has_names:

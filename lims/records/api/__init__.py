@@ -4,6 +4,7 @@ from . import methods, results, samples, tests
 
 router = SimpleRouter()
 router.register("species", samples.SpeciesViewSet)
+router.register("attributes", samples.AttributeViewSet)
 router.register("sites", samples.SiteViewSet)
 router.register("trees", samples.TreeViewSet)
 router.register("logs", samples.LogViewSet)

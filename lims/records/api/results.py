@@ -17,7 +17,7 @@ from lims.records.curves import import_curves, refit
 from lims.records.forms.bench import CurveForm
 from lims.records.models import LoadCurve, Property, Result, State, Status
 from lims.records.models.curves import kinds_with_curves
-from lims.records.reports import GROUPINGS, build_report, report_data, report_file
+from lims.records.reports import build_report, report_data, report_file
 from lims.records.review import set_validity, verify
 from lims.records.values import OutsideValue, record_values
 
@@ -64,7 +64,9 @@ class ValiditySerializer(VerifySerializer):
 
 
 class TestReportSerializer(serializers.Serializer):
-    by = serializers.ChoiceField(list(GROUPINGS), default="tree")
+    by = serializers.CharField(
+        default="tree", help_text="tree, species, site, height, position, batch, or an attribute's key."
+    )
     file_format = serializers.ChoiceField(["json", "pdf", "xlsx"], default="json")
 
 

@@ -6,20 +6,22 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from lims.core.api.generic import ScopedRelatedField
+from lims.core.api.generic import RecordSerializer, RecordViewSet, ScopedRelatedField
 from lims.core.history import acting
 from lims.core.models import Project, Record, User
 from lims.core.views import download
 from lims.printing import DEFAULT_STOCK, STOCKS
 from lims.records import filtersets
+from lims.records.attributes.entering import AttributesField, changed_attributes
+from lims.records.catalogue import install_attributes
 from lims.records.cutting import CuttingPlan, cut_batch, discard_batch
 from lims.records.forms import samples as forms
 from lims.records.labels import specimen_labels
-from lims.records.models import Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
+from lims.records.models import Attribute, Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
 from lims.standards import PURPOSES
 from lims.standards.cutting import DEFAULT_PATTERN
 
-from .base import FILE, WithSheets, validated
+from .base import FILE, WithPublished, WithSheets, validated
 from .bulk import ChangesInBulk, RepeatedLink, SampleSerializer
 
 
@@ -27,15 +29,31 @@ class SpeciesSerializer(SampleSerializer):
     Meta = forms.SpeciesForm.Meta
 
 
-class SiteSerializer(SampleSerializer):
+class AttributeSerializer(RecordSerializer):
+    Meta = forms.AttributeForm.Meta
+
+
+class AttributedSerializer(SampleSerializer):
+    attributes = AttributesField()
+
+    def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
+        return [*super().get_field_names(declared_fields, info), "attributes"]
+
+    def _save(self, record: Any, values: dict[str, Any]) -> Record:
+        if "attributes" in values and not record._state.adding:
+            values["attributes"] = changed_attributes(record, values["attributes"])
+        return super()._save(record, values)
+
+
+class SiteSerializer(AttributedSerializer):
     Meta = forms.SiteForm.Meta
 
 
-class TreeSerializer(SampleSerializer):
+class TreeSerializer(AttributedSerializer):
     Meta = forms.TreeForm.Meta
 
 
-class LogSerializer(SampleSerializer):
+class LogSerializer(AttributedSerializer):
     Meta = forms.LogForm.Meta
 
 
@@ -48,7 +66,7 @@ class BatchSerializer(SampleSerializer):
         fields = [*forms.BatchForm.Meta.fields, "layout", "pattern"]
 
 
-class SpecimenSerializer(SampleSerializer):
+class SpecimenSerializer(AttributedSerializer):
     site = RepeatedLink(
         queryset=Site.objects.all(), required=False, allow_null=True, help_text="Its tree's, if it has a tree."
     )
@@ -108,24 +126,37 @@ class SpeciesViewSet(SampleViewSet):
     serializer_class, filterset_class = SpeciesSerializer, filtersets.SpeciesFilterSet
 
 
-class SiteViewSet(SampleViewSet):
+class AttributeViewSet(WithPublished, RecordViewSet):
+    """What the lab records about sites, trees, logs and specimens besides their built-in fields."""
+
+    queryset = Attribute.objects.all()
+    serializer_class, filterset_class = AttributeSerializer, filtersets.AttributeListFilterSet
+
+
+class AttributedViewSet(SampleViewSet):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        install_attributes()
+
+
+class SiteViewSet(AttributedViewSet):
     """Where trees grew, or specimens without a tree came from."""
 
     queryset = Site.objects.all()
     serializer_class, filterset_class = SiteSerializer, filtersets.SiteFilterSet
 
 
-class TreeViewSet(SampleViewSet):
+class TreeViewSet(AttributedViewSet):
     """Felled trees. A change of species passes to their specimens."""
 
-    queryset = Tree.objects.all()
+    queryset = Tree.objects.select_related("site")
     serializer_class, filterset_class = TreeSerializer, filtersets.TreeFilterSet
 
 
-class LogViewSet(SampleViewSet):
+class LogViewSet(AttributedViewSet):
     """Lengths of a stem."""
 
-    queryset = Log.objects.all()
+    queryset = Log.objects.select_related("tree__site")
     serializer_class, filterset_class = LogSerializer, filtersets.LogFilterSet
 
 
@@ -154,10 +185,10 @@ class BatchViewSet(SampleViewSet):
         discard_batch(user, record, reason)
 
 
-class SpecimenViewSet(SampleViewSet):
+class SpecimenViewSet(AttributedViewSet):
     """A new specimen gets its first state, and its tree and species from its strip or log."""
 
-    queryset = Specimen.objects.select_related("tree__site", "own_site")
+    queryset = Specimen.objects.select_related("tree__site", "own_site", "log")
     serializer_class, filterset_class = SpecimenSerializer, filtersets.SpecimenFilterSet
 
     @extend_schema(parameters=[LabelsSerializer], responses=FILE, filters=True)

@@ -1,6 +1,6 @@
 """A record's attributes, its own and the inherited: read in bulk, or inside a query. The highest holder counts."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from django.db import models
@@ -13,11 +13,13 @@ from lims.errors import InputError
 from lims.records.catalogue import install_attributes
 from lims.records.lookup import in_chunks
 from lims.records.models import Attribute, Holder, Kind, site_of
-from lims.records.models.attributes import READY_MADE, Value
+from lims.records.models.attributes import Value
+from lims.sheets.numbers import natural_order
 
 # Plain JSON, by the attribute's key: {"clone": {"in": ["C1", "C2"]}, "ring": {"gte": 3, "lte": 8}}.
 Conditions = Mapping[str, Mapping[str, Any]]
 _LOOKUPS: dict[str, Any] = {
+    "exact": lookups.Exact,
     "in": lookups.In,
     "gte": lookups.GreaterThanOrEqual,
     "lte": lookups.LessThanOrEqual,
@@ -35,11 +37,13 @@ _WAYS_UP: dict[Holder, dict[Holder, str]] = {
 
 def defined(of: Holder = Holder.SPECIMEN) -> list[Attribute]:
     """The attributes that such a record can have, the ready-made ones among them."""
-    found = list(Attribute.objects.all())
-    if not READY_MADE.keys() <= {each.key for each in found}:
-        install_attributes()
-        found = list(Attribute.objects.all())
-    return [each for each in found if of in Holder(each.holder).and_below]
+    install_attributes()
+    return existing(of)
+
+
+def existing(of: Holder = Holder.SPECIMEN) -> list[Attribute]:
+    """As `defined`, but it never writes: one that is not yet installed has no values to read."""
+    return [each for each in Attribute.objects.all() if of in Holder(each.holder).and_below]
 
 
 def values_of(records: QuerySet | Collection[int], of: Holder = Holder.SPECIMEN) -> dict[int, dict[str, Value]]:
@@ -61,13 +65,23 @@ def values_of(records: QuerySet | Collection[int], of: Holder = Holder.SPECIMEN)
     return found
 
 
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[Attribute, list[Any]]:
+    """For an export, from each row's values: the values of every attribute that some row has."""
+    keys = {key for values in rows for key in values}
+    return {each: [values.get(each.key) for values in rows] for each in existing() if each.key in keys}
+
+
+def own_value(attribute: Attribute, prefix: str = "") -> Cast:
+    held = KeyTextTransform(attribute.key, f"{prefix}attributes")
+    return Cast(held, models.FloatField() if attribute.kind == Kind.NUMBER else models.TextField())
+
+
 def value_of(attribute: Attribute, path: str = "", of: Holder = Holder.SPECIMEN) -> Any:
     """For `annotate`, `order_by` and `values_list`: `value_of(clone, "state__specimen")`. A date is ISO text."""
     prefix, sources = f"{path}__" if path else "", Holder(attribute.holder).and_below
 
     def held_by(way: str) -> Any:
-        held = KeyTextTransform(attribute.key, f"{prefix}{way}attributes")
-        return Cast(held, models.FloatField() if attribute.kind == Kind.NUMBER else models.TextField())
+        return own_value(attribute, prefix + way)
 
     def of_site() -> Any:
         without_tree = models.When(**{f"{prefix}tree": None}, then=held_by("own_site__"))
@@ -77,9 +91,19 @@ def value_of(attribute: Attribute, path: str = "", of: Holder = Holder.SPECIMEN)
     return Coalesce(*above, held_by("")) if above else held_by("")
 
 
+def through_holders(condition: Callable[[Holder], Q | None], path: str, of: Holder) -> Q:
+    """Those that meet the condition for their kind of record, or lie under a record that meets its own."""
+    prefix, found = f"{path}__" if path else "", Q(pk__in=[])
+    for holder, way in (*_WAYS_UP[of].items(), (of, "pk")):
+        if (wanted := condition(holder)) is not None:
+            keys = holder.model.objects.filter(wanted).values("pk")
+            found |= Q(**{f"{prefix}{way}__in": keys}) if way else Q(lookups.In(site_of(path), keys))
+    return found
+
+
 def matching(conditions: Conditions, path: str = "", of: Holder = Holder.SPECIMEN) -> Q:
-    """For `filter`. All conditions hold: `in`, `gte`, `lte`, `icontains`, and `isnull` for records without a value."""
-    known, found = {each.key: each for each in defined(of)} if conditions else {}, Q()
+    """For `filter`. All conditions hold: `exact`, `in`, `gte`, `lte`, `icontains`, and `isnull` for no value."""
+    known, found = {each.key: each for each in existing(of)} if conditions else {}, Q()
     for key, wanted in conditions.items():
         if key not in known:
             raise InputError(_("There is no attribute “%(key)s”.") % {"key": key})
@@ -91,4 +115,14 @@ def matching(conditions: Conditions, path: str = "", of: Holder = Holder.SPECIME
 def categories_of(attribute: Attribute, records: QuerySet, path: str = "", of: Holder = Holder.SPECIMEN) -> list[str]:
     """The values that these records have, in order."""
     values = records.order_by().annotate(held=value_of(attribute, path, of)).values_list("held", flat=True).distinct()
-    return sorted(value for value in values if value is not None)
+    return sorted((value for value in values if value is not None), key=natural_order)
+
+
+def values_in_projects(attribute: Attribute, projects: Any) -> list[str]:
+    """Those that any of their records holds. It is quicker than `categories_of`, since nothing is inherited."""
+    found: set[str] = set()
+    for holder in Holder(attribute.holder).and_below:
+        records = holder.model.objects.filter(holder.model.published, project__in=projects).order_by()
+        records = records.filter(attributes__has_key=attribute.key)
+        found.update(records.values_list(own_value(attribute), flat=True).distinct())
+    return sorted(found, key=natural_order)

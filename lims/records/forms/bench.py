@@ -11,7 +11,7 @@ from lims.core.models import Project, Role
 from lims.core.uploads import FilesField
 from lims.records.models import Batch, LoadCurve, MethodVersion, Property, State
 from lims.records.models.curves import kinds_with_curves
-from lims.records.reports import GROUPINGS
+from lims.records.reports import groupings
 from lims.standards import PROCEDURES, Method
 
 
@@ -181,5 +181,5 @@ class GridForm(ScopedForm):
 
 class ReportForm(ScopedForm):
     by = forms.ChoiceField(
-        label=_("Group by"), choices=[(key, each.label) for key, each in GROUPINGS.items()], required=False
+        label=_("Group by"), choices=lambda: [(key, each.label) for key, each in groupings().items()], required=False
     )

@@ -7,8 +7,23 @@ from django.utils.translation import gettext_lazy as _
 from lims.core.forms import RecordForm, ScopedForm
 from lims.core.models import Project, ProjectRecord
 from lims.printing import DEFAULT_STOCK, STOCKS
+from lims.records.attributes.entering import AttributedForm
+from lims.records.catalogue import install_attributes
 from lims.records.cutting import CuttingPlan
-from lims.records.models import Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree, WoodType
+from lims.records.models import (
+    Attribute,
+    Batch,
+    Kind,
+    Log,
+    ScanPoint,
+    Site,
+    Species,
+    Specimen,
+    State,
+    Strip,
+    Tree,
+    WoodType,
+)
 from lims.standards import PURPOSES
 from lims.standards.cutting import DEFAULT_PATTERN, MOST_SPECIMENS
 
@@ -39,19 +54,41 @@ class SpeciesForm(RecordForm):
         fields = ["name", "chinese_name", "wood_type"]
 
 
-class SiteForm(SampleForm):
+class AttributeForm(RecordForm):
+    expert_fields = ("key",)
+
+    class Meta:
+        model = Attribute
+        fields = ["name", "chinese_name", "kind", "unit", "holder", "joins_relatives", "key"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A new one must not take the name of one that is still to be installed.
+        install_attributes()
+        for name, kind in (("unit", Kind.NUMBER), ("joins_relatives", Kind.CATEGORY)):
+            self.fields[name].widget.attrs["data-only-for"] = f"kind={kind}"
+
+    def clean(self) -> None:
+        """What the page hides does not count."""
+        values = self.cleaned_data
+        values["unit"] = values.get("unit", "") if values.get("kind") == Kind.NUMBER else ""
+        values["joins_relatives"] = values.get("joins_relatives") and values.get("kind") == Kind.CATEGORY
+        super().clean()
+
+
+class SiteForm(SampleForm, AttributedForm):
     class Meta:
         model = Site
         fields = ["project", "code", "place", "latitude", "longitude", "altitude_m", "notes"]
 
 
-class TreeForm(SampleForm):
+class TreeForm(SampleForm, AttributedForm):
     class Meta:
         model = Tree
         fields = ["project", "code", "species", "site", "age_years", "diameter_cm", "height_m", "felled_on", "notes"]
 
 
-class LogForm(SampleForm):
+class LogForm(SampleForm, AttributedForm):
     class Meta:
         model = Log
         fields = ["project", "code", "tree", "height_m", "length_m", "diameter_cm", "notes"]
@@ -69,7 +106,7 @@ class BatchForm(SampleForm):
         fields = ["project", "code", "cut_on", "notes"]
 
 
-class SpecimenForm(SampleForm):
+class SpecimenForm(SampleForm, AttributedForm):
     expert_fields = (
         "log",
         "strip",

@@ -3,27 +3,33 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
+from itertools import chain, count
 from typing import Any, ClassVar, NamedTuple
 
 from django.apps import apps
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
-from django.utils.translation import get_language, gettext
+from django.utils.text import slugify
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from lims.core.models import Importable, Record
 from lims.errors import ConflictError
+from lims.i18n import in_readers_language
+from lims.sheets import header_key
+from lims.sheets.vocabulary import ATTRIBUTES
 
 # As stored: a number is a float, a date is ISO text. What is not known has no key.
 Value = str | float
-LONGEST_VALUE = 200
+# As long as a predicted class may be.
+LONGEST_VALUE = 150
 # Tables put attributes beside these columns, and a hold-out level or target is named by its key alone.
 RESERVED_KEYS = frozenset(
     ("id", "code", "project", "site", "tree", "log", "strip", "specimen", "species", "batch", "state", "position")
-) | {"face", "point", "height_m", "notes", "property", "value", "unit", "model", "auto", "none"}
+) | {"face", "point", "height", "height_m", "notes", "category", "property", "value", "unit", "model", "auto", "none"}
 
 
 class Kind(models.TextChoices):
@@ -83,10 +89,11 @@ class Attribute(Record):
         _("key"),
         max_length=60,
         unique=True,
+        blank=True,
         validators=[
             RegexValidator(r"^[a-z][a-z0-9]*(_[a-z0-9]+)*\Z", _("Use small letters and digits, as in wood_zone."))
         ],
-        help_text=_("A short name for sheets and scripts."),
+        help_text=_("A short name for scripts. Leave it empty to have one made up."),
     )
     kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.CATEGORY)
     unit = models.CharField(_("unit"), max_length=30, blank=True, help_text=_("For a number."))
@@ -112,7 +119,7 @@ class Attribute(Record):
         verbose_name_plural = _("attributes")
 
     def __str__(self) -> str:
-        return self.chinese_name if self.chinese_name and get_language() == "zh-hans" else self.name
+        return in_readers_language(self.name, self.chinese_name)
 
     def delete(self, using: Any = None, keep_parents: bool = False) -> tuple[int, dict[str, int]]:
         if self.key in READY_MADE:
@@ -126,10 +133,32 @@ class Attribute(Record):
     def heading(self) -> str:
         return f"{self} ({self.unit})" if self.unit else str(self)
 
+    @property
+    def names(self) -> list[str]:
+        """What a column of it may be called."""
+        return [name for name in (self.name, self.chinese_name, self.key, *ATTRIBUTES.get(self.key, ())) if name]
+
+    @property
+    def header_keys(self) -> set[str]:
+        return {header_key(name) or name for name in self.names}
+
     def holders_in_use(self) -> list[Holder]:
         return [each for each in Holder if each.model._base_manager.filter(attributes__has_key=self.key).exists()]
 
+    def give_key(self, taken: Collection[str]) -> None:
+        """One that is made from its name."""
+        stem = re.sub("^[^a-z]+", "", slugify(self.name.replace("_", " "))).replace("-", "_")[:50].strip("_")
+        keys = chain([stem] if stem else [], (f"{stem or 'attribute'}_{number}" for number in count(2 if stem else 1)))
+        self.key = next(key for key in keys if key not in {*taken, *RESERVED_KEYS, *READY_MADE})
+
     def clean(self) -> None:
+        others = Attribute.objects.exclude(pk=self.pk)
+        if not self.key:
+            self.give_key(list(others.values_list("key", flat=True)))
+        for other in others:
+            if self.name != other.name and not self.header_keys.isdisjoint(other.header_keys):
+                message = gettext("A column of this name or key would also mean “%(other)s”. Choose another.")
+                raise ValidationError(message % {"other": other})
         if self.key in RESERVED_KEYS:
             raise ValidationError({"key": gettext("This is a built-in field. Choose another key.")})
         if self.unit and self.kind != Kind.NUMBER:
@@ -213,7 +242,7 @@ class Attributed(Importable):
         super().clean()
         if self.attributes:
             self.attributes = self._checked_attributes()
-        self._refuse_other_values_below()
+        self.refuse_other_values_below()
 
     def _checked_attributes(self) -> dict[str, Value]:
         known, checked = Attribute.objects.in_bulk(list(self.attributes), field_name="key"), {}
@@ -233,7 +262,7 @@ class Attributed(Importable):
                 raise contradiction(attribute, above, self, value)
         return checked
 
-    def _refuse_other_values_below(self) -> None:
+    def refuse_other_values_below(self) -> None:
         handed_down = self.all_attributes
         for record in self._repeating_below():
             for key, value in record.attributes.items():

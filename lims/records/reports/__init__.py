@@ -10,10 +10,10 @@ from django.utils.text import slugify
 from lims.records.models import Result, Test
 
 from .document import blocks, report_pdf, standing
-from .statistics import GROUPINGS, Report, build_report
+from .statistics import Report, build_report, groupings
 from .workbook import report_workbook
 
-__all__ = ["GROUPINGS", "blocks", "build_report", "report_data", "report_file"]
+__all__ = ["blocks", "build_report", "groupings", "report_data", "report_file"]
 
 
 def report_file(

@@ -1,4 +1,3 @@
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,8 +13,21 @@ from django_stubs_ext import StrOrPromise
 
 from lims.core.models import Project
 from lims.errors import InputError
-from lims.records.models import MOISTURE_CONTENT, Batch, MethodVersion, Property, Result, Site, Species, Test, Tree
+from lims.records.attributes import existing, values_of
+from lims.records.models import (
+    MOISTURE_CONTENT,
+    Attribute,
+    Batch,
+    MethodVersion,
+    Property,
+    Result,
+    Site,
+    Species,
+    Test,
+    Tree,
+)
 from lims.records.models.results import places_of
+from lims.sheets.numbers import natural_order
 from lims.standards import PROPERTIES, Summary, summarise
 
 from .findings import Finding, findings_of, linked
@@ -29,6 +41,7 @@ class Grouping:
     field: str  # Of a Finding.
     model: type[Model] | None = None  # What the field links to.
     name: Callable[[Any], str] = str
+    attribute: Attribute | None = None  # Of the specimen, in place of the field.
 
 
 GROUPINGS = {
@@ -39,6 +52,11 @@ GROUPINGS = {
     "position": Grouping(_("Position across the stem"), "position"),
     "batch": Grouping(_("Batch"), "batch", Batch),
 }
+
+
+def groupings() -> dict[str, Grouping]:
+    """The built-in ones, and the attributes by their keys."""
+    return GROUPINGS | {each.key: Grouping(each.heading, "", name=each.shown, attribute=each) for each in existing()}
 
 
 @dataclass(frozen=True)
@@ -135,14 +153,10 @@ class Report:
         return any(project.simulated for project in self.projects)
 
 
-def _naturally(text: str) -> list[str | float]:
-    """T2 before T10."""
-    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", text)
-    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
 def build_report(results: QuerySet[Result], by: str = "tree", without_results: Iterable[Test] = ()) -> Report:
     """Superseded results are left out. Invalid ones, and the tests `without_results`, are listed but not counted."""
+    if (grouping := groupings().get(by)) is None:
+        raise InputError(_("Choose one of: %(choices)s.") % {"choices": ", ".join(groupings())})
     current = results.filter(is_superseded=False)
     if current.count() > MOST_RESULTS:
         raise InputError(
@@ -160,14 +174,20 @@ def build_report(results: QuerySet[Result], by: str = "tree", without_results: I
     properties = sorted(
         linked(Property, by_property).values(), key=lambda each: (order.get(each.key, len(PROPERTIES)), each.name)
     )
-    group_of = _group_names(GROUPINGS[by], found, projects)
+    group_of = _group_names(grouping, found, projects)
     sections = [_section(each, by_property[each.pk], group_of, methods) for each in properties]
     void, unfinished = ([test for test in tests if bool(test.invalid_reason) == flag] for flag in (True, False))
-    return Report(GROUPINGS[by], sections, list(projects.values()), list(batches.values()), methods, void, unfinished)
+    return Report(grouping, sections, list(projects.values()), list(batches.values()), methods, void, unfinished)
 
 
 def _group_names(grouping: Grouping, found: list[Finding], projects: dict[int, Project]) -> Callable[[Finding], str]:
-    key_of = attrgetter(grouping.field)
+    held = values_of({result.specimen for result in found}) if grouping.attribute else {}
+
+    def key_of(result: Finding) -> Any:
+        return (
+            held[result.specimen].get(grouping.attribute.key) if grouping.attribute else getattr(result, grouping.field)
+        )
+
     keys = set(map(key_of, found)) - {None, ""}
     things: dict[Any, Any] = linked(grouping.model, keys) if grouping.model else {key: key for key in keys}
     names = {key: grouping.name(thing) for key, thing in things.items()}
@@ -196,7 +216,7 @@ def _section(
             groups[group_of(result)].append((result, value))
         if groups:
             series.append(
-                Series(basis, title, {name: groups[name] for name in sorted(groups, key=_naturally)}, min(intervals))
+                Series(basis, title, {name: groups[name] for name in sorted(groups, key=natural_order)}, min(intervals))
             )
     invalid = [result for result in found if result.invalid_reason]
     return Section(measured, valid, invalid, series, len(valid) - len(at_12) if is_corrected else 0)

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from lims.records.models import Kind
 from lims.sheets.choices import SheetChoices
 
 # The roles that a column of any sheet can have.
 REFERENCE, IGNORED = "reference", "ignored"
+# Those that several columns can have at once. A kind of attribute is the role of a column that makes a new one.
+SHARED_ROLES = {REFERENCE, IGNORED, *Kind.values}
 
 
 @dataclass(kw_only=True)
@@ -18,6 +21,11 @@ class RecordChoices:
     properties: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     scales: dict[str, str] = field(default_factory=dict)
+    # For attributes, by header: the kind of record that holds the values, and that whose codes they are added to.
+    holders: dict[str, str] = field(default_factory=dict)
+    apart: dict[str, str] = field(default_factory=dict)
+    # By "header/code": the value that is right where a record's rows differ.
+    settled: dict[str, str] = field(default_factory=dict)
     # By role: one value for every row that has none of its own, such as the span.
     constants: dict[str, str] = field(default_factory=dict)
 

@@ -78,6 +78,7 @@ class Linker:
                 with self.preview.checking(row, "specimen"):
                     specimen, code = self.finder.find(Specimen, row.values["specimen"]), row.values.get("state", "")
                     found[row] = self.finder.state(specimen, code) if specimen else self._new_state(row, code)
+        self.preview.subjects |= {row: state.specimen for row, state in found.items()}
         if any(state.pk > 0 and row.values.keys() & ORIGINS.keys() for row, state in found.items()):
             text = _("The sheet's species, site, tree and batch are given only to specimens that it adds.")
             self.preview.assume(text, "")

@@ -9,6 +9,7 @@ from itertools import pairwise
 from django.utils.translation import gettext as _
 
 from lims.errors import InputError
+from lims.records.models import Kind
 from lims.records.units import factor_between, unit_factor
 from lims.sheets import header_key, parse_number, split_unit
 from lims.sheets.account import Use
@@ -17,6 +18,7 @@ from lims.sheets.places import Place
 from lims.sheets.vocabulary import ALIASES, ROW_NUMBER
 from lims.standards import PROPERTIES, Property
 
+from .attributes import OF_ATTRIBUTE, fits_unit, new_column
 from .choices import IGNORED, REFERENCE, RecordChoices
 from .columns import Source
 from .findings import Problem
@@ -81,6 +83,14 @@ class Mapper:
             return Match(reference_column(name), unit)
         if role in self.matcher.columns:
             return Match(self.matcher.columns[role], unit)
+        if role in Kind.values:
+            return Match(new_column(role, name), unit)
+        if (
+            guess
+            and guess.column.key.startswith(OF_ATTRIBUTE)
+            and not (guess.is_sure and fits_unit(guess.column, unit))
+        ):
+            return None
         return None if role == IGNORED else guess
 
     def _source(self, place: int, name: str, match: Match, cells: list[str]) -> Source:
@@ -134,7 +144,7 @@ class Mapper:
                 preview.account.leave_out([place], self._why_not(name, filled[position], sources))
                 continue
             column = source.column
-            preview.roles[name] = column.key if column.key in self.matcher.columns else REFERENCE
+            preview.roles[name] = column.key if column.key in self.matcher.columns else column.key.partition(":")[0]
             if column.is_read:
                 preview.reading.headers.setdefault(column.key, name)
                 preview.stored_as[name] = column.heading
@@ -173,6 +183,8 @@ class Mapper:
                 chosen = {"roles": {name: REFERENCE}, "properties": {name: each.key}}
                 answers.append((_("It is “%(role)s”") % {"role": each.heading}, chosen))
             answers.append((_("Store it as a property"), {"roles": {name: REFERENCE}}))
+        if Kind.NUMBER in self.preview.offered:
+            answers.append((_("Store it as an attribute"), {"roles": {name: Kind.NUMBER.value}}))
         answers.append((_("Leave it out"), {"roles": {name: IGNORED}}))
         text = _("The column “%(column)s” holds numbers, such as %(value)s, and its header is not understood.")
         self.preview.ask(text % {"column": name, "value": values[0]}, answers)

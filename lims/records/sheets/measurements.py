@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from lims.core.models import Project, Record, User
 from lims.records.catalogue import install_published
 from lims.records.entry import current_tests
-from lims.records.models import MethodVersion, Property, Result, State, Test
+from lims.records.models import Holder, MethodVersion, Property, Result, State, Test
 from lims.records.models.results import as_reported
 from lims.sheets import Grid, header_key
 from lims.sheets.vocabulary import ALIASES, CHOICES, WEAK_ALIASES
@@ -22,6 +22,7 @@ from lims.standards import PROCEDURES, Input, Procedure
 from lims.standards.procedure import Named, Quantity
 
 from .agreement import result_key
+from .attributes import is_attribute
 from .choices import RecordChoices
 from .columns import Column, in_each_language
 from .headings import best_row
@@ -70,6 +71,7 @@ class AnyTestsSheet(Sheet):
     """Each worksheet holds the kind of test that its headers and title say, as in an export."""
 
     key, model, takes_references = ANY_TESTS, Test, True
+    holder, holder_path = Holder.SPECIMEN, "state__specimen"
 
     @property
     def title(self) -> str:
@@ -136,7 +138,7 @@ class AnyTestsSheet(Sheet):
 
 
 def _only_names(key: str) -> bool:
-    return key in ("specimen", "state", "project", *ORIGINS)
+    return key in ("specimen", "state", "project", *ORIGINS) or is_attribute(key)
 
 
 class MeasurementSheet(AnyTestsSheet):

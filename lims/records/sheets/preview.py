@@ -34,6 +34,9 @@ class Preview(Findings):
     unchanged: int = 0
     other_projects: int = 0
     also_added: dict[str, list[str]] = field(default_factory=dict)
+    # The site, tree, log or specimen that each row is about, and the stored records whose fields the rows change.
+    subjects: dict[Row, Any] = field(default_factory=dict)
+    edited: list[Any] = field(default_factory=list)
     steps: list[Callable[[], object]] = field(default_factory=list)
 
     def write(self) -> None:

@@ -11,7 +11,7 @@ from lims.core.models import Project, Record, User
 from lims.i18n import listed
 from lims.records.catalogue import install_published
 from lims.records.lookup import Index
-from lims.records.models import Property, Result, State
+from lims.records.models import Holder, Property, Result, State
 from lims.records.properties import names_of, property_for
 from lims.records.units import unit_factor
 from lims.records.values import OutsideValue
@@ -33,6 +33,7 @@ class ResultSheet(Sheet):
     """One result a row or, as labs often keep them, one specimen a row and one property a column."""
 
     key, model, takes_references = "results", Result, True
+    holder, holder_path = Holder.SPECIMEN, "state__specimen"
 
     @property
     def title(self) -> str:

@@ -15,7 +15,7 @@ from lims.core.models import Project, Record, User
 from lims.records.catalogue import install_published
 from lims.records.cutting import store_specimens
 from lims.records.lookup import MOST_PREFETCHED, Finder, Index, check_in_memory
-from lims.records.models import Batch, Log, Property, ScanPoint, Site, Species, Specimen, State, Strip, Tree
+from lims.records.models import Batch, Holder, Log, Property, ScanPoint, Site, Species, Specimen, State, Strip, Tree
 from lims.sheets import split_unit
 from lims.sheets.vocabulary import ALIASES, CHOICES, CODE
 from lims.standards import PURPOSES
@@ -134,7 +134,9 @@ class ModelSheet(Sheet):
                 else:
                     preview.unchanged += 1
                     preview.repeated += [record] if record.pk else []
+                preview.subjects[row] = record
         preview.added, preview.changed = len(added), len(changed)
+        preview.edited += changed
         linker.finish()
         preview.steps += [lambda: self.store(added), *(record.save for record in changed)]
 
@@ -174,17 +176,17 @@ class PropertySheet(ModelSheet):
 
 
 class SiteSheet(ModelSheet):
-    key, model = "sites", Site
+    key, model, holder = "sites", Site, Holder.SITE
     fields = ("code", "place", "latitude", "longitude", "altitude_m", "notes")
 
 
 class TreeSheet(ModelSheet):
-    key, model = "trees", Tree
+    key, model, holder = "trees", Tree, Holder.TREE
     fields = ("code", "species", "site", "age_years", "diameter_cm", "height_m", "felled_on", "notes")
 
 
 class LogSheet(ModelSheet):
-    key, model = "logs", Log
+    key, model, holder = "logs", Log, Holder.LOG
     fields = ("code", "tree", "height_m", "length_m", "diameter_cm", "notes")
 
 
@@ -199,7 +201,7 @@ class BatchSheet(ModelSheet):
 
 
 class SpecimenSheet(ModelSheet):
-    key, model = "specimens", Specimen
+    key, model, holder = "specimens", Specimen, Holder.SPECIMEN
     fields = (
         *("code", "species", "site", "tree", "log", "strip", "batch", "purpose", "height_m", "position"),
         *("length_mm", "width_mm", "thickness_mm", "defects", "conditioning", "storage_place", "is_intact", "notes"),

@@ -13,10 +13,14 @@ from django.utils.translation import gettext as _
 from lims.core.models import Project, ProjectRecord, Record, User
 from lims.errors import InputError
 from lims.i18n import listed
+from lims.records.attributes import defined, values_of
+from lims.records.models import Attribute, Holder
 from lims.sheets import Grid, Worksheet, write_csv, write_xlsx
 
+from .attributes import OF_ATTRIBUTE, attribute_column, new_roles
 from .choices import IGNORED, REFERENCE, RecordChoices
 from .columns import Column, in_each_language
+from .describing import describe_rows
 from .findings import Problem
 from .mapping import Mapper
 from .matching import Matcher
@@ -40,6 +44,9 @@ class Sheet(ABC):
     key: str
     model: type[Record]
     takes_references = False  # Whether a column can hold values of any property.
+    # The kind of record whose attributes its columns can hold, and the way there from its own.
+    holder: Holder | None = None
+    holder_path = "pk"
 
     @property
     @abstractmethod
@@ -60,9 +67,19 @@ class Sheet(ABC):
         return issubclass(self.model, ProjectRecord)
 
     @cached_property
+    def attributes(self) -> list[Attribute]:
+        return defined(self.holder) if self.holder else []
+
+    @cached_property
     def columns(self) -> list[Column]:
         project = Column("project", _("Project"), [*in_each_language(lambda: _("Project")), "项目"], in_template=False)
-        return [*self.own_columns(), project] if self.has_project else self.own_columns()
+        described = (
+            attribute_column(
+                each, in_template=self.holder_path == "pk" and each.holder == self.holder, is_exported=False
+            )
+            for each in self.attributes
+        )
+        return [*self.own_columns(), *described, *[project] * self.has_project]
 
     def export_columns(self) -> list[Column]:
         return [column for column in self.columns if column.is_exported]
@@ -95,6 +112,8 @@ class Sheet(ABC):
         if project and self.has_project:
             _keep_own_rows(preview, project)
         self.plan(user, project, choices, preview)
+        if self.holder:
+            describe_rows(choices, preview)
         if not choices.confirmed:
             ask_about_scales(choices, preview)
         preview.stored_row = _StoredRows(preview.reading.rows, columns)
@@ -103,6 +122,9 @@ class Sheet(ABC):
     def _offer(self, columns: Mapping[str, Column], choices: RecordChoices, preview: Preview) -> None:
         preview.offered = {key: each.heading for key, each in columns.items() if each.is_read or each.is_numeric}
         preview.offered |= {REFERENCE: _("Reference value")} if self.takes_references else {}
+        for key in (key for key in columns if key.startswith(OF_ATTRIBUTE)):
+            preview.offered[key] = _("Attribute: %(name)s") % {"name": columns[key].label}
+        preview.offered |= new_roles() if self.holder else {}
         preview.may_be_constant = {
             key: each.heading
             for key, each in columns.items()
@@ -111,7 +133,8 @@ class Sheet(ABC):
         unknown = [
             role for role in choices.roles.values() if role and role not in (*columns, *preview.offered, IGNORED)
         ]
-        unknown += [role for role, text in choices.constants.items() if text and role.partition(":")[0] not in columns]
+        constants = (role for role, text in choices.constants.items() if text and role not in columns)
+        unknown += [role for role in constants if role.partition(":")[0] not in columns]
         if unknown and columns:
             message = _("This sheet has no role “%(role)s”. Use one of: %(roles)s.")
             raise InputError(message % {"role": unknown[0], "roles": listed([*preview.offered, IGNORED])})
@@ -137,14 +160,31 @@ class Sheet(ABC):
         return as_file([self._worksheet(self.template_columns, [])], f"{self.key}-template", file_format)
 
     def worksheet(self, records: QuerySet) -> Worksheet:
-        return self._worksheet(self.export_columns(), self._rows(records))
-
-    def _rows(self, records: QuerySet) -> Iterator[list[Any]]:
+        """With a column for each attribute that one of the records has."""
+        held = self._attribute_values(records)
+        keys = {key for values in held.values() for key in values}
+        used = [each for each in self.attributes if each.key in keys]
         columns = self.export_columns()
+        rows = (
+            [*cells, *(each.typed(held.get(record.pk, {}).get(each.key)) for each in used)]
+            for record, cells in self._rows(records, columns)
+        )
+        return self._worksheet([*columns, *map(attribute_column, used)], rows)
+
+    def _attribute_values(self, records: QuerySet) -> dict[int, dict[str, Any]]:
+        if self.holder is None:
+            return {}
+        if self.holder_path == "pk":
+            return values_of(records, self.holder)
+        holder_of = dict(records.order_by().values_list("pk", self.holder_path))
+        held = values_of(set(holder_of.values()), self.holder)
+        return {pk: held[holder] for pk, holder in holder_of.items()}
+
+    def _rows(self, records: QuerySet, columns: list[Column]) -> Iterator[tuple[Record, list[Any]]]:
         projects: dict[int | None, str] = {project.pk: project_heading(project) for project in Project.objects.all()}
         for record, values in self.exported(records):
             cells = {**values, "project": projects.get(record.owner_id)}
-            yield [column.spelt(_as_cell(cells.get(column.key))) for column in columns]
+            yield record, [column.spelt(_as_cell(cells.get(column.key))) for column in columns]
 
     def _worksheet(self, columns: list[Column], rows: Iterable[list[Any]]) -> Worksheet:
         return Worksheet(

@@ -10,6 +10,7 @@ from lims.core.history import acting
 from lims.core.models import Role
 from lims.core.views import Button, Panel, RecordAction, RecordCreate, RecordDetail
 from lims.records import filtersets, tables
+from lims.records.attributes.showing import AttributedDetail
 from lims.records.forms.samples import SpecimenForm
 from lims.records.life import by_face, life_of
 from lims.records.models import LoadCurve, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
@@ -39,7 +40,7 @@ class SiteList(SheetList):
     empty_text = _("Add the places where your trees grew, if you compare them.")
 
 
-class SiteDetail(RecordDetail):
+class SiteDetail(AttributedDetail):
     queryset = Site.objects.all()
     fields = ("project", "place", "latitude", "longitude", "altitude_m", "notes")
     buttons = [
@@ -55,7 +56,7 @@ class TreeList(SheetList):
     empty_text = _("Add the trees that your specimens are cut from. Sawn timber needs none.")
 
 
-class TreeDetail(RecordDetail):
+class TreeDetail(AttributedDetail):
     queryset = Tree.objects.all()
     fields = ("project", "species", "site", "age_years", "diameter_cm", "height_m", "felled_on", "notes")
     buttons = [
@@ -72,12 +73,12 @@ class TreeDetail(RecordDetail):
 
 
 class LogList(SheetList):
-    queryset, sheet = Log.objects.select_related("project", "tree"), "logs"
+    queryset, sheet = Log.objects.select_related("project", "tree__site"), "logs"
     table_class, filterset_class = tables.LogTable, filtersets.LogFilterSet
     empty_text = _("No logs yet. A cutting plan adds those that it names.")
 
 
-class LogDetail(RecordDetail):
+class LogDetail(AttributedDetail):
     queryset = Log.objects.all()
     fields = ("project", "tree", "height_m", "length_m", "diameter_cm", "notes")
     buttons = [Button(_("Add strip"), "records:strip-add", "plus", parameter="log")]
@@ -98,7 +99,7 @@ class StripDetail(RecordDetail):
 
 
 class SpecimenList(SheetList):
-    queryset = Specimen.objects.select_related("project", "species", "tree__site", "own_site", "batch")
+    queryset = Specimen.objects.select_related("project", "species", "tree__site", "own_site", "log", "batch")
     sheet = "specimens"
     table_class, filterset_class = tables.SpecimenTable, filtersets.SpecimenFilterSet
     buttons = [
@@ -118,7 +119,7 @@ class SpecimenCreate(RecordCreate):
         return target
 
 
-class SpecimenDetail(RecordDetail):
+class SpecimenDetail(AttributedDetail):
     template_name = "records/specimen.html"
     queryset = Specimen.objects.select_related("project", "species", "tree", "log", "strip", "batch")
     fields = (

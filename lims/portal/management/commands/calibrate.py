@@ -5,7 +5,6 @@ from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
 from analysis.recipes.builtin import BUILT_IN, DEFAULT, find_recipe
-from analysis.recipes.samples import Level
 from analysis.studies.models import LARGEST_SEED
 from instruments.importing import Choices
 from instruments.importing.options import add_sheet_arguments, sheet_choices
@@ -23,11 +22,13 @@ class Command(LabCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--target", required=True, metavar="COL", help="the column to predict: numbers, or species")
+        parser.add_argument(
+            "--target", required=True, metavar="COL", help="the column to predict: numbers, species or other classes"
+        )
         parser.add_argument(
             "--id", metavar="COL", help="the column that names the specimen (default: guessed, else one a row)"
         )
-        parser.add_argument("--group", metavar="COL", help="the unit to hold out whole, such as the tree")
+        parser.add_argument("--group", metavar="COL", help="the unit to hold out whole, such as the tree or the clone")
         parser.add_argument(
             "--recipe", default=DEFAULT, help=f"a JSON file, or one of: {', '.join(BUILT_IN)} (default: {DEFAULT})"
         )
@@ -86,7 +87,7 @@ class Command(LabCommand):
         )
         return [
             (_("Table"), summary_sentence(done.imported.summary, True)),
-            (_("Split"), split % {**figures, "holdout_level": _(Level(figures["holdout_level"]).label).lower()}),
+            (_("Split"), split % {**figures, "holdout_level": done.run.report and done.run.report.level_name.lower()}),
             (_("Wavelengths used"), str(figures["n_bands"])),
             *((label, f"{number(figures[key], 3)} {unit}") for key, label, unit in scores if figures[key] is not None),
             (_("Model"), model or _("None: the recipe has no model step.")),

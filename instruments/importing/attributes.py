@@ -1,0 +1,95 @@
+"""The columns beside spectra that hold attributes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from django.utils.translation import gettext as _
+
+from instruments.planning.roles import Role, guess_roles, role_named
+from instruments.readers import Spectra
+from lims.errors import InputError
+from lims.records.attributes import existing
+from lims.records.models import Attribute, Kind
+from lims.records.sheets.attributes import OF_ATTRIBUTE, AttributeColumns, is_attribute, new_roles
+from lims.records.sheets.choices import RecordChoices
+from lims.records.sheets.describing import Describer, Stated
+from lims.sheets.numbers import is_missing, is_number
+
+from .plan import Plan
+from .rows import RowPlan, problem_at
+
+
+def _could_hold(attribute: Attribute, cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells[:2000] if not is_missing(cell)]
+    has_digits = sum(is_number(cell) or cell[0].isdigit() for cell in filled) > len(filled) / 2
+    return any(cells) and (attribute.kind != Kind.NUMBER or has_digits)
+
+
+def guessed_roles(columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """With the lab's attributes, each for the first column that is named after it."""
+    known, named = AttributeColumns(existing(), RecordChoices()), dict[str, str]()
+    for column, cells in columns.items():
+        if not role_named(column) and (attribute := known.named_by(column)) and _could_hold(attribute, cells):
+            named[column] = OF_ATTRIBUTE + attribute.key
+    found: dict[str, str] = {}
+    for column, role in guess_roles(columns, described=named).items():
+        if role is Role.ATTRIBUTE:
+            found[column] = named[column] if named[column] not in found.values() else Role.IGNORED.value
+        else:
+            found[column] = role.value
+    return found
+
+
+class TableAttributes:
+    def __init__(self, plan: Plan, roles: Mapping[str, str]) -> None:
+        self.plan, self.columns = plan, AttributeColumns(existing(), plan.choices)
+        findings, known = plan.findings, self.columns.known
+        findings.offered |= {role: _("Attribute: %(name)s") % {"name": each} for role, each in known.items()}
+        findings.offered |= new_roles()
+        findings.may_be_constant |= {role: each.heading for role, each in known.items()}
+        self.attributes = {c: self.columns.attribute_for(c, role) for c, role in roles.items() if is_attribute(role)}
+        findings.roles |= {column: OF_ATTRIBUTE + each.key for column, each in self.attributes.items() if each.pk}
+        plan.ledger.describer = self.describer = Describer(plan.choices, findings, may_part=True)
+
+    def parted(self, spectra: Spectra, roles: dict[str, Role]) -> tuple[Spectra, dict[str, Role]]:
+        """For planning the rows: with other codes for the trees or specimens that the user has told apart."""
+        columns, roles = dict(spectra.columns), dict(roles)
+        for column, level in self.plan.choices.apart.items():
+            coded = next((name for name, role in roles.items() if role == level), None)
+            if column not in self.attributes or coded is None or level not in (Role.TREE, Role.SPECIMEN):
+                continue
+            if level == Role.SPECIMEN and Role.LOG not in roles.values():
+                # The pieces of one core must not vouch for each other.
+                columns[whole := f"{coded} ({Role.LOG.label})"], roles[whole] = columns[coded], Role.LOG
+            pairs = zip(columns[coded], columns[column], strict=True)
+            form = "{1}-{0}" if level == Role.TREE else "{0}-{1}"
+            columns[coded] = [
+                form.format(code, cell) if code and not is_missing(cell) else code for code, cell in pairs
+            ]
+            note = _("The codes of “%(column)s” are joined with “%(other)s”, as in %(code)s.")
+            self.plan.notes.append(note % {"column": coded, "other": column, "code": columns[coded][0]})
+        return replace(spectra, columns=columns), roles
+
+    def describe(self, spectra: Spectra, rows: RowPlan) -> None:
+        """Once each row has its specimen."""
+        plan, texts = self.plan, {column: spectra.columns[column] for column in self.attributes}
+        for role, text in plan.choices.constants.items():
+            if is_attribute(role):
+                attribute = self.columns.attribute_for("", role)
+                column = next((name for name, each in self.attributes.items() if each is attribute), attribute.heading)
+                self.attributes[column] = attribute
+                texts[column] = [cell or text for cell in texts.get(column, [""] * len(spectra))]
+        # A row that repeats another's spectrum may still contradict it.
+        known = [plan.entries[rows.duplicates.get(row, row)].known for row in range(len(spectra))]
+        for column, attribute in self.attributes.items():
+            read, cells = self.columns.reader(column, attribute, texts[column], spectra.decimal_mark), []
+            for row, (text, each) in enumerate(zip(texts[column], known, strict=True)):
+                try:
+                    if each and (value := read(text)) is not None:
+                        cells.append(Stated(each.specimen, value, *spectra.origin(row, column)))
+                except InputError as error:
+                    self.describer.refuse(problem_at(spectra, row, column, str(error)))
+            self.describer.take(column, attribute, cells)
+            plan.notes += self.columns.assumed_unit(column, attribute)
+        plan.notes += self.describer.notes
+        plan.ledger.new[Attribute] += self.describer.new_attributes

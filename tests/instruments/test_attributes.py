@@ -10,11 +10,12 @@ from instruments.importing.undoing import undo
 from instruments.models import Spectrum, Upload
 from lims.core.editing import save_record
 from lims.core.verification import check_records
+from lims.jobs.runner import run_here
 from lims.records.models import Attribute, Property, Result, Site, Specimen, Tree
 from lims.records.sheets import export_file
 from lims.sheets import Worksheet, write_xlsx
 from tests.instruments.scanning import reflectance, stored, table, upload_of
-from tests.instruments.test_pipeline import answer, plan_of, store
+from tests.instruments.test_pipeline import answer, plan_of
 from tests.readers.samples import NM
 
 HEADER = "Specimen,Tree,Clone,Family,Distance from pith (cm)"
@@ -31,6 +32,11 @@ def trial(rows=ROWS, header=HEADER):
 
 def sheet(rows=ROWS, header=HEADER):
     return {"trial.csv": "\n".join([header, *rows]).encode()}
+
+
+def store(user, upload):
+    if job := importing.commit(user, upload):
+        run_here(job)
 
 
 def held(project):

@@ -9,7 +9,7 @@ from analysis.datasets.models import Dataset
 from analysis.registry.models import ModelVersion
 from instruments.models import Spectrum
 from lims.core.models import Project
-from lims.records.models import Specimen
+from lims.records.models import Species, Specimen
 from lims.sheets import write_csv
 from tests.labs import GRID_NM, spectra_of
 
@@ -62,11 +62,26 @@ def test_the_model_predicts_each_specimen_or_each_scan(tmp_path):
     assert (len(scans), scans[0]["few_scans"], specimens[0]["few_scans"]) == (80, True, False)
 
 
-def test_a_column_of_names_gives_a_species_model(table):
+def test_a_column_of_names_gives_a_model_of_a_category(table):
     found = calibrate(table, "--id", "piece", target="wood", recipe="plsda")
 
     assert found["accuracy_cv"] > 0.8
+    assert (found["task"], Species.objects.count(), Dataset.objects.get().category.name) == ("category", 0, "wood")
     assert {each["value"] for each in command("predict", found["model"], table, "--id", "piece")} == {"oak", "pine"}
+
+
+@pytest.mark.parametrize(
+    ("group", "level"), [((), "clone"), (("--group", "Bed"), "bed"), (("--group", "Tree"), "tree")]
+)
+def test_a_trial_is_held_out_by_its_clones_or_by_any_column(table, group, level):
+    header, *rows = table.read_text(encoding="utf-8-sig").splitlines()
+    more = [f"{row},T{at // 4},C{at // 4 % 10},b{at // 16},r{at % 2}" for at, row in enumerate(rows)]
+    table.write_text("\n".join([f"{header},Tree,Clone,Bed,Treatment", *more]), encoding="utf-8")
+
+    found = calibrate(table, "--id", "piece", *group)
+
+    assert found["holdout_level"] == level
+    assert "These columns have unusual values, and are left out: Treatment." in found["notes"]
 
 
 def test_a_second_recipe_reuses_the_spectra_and_the_dataset(table, tmp_path):

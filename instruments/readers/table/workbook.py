@@ -164,11 +164,14 @@ class Workbook:
         self._refuse_blocks_on_other_axes()
         self._join_by_title()
         spectra = with_repeats_gathered(self._stacked(), self.account)
-        for grid in self.others:
-            if joined := self._with_values(spectra, grid, self.parts[0]):
+        waiting = list(self.others)
+        # A list of trees fits only once a list of specimens has named theirs.
+        for grid in self.others * 2:
+            if grid in waiting and (joined := self._with_values(spectra, grid, self.parts[0])):
                 spectra = joined
-            else:
-                leave_out_worksheet(self.account, grid, _("It holds no spectra, and no values that match them."))
+                waiting.remove(grid)
+        for grid in waiting:
+            leave_out_worksheet(self.account, grid, _("It holds no spectra, and no values that match them."))
         if self.account.found.worksheets:
             used = {part.place.worksheet for part in self.account.parts if part.use is not Use.LEFT_OUT}
             titles = tuple(grid.worksheet for grid in self.grids if grid.worksheet in used)

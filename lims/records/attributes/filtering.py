@@ -23,7 +23,7 @@ from lims.records.models.attributes import LONGEST_VALUE
 from .inheriting import Conditions, existing, matching, own_value, through_holders, values_in_projects
 
 PREFIX = "attr_"
-# The list that brings an attribute's controls onto the page. Finding its values reads every record, so they wait for it.
+# The list that brings an attribute's controls onto the page. They wait for it, since their values take a search.
 CHOOSER = "attribute"
 
 

@@ -55,11 +55,16 @@ def guess_sheet(files: Files) -> str:
     return others[0] if scores[others[0]] > max(1, scores[others[1]]) else ""
 
 
-def _fit(sheet: Sheet, grid: Grid) -> int:
+def _fit(sheet: Sheet, grid: Grid) -> float:
     """A state or a scan point needs both its own code and its specimen's."""
     required = sheet.matcher.required
-    found = sheet.matcher.keys_in(grid.row(best_row(grid, sheet.matcher)[1], WIDEST))
-    return known_headers(grid, sheet.matcher) if len(required) < 2 or found >= set(required) else 0
+    headers = list(filter(None, grid.row(best_row(grid, sheet.matcher)[1], WIDEST)))
+    found = sheet.matcher.keys_in(headers)
+    if not found >= set(required):
+        return known_headers(grid, sheet.matcher) if len(required) < 2 else 0
+    # Several sheets know a tree and its attributes. Without any other column, they describe the records that are coded.
+    is_description = not sheet.takes_references and len(found) == len(headers) > 1
+    return known_headers(grid, sheet.matcher) + is_description / 2
 
 
 def sheet_for(model: type, kind: str = "") -> Sheet:

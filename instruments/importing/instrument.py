@@ -55,7 +55,7 @@ def _chosen(choices: Choices) -> Instrument | None:
 def _follow_the_column(plan: Plan, spectra: Spectra) -> None:
     """An export names its instrument."""
     choices = plan.choices
-    for column in (column for column, role in roles_of(spectra, choices.roles).items() if role is Role.INSTRUMENT):
+    for column in (column for column, role in roles_of(spectra, choices.roles).items() if role == Role.INSTRUMENT):
         names = list(dict.fromkeys(filter(None, spectra.columns[column])))
         if names[1:]:
             text = _(

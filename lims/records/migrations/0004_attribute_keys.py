@@ -5,15 +5,25 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('records', '0003_attributes'),
+        ("records", "0003_attributes"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='attribute',
-            name='key',
-            field=models.CharField(blank=True, help_text='A short name for scripts. Leave it empty to have one made up.', max_length=60, unique=True, validators=[django.core.validators.RegexValidator('^[a-z][a-z0-9]*(_[a-z0-9]+)*\\Z', 'Use small letters and digits, as in wood_zone.')], verbose_name='key'),
+            model_name="attribute",
+            name="key",
+            field=models.CharField(
+                blank=True,
+                help_text="A short name for scripts. Leave it empty to have one made up.",
+                max_length=60,
+                unique=True,
+                validators=[
+                    django.core.validators.RegexValidator(
+                        "^[a-z][a-z0-9]*(_[a-z0-9]+)*\\Z", "Use small letters and digits, as in wood_zone."
+                    )
+                ],
+                verbose_name="key",
+            ),
         ),
     ]

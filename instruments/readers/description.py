@@ -92,7 +92,8 @@ def _plain_table_lines(data: bytes, name: str) -> Iterator[str]:
     from lims.sheets.grid import read_grids
 
     try:
-        table = find_table(max(read_grids(data, name), key=len))
+        grids = list(read_grids(data, name))
+        table = find_table(max(grids, key=len))
     except InputError:
         return
     widths = [table.body.width(row) for row in range(min(len(table), 100))]
@@ -107,6 +108,9 @@ def _plain_table_lines(data: bytes, name: str) -> Iterator[str]:
         is_label = roles[table.label(column)] not in (Role.REFERENCE, Role.IGNORED)
         cells = _cells(table.label(column), table.texts(column), table.decimal_mark, is_label=is_label)
         yield f"{INDENT}{_one_line(table.label(column))}: {cells}"
+    if others := [grid.worksheet for grid in grids if grid.worksheet != table.body.worksheet]:
+        text = _("Other worksheets, which “xylolab import --dry-run” reads too: %(titles)s")
+        yield text % {"titles": _some(others)}
 
 
 def _archive_lines(data: bytes, name: str) -> Iterator[str]:

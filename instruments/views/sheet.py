@@ -1,5 +1,6 @@
 """A sheet as the preview shows it: the rows and columns that tell how it was read, each cell with its use."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from lims.sheets.places import column_letter
 
 FIRST_ROWS, MOST_ROWS, ROWS_A_PAGE = 10, 40, 100
 ALL_COLUMNS, MOST_COLUMNS = 30, 60
+_LONG_FRACTION = re.compile(r"-?\d+\.\d{13,}", re.ASCII)
 _DATA = (Use.FIELDS, Use.SPECTRA)
 
 
@@ -43,6 +45,11 @@ class Line:
     cells: list[Cell | None]
     is_data: bool = False
     is_left_out: bool = False
+
+
+def _as_shown(text: str) -> str:
+    """A spreadsheet shows 0.5252875, where its cell holds 0.5252875000000001."""
+    return f"{float(text):.12g}" if _LONG_FRACTION.fullmatch(text) else text
 
 
 def _with_gaps(shown: Iterable[int], count: int) -> Iterator[int | Gap]:
@@ -146,7 +153,9 @@ class SheetView:
     def _row(self, index: int) -> Line:
         number, texts, parts = self.grid.row_numbers[index], self.grid.row(index), self._parts[index]
         cells = [
-            None if isinstance(column, Gap) else self._cell("".join(texts[column : column + 1]), number, part)
+            None
+            if isinstance(column, Gap)
+            else self._cell(_as_shown("".join(texts[column : column + 1])), number, part)
             for column, part in zip(self.column_indexes, parts, strict=True)
         ]
         uses = {part.use for part in parts if part}

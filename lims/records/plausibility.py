@@ -73,6 +73,12 @@ def _in_other_units(first: float, second: float) -> bool:
     return 0 < small * _OTHER_UNIT <= large
 
 
+def _are_fractions(measured: Property, values: Sequence[float]) -> bool:
+    """Per-cent cells lose their format in a CSV file. Wood that is all but oven-dry is rarer."""
+    is_moisture = unit_key(measured.unit) == "%" and _MOISTURE.search(measured.name)
+    return bool(is_moisture) and len(values) > 2 and max(values) < 1.5 and median(values) > 0
+
+
 def _stored(project_id: int | None, measured: Property) -> list[float]:
     if not (project_id and measured.pk):
         return []
@@ -104,6 +110,10 @@ def doubts(
         (company, _("%(name)s of %(value)s %(unit)s is far from the others, which run from %(low)s to %(high)s.")),
     ]
     found: dict[int, str] = {}
+    if by_range and _are_fractions(measured, values):
+        found[0] = _("All values of %(name)s lie under 1.5 %%. If they are fractions, multiply the column by 100.") % {
+            "name": measured
+        }
     for (low, high), message in ((limits, message) for limits, message in checks if limits):
         words = {"name": measured, "unit": measured.unit, "low": f"{low:g}", "high": f"{high:g}"}
         for position, value in enumerate(values):

@@ -20,6 +20,8 @@ LIGNIN = Property(key="lignin", name="Lignin", unit="%")
     [
         (MOISTURE, [11.5, -5, 12.1, 1150, 0, 11.9, 13, 12.4], {1, 3}),
         (Property(key="mc", name="MC"), [-5, 12], {0}),
+        (MOISTURE, [0.1, 0.135, 0.12], {0}),
+        (MOISTURE, [0, 0, 0.2], set()),
         (DENSITY, [0.51, 466, 0.48], {1}),
         (Property(key="d", name="密度", unit="kg/m3"), [510, 0.466], {1}),
         (Property(key="sg", name="SG"), [0.51, 466, 0.48, 0.55], {1}),

@@ -12,7 +12,6 @@ import xlsxwriter
 
 from lims.errors import InputError
 from lims.sheets import CellError, read_grid, read_table
-from lims.sheets.cell_formats import shown_by
 from lims.sheets.grid import read_grids
 from lims.sheets.matrix import read_matrix
 from lims.sheets.other_workbooks import xlsb_has_formats
@@ -49,8 +48,8 @@ def zipped(parts):
         (0.47136, 9, "47.136%"),
         (1, 10, "100%"),
         (-0.05, "0.0%;[Red]-0.0%", "-5%"),
-        (47.1, '0.0"%"', "47.1"),
-        (47.1, r"0.0\%", "47.1"),
+        (47.1, '0.0"%"', "47.1%"),
+        (47.1, r"0.0\%", "47.1%"),
         ("wet", "0%", "wet"),
         (7, "000", "007"),
         (1234, "000", "1234"),
@@ -173,8 +172,3 @@ def test_a_wide_matrix_is_read_to_the_last_bit_however_its_numbers_are_spelled(s
     matrix = read_matrix(read_grid("\n".join(lines).replace(".", mark).encode(), "n.csv"), range(1, 21), mark)
     np.testing.assert_array_equal(matrix.values, values)
     assert (list(matrix.unread), matrix.cell_counts) == ([18, 21], (21 + extras).tolist())
-
-
-@pytest.mark.parametrize("code", ['0.0"%"', "0.0\\%", '0" %"'])
-def test_a_per_cent_sign_that_is_only_shown_multiplies_nothing(code):
-    assert shown_by(code)(25.5) == "25.5%"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 from analysis.recipes.model import FittedModel
 from analysis.recipes.prediction import Prediction
 from instruments.readers import Signal
+from instruments.readers.envi_pairs import is_pair
 from instruments.readers.formats import load
 from lims.errors import InputError
 from lims.i18n import gettext as _
@@ -97,9 +98,12 @@ def is_exported(model: str) -> bool:
 
 
 def read_files(options: Namespace) -> list[File]:
-    """With their folders' names if those differ, since a folder may be named after its specimen."""
-    depth = 2 if len({path.parent for path in options.files}) > 1 or "/" in options.pattern else 1
-    return [("/".join(path.absolute().parts[-depth:]), load(path)) for path in options.files]
+    """With the folders that the pattern names. Folders that differ count too, since they may name the specimens."""
+    depth = max(options.pattern.count("/") + 1, 2 if len({path.parent for path in options.files}) > 1 else 1)
+    files = [("/".join(path.absolute().parts[-depth:]), load(path)) for path in options.files]
+    # Either file of an ENVI library loads both, so that one of the two is enough.
+    libraries = {content: name for name, content in files if is_pair(content)}
+    return [(name, content) for name, content in files if not is_pair(content) or libraries[content] == name]
 
 
 def with_file(options: Namespace) -> Output:

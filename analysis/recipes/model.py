@@ -27,6 +27,7 @@ from lims.errors import InputError
 from lims.i18n import gettext as _
 
 FORMAT = "xylolab-model"
+SUFFIX = ".xylolab"
 # Another processor sums in another order.
 ROUND_OFF = 1e-5
 
@@ -104,9 +105,8 @@ class FittedModel(Plain, kind="model"):
         else:
             columns = self._species(self.answer, X, group, counts)
             columns["in_domain"] = ~doubts[Reason.UNLIKE_SPECTRUM]
-            doubts[Reason.UNKNOWN_CLASS if self.about.get("category_key") else Reason.UNKNOWN_SPECIES] = ~columns[
-                "known"
-            ]
+            unknown = Reason.UNKNOWN_CLASS if self.about.get("category_key") else Reason.UNKNOWN_SPECIES
+            doubts[unknown] = ~columns["known"]
             columns["known"] &= columns["in_domain"]
         reasons = [tuple(compress(doubts, row)) for row in np.column_stack(list(doubts.values())).tolist()]
         return columns | {

@@ -1,10 +1,10 @@
 """A model as one file, out of this lab and into another."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
+from analysis.recipes.model import SUFFIX, FittedModel
 from instruments.models import Instrument
 from instruments.readers.archives import opened
 from lims.core.editing import twin_of
@@ -17,12 +17,7 @@ from .card import Card
 from .models import ModelVersion
 from .versions import purpose_of, register
 
-if TYPE_CHECKING:
-    from analysis.recipes.model import FittedModel
-
 MODEL_IN_A_BUNDLE = "model.xylolab"
-
-SUFFIX = ".xylolab"
 
 
 def export_model(user: User, version: ModelVersion) -> tuple[bytes, str]:
@@ -31,9 +26,7 @@ def export_model(user: User, version: ModelVersion) -> tuple[bytes, str]:
     return StoredFile.read(version.file_id), f"{version}{SUFFIX}"
 
 
-def open_model(content: bytes, name: str) -> tuple["FittedModel", Card]:
-    from analysis.recipes.model import FittedModel
-
+def open_model(content: bytes, name: str) -> tuple[FittedModel, Card]:
     try:
         model = FittedModel.from_bytes(content)
         card = Card.model_validate(model.about)

@@ -11,11 +11,10 @@ from analysis.recipes.conforming import in_signal, on_grid
 from analysis.recipes.model import FittedModel
 from instruments.readers import Signal, read_bytes
 from instruments.readers.archives import is_archive, unpack
-from instruments.readers.envi_pairs import paired
+from instruments.readers.envi_pairs import File, paired
 from lims.errors import InputError
 from lims.i18n import gettext as _
 
-File = tuple[str, bytes]
 FAULTS_NAMED = 5
 
 

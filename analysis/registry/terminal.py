@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from analysis.recipes.model import FittedModel
+from analysis.recipes.model import SUFFIX, FittedModel
 from analysis.recipes.prediction import Prediction
 from instruments.readers import Signal
 from instruments.readers.envi_pairs import is_pair
@@ -22,8 +22,6 @@ from .pooling import Pooling, labels_of
 
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
-
-SUFFIX = ".xylolab"
 
 
 @dataclass(frozen=True)

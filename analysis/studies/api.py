@@ -154,7 +154,7 @@ class RunViewSet(ExperimentViewSet):
 class StudyViewSet(ExperimentViewSet):
     """POST a `calibration` dataset and `settings`. To clone, send changed settings with `previous`."""
 
-    queryset = Study.objects.with_outdated().all()
+    queryset = Study.objects.with_outdated()
     serializer_class = StudySerializer
     filterset_class = StudyFilterSet
 

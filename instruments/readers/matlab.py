@@ -20,7 +20,6 @@ from lims.sheets.choices import Orientation, SheetChoices
 from lims.sheets.numbers import is_number
 
 TITLE = gettext_noop("MATLAB")
-MAT_TYPE = "application/x-matlab-data"
 
 AXIS_NAME = re.compile(
     r"wave|wl|wn|wvl|lambda|axis|band|freq|varlabels|bochang|(?<![a-z])(nm|um)(?![a-z])", re.IGNORECASE

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from lims.sheets import Grid, Table, header_key, split_unit
@@ -40,8 +40,7 @@ class Readings:
 
     @property
     def table(self) -> Table:
-        lines, numbers = ([each[row] for row in self.rows] for each in (self.grid.lines, self.grid.row_numbers))
-        body = replace(self.grid, lines=lines, row_numbers=numbers)  # type: ignore[arg-type]
+        body = self.grid.only(self.rows)
         return Table(self.names, self.units, body, decimal_mark=body.decimal_mark)
 
 

@@ -81,13 +81,14 @@ def training_rows(version: ModelVersion) -> list[Row] | None:
     return [row for dataset in datasets.values() for row in dataset.content.rows if row.specimen not in held_out]
 
 
-def overlap(version: ModelVersion, dataset: Dataset) -> Overlap | None:
+def overlap(version: ModelVersion, dataset: Dataset, samples: Samples) -> Overlap | None:
+    """`samples` are the dataset's, as recorded."""
     if (learnt := training_rows(version)) is None:
         return None
     rows, digests = dataset.content.rows, {digest for row in learnt for _id, digest in row.spectra}
     shared = {row.specimen for row in rows} & {row.specimen for row in learnt}
     identical = {row.specimen for row in rows if any(scan[1] in digests for scan in row.spectra)}
-    repeated = _scanned_before(version, learnt, dataset.samples()) - shared - identical
+    repeated = _scanned_before(version, learnt, samples) - shared - identical
     seen = shared | identical | repeated
     others = [row for row in rows if row.specimen not in seen]
     are_left_out = bool(seen) and len({row.specimen for row in others}) >= FEWEST_SPECIMENS
@@ -139,11 +140,12 @@ def validate(user: User, version: ModelVersion, dataset: Dataset) -> Validation:
         raise InputError(_("A validation needs at least %(count)d specimens.") % {"count": FEWEST_SPECIMENS})
 
     # Copies and unnamed repeats must not pass for so many independent specimens.
-    roles, level = Roles(dataset.samples()), card.report.held_out_by
+    recorded = dataset.samples()
+    roles, level = Roles(recorded), card.report.held_out_by
     if any(each.key == level for each in roles.calibration.categories):
         roles = with_groups(roles, level)
     samples = join_units(roles, Repeats.FOUND)[0].calibration
-    shared = overlap(version, dataset)
+    shared = overlap(version, dataset, recorded)
     unseen = samples.take(~np.isin(samples.specimens, list(shared.learnt if shared else ())))
     findings = _findings(version, version.fitted(), unseen if shared and shared.are_left_out else samples, shared)
     scores = findings.scores

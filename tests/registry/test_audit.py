@@ -57,7 +57,7 @@ def test_shared_specimens_trees_and_copied_spectra_are_found(editor, project, ad
     recipe = built_in("pls").model_copy(update={"fit_on_all": fit_on_all})
     version = finished_run(editor, freeze_strength(editor, project), recipe).version
     held_out = set() if fit_on_all else set(version.run.report.points["test"].specimens)
-    same = validating.overlap(version, version.run.calibration)
+    same = validating.overlap(version, version.run.calibration, version.run.calibration.samples())
     assert set(same.specimens) == {specimen.pk for specimen in specimens} - held_out
     # Where the test trees are left to score, they share nothing.
     assert set(same.trees) == {specimen.tree_id for specimen in specimens if fit_on_all}

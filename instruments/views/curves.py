@@ -15,6 +15,7 @@ from instruments.importing.plan import Outcome, Plan
 from instruments.models import Spectrum
 from instruments.quality import Fault
 from instruments.selections import labels_of, matrix_of, reference_values, series_of
+from lims.records.attributes import columns_of, values_of
 from lims.records.models import Face, Result
 
 MOST_SPECTRA = 2000
@@ -24,6 +25,7 @@ MOST_IN_PREVIEW = 500
 _COLUMNS = {
     "id": "id",
     "state": "state",
+    "specimen_id": "state__specimen",
     "specimen": "state__specimen__code",
     "point": "scan_point__code",
     "face": "scan_point__face",
@@ -52,6 +54,7 @@ def _describe(rows: dict[str, list[Any]], numbers: dict[str, Sequence[float | No
         _("Species"): rows["species"],
         _("Tree"): rows["tree"],
         _("Face"): [str(Face(face).label) if face else None for face in rows["face"]],
+        **{each.heading: values for each, values in columns_of(rows["attributes"]).items()},
         _("Scan check"): checks,
     }
     colourings = [{"label": label, "values": values} for label, values in {**numbers, **groups}.items()]
@@ -79,6 +82,8 @@ def curves_response(spectra: QuerySet[Spectrum], series: str = "") -> HttpRespon
     nm = chosen.axis.wavelengths_nm
     rows = labels_of(chosen, _COLUMNS, max(1, min(MOST_SPECTRA, MOST_VALUES // len(nm))))
     numbers = {each.heading: column for each, column in reference_values(rows["state"]).items()}
+    held = values_of(set(rows["specimen_id"]))
+    rows["attributes"] = [held[specimen] for specimen in rows["specimen_id"]]
     header = {
         **_describe(rows, dict(numbers), chosen.count),
         "nm": nm.tolist(),
@@ -101,6 +106,7 @@ def plan_curves_response(plan: Plan, series: str = "") -> HttpResponse:
     specimens = [entry.known.specimen if entry.known else None for entry in entries]
     rows: dict[str, list[Any]] = {
         "specimen": [specimen.code if specimen else e.key for specimen, e in zip(specimens, entries, strict=True)],
+        "attributes": [specimen.all_attributes if specimen else {} for specimen in specimens],
         "point": [entry.point and entry.point.code for entry in entries],
         "face": [entry.point and entry.point.face for entry in entries],
         "tree": [None] * len(entries),

@@ -1,6 +1,7 @@
 """Tags that every template has without loading them."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms, template
@@ -8,7 +9,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.template.context import RequestContext
 from django.templatetags.static import static
 from django.urls import NoReverseMatch, reverse
-from django.utils.html import format_html
+from django.utils.formats import localize
+from django.utils.html import format_html, format_html_join
+from django.utils.timezone import template_localtime
 
 from lims.core import display
 from lims.core.models import Record, User
@@ -71,3 +74,12 @@ def expert_fields(form: forms.BaseForm) -> list[forms.BoundField]:
 @register.filter
 def have_errors(fields: list[forms.BoundField]) -> bool:
     return any(field.errors for field in fields)
+
+
+@register.filter
+def rendered_rows(table: Any) -> Iterator[tuple[Any, str]]:
+    """Each row with its cells as HTML. The library's template would work out a column's style for every cell."""
+    styles = {column.name: column.attrs["td"].as_html() for column in table.columns}
+    for row in table.paginated_rows:
+        cells = ((style, localize(template_localtime(row.get_cell(name)))) for name, style in styles.items())
+        yield row, format_html_join("", "<td {}>{}</td>", cells)

@@ -123,6 +123,7 @@ def values_in_projects(attribute: Attribute, projects: Any) -> list[str]:
     found: set[str] = set()
     for holder in Holder(attribute.holder).and_below:
         records = holder.model.objects.filter(holder.model.published, project__in=projects).order_by()
-        records = records.filter(attributes__has_key=attribute.key)
+        # Searching the text is several times quicker than parsing it.
+        records = records.filter(attributes__icontains=f'"{attribute.key}"')
         found.update(records.values_list(own_value(attribute), flat=True).distinct())
-    return sorted(found, key=natural_order)
+    return sorted(filter(None, found), key=natural_order)

@@ -28,8 +28,8 @@ class AttributeColumn(tables.Column):
         super().__init__(attribute.heading, accessor="pk", attrs={"cell": {"class": style}})
         self.attribute, self.of = attribute, of
 
-    def render(self, record: Attributed, table: "AttributedTable") -> str:
-        return self.attribute.shown(table.held[record.pk].get(self.attribute.key)) or display.NOTHING
+    def render(self, value: int, table: "AttributedTable") -> str:
+        return self.attribute.shown(table.held[value].get(self.attribute.key)) or display.NOTHING
 
     def order(self, records: QuerySet, is_descending: bool) -> tuple[QuerySet, bool]:
         value = value_of(self.attribute, of=self.of)

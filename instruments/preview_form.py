@@ -195,7 +195,7 @@ class PreviewForm(ScopedForm):
         readable = [file.spectra for file in plan.files if file.spectra]
         counts = {name: len(cast(Any, self.fields[name]).choices) for name in ("holds", "method", "worksheets")}
         conditions = {
-            "holds": counts["holds"] > 1,
+            "holds": counts["holds"] > 1 and choices.kind,
             "method": counts["method"],
             "worksheets": counts["worksheets"] > 1,
             "unit": any(not spectra.unit_stated for spectra in readable),

@@ -162,6 +162,7 @@ class ChoicesSerializer(serializers.Serializer):
     reason = _text(300, help_text="Needed to correct stored values.")
     new_states = serializers.BooleanField(required=False, help_text="Other values than the stored ones are new states.")
     confirmed = serializers.BooleanField(required=False, help_text="The values listed in `queries` are right.")
+    store_again = serializers.BooleanField(required=False, help_text="Spectra held under another specimen.")
     afresh = serializers.BooleanField(required=False, help_text="Without the choices of earlier imports.")
     remember = serializers.BooleanField(required=False, help_text="Whether later imports may use these choices.")
     pattern = _text(120)

@@ -48,6 +48,7 @@ class Choices(RecordChoices):
     exclude_faulty: bool | None = None
     state: str = ""
     new_states: bool = False  # Other values than the stored ones are those of another state, and no corrections.
+    store_again: bool = False  # Spectra that the project holds under another specimen.
     skip_problems: bool = False
     afresh: bool = False  # Without the choices of earlier imports.
     remember: bool = True  # Whether these serve later ones.

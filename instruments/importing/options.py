@@ -37,6 +37,7 @@ _BY_NAME = {
 _SWITCHES = {
     "instrument_axis": ("--instrument-axis", "a table without wavelengths has those of the instrument"),
     "confirmed": ("--confirm", "the queried values are right"),
+    "store_again": ("--store-again", "store spectra that the project holds under another specimen"),
     "new_states": ("--new-states", "values that differ from the stored ones are those of new states"),
 }
 

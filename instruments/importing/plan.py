@@ -129,6 +129,7 @@ class Plan:
     findings: Findings = field(default_factory=Findings)
     accounts: dict[str, Account] = field(default_factory=dict)  # By file, of those that are sheets.
     recalls: bool = False  # Whether it uses choices that were made for an earlier file.
+    earlier_constants: dict[str, str] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)  # Of the whole upload. Any of them forbids storing.
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -212,8 +213,12 @@ class Plan:
 
     @property
     def assumptions(self) -> list[str]:
-        # What could be kept is listed as left out.
-        assumed = (each for account in self.accounts.values() for each in account.assumptions if each.choice != "keep")
+        # What could be kept is listed as left out, and the user may have named the specimens by another column.
+        is_overruled = any(role == "specimen" != column for column, role in self.choices.roles.items())
+        settled = ("keep", "specimen") if is_overruled else ("keep",)
+        assumed = (
+            each for account in self.accounts.values() for each in account.assumptions if each.choice not in settled
+        )
         return list(dict.fromkeys(each.text for each in assumed))
 
     @property

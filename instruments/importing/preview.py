@@ -54,6 +54,7 @@ def preview(upload: Upload, user: User | None = None) -> Plan:
         name=upload.name,
         user=user,
         said=upload.choices,
+        earlier_constants=upload.recalled.remembered["choices"].get("constants", {}) if upload.recalled else {},
         choices=Choices.from_json(upload.choices),
         staged=staged,
         last_event=last_event,

@@ -12,7 +12,7 @@ from lims.sheets.account import Undecided
 from .choices import Kind, Purpose
 from .plan import Plan
 from .reading import StagedFile
-from .remembering import recall_properties
+from .remembering import recall_constants, recall_properties
 
 
 def holds_records(plan: Plan) -> bool:
@@ -63,7 +63,9 @@ def plan_records(plan: Plan) -> None:
     try:
         found = sheet.interpret(plan.user, plan.ledger.project, files, choices)
         unclaimed = [header for header, role in found.roles.items() if role in (IGNORED, REFERENCE)]
-        if REFERENCE in found.offered and recall_properties(plan, unclaimed):
+        plan.findings = found
+        has_constants = recall_constants(plan, found.reading.rows)
+        if (REFERENCE in found.offered and recall_properties(plan, unclaimed)) or has_constants:
             found = sheet.interpret(plan.user, plan.ledger.project, files, choices)
     except Undecided as error:
         plan.accounts = {file.path: error.account}

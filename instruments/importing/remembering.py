@@ -1,13 +1,15 @@
 """What was chosen for one file serves the next of its kind.
 
 A stored upload's `remembered` has the user's own `choices` with the `layouts` of the file that they were made for, and
-for each column of reference values its property, unit and scale. An import that was undone teaches nothing.
+for each column of reference values its property, unit and scale. `middles` are typical numbers of the columns that were
+given a unit or a scale, which suit only numbers of that size. An import that was undone teaches nothing.
 """
 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from statistics import median
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,18 +20,23 @@ from lims.core.models import User
 from lims.i18n import listed
 from lims.records.models import Property
 from lims.records.sheets.choices import REFERENCE, SHARED_ROLES
+from lims.records.sheets.rows import Row
 from lims.sheets import Grid, header_key, split_unit
 from lims.sheets.choices import Orientation, SheetChoices
+from lims.sheets.grid import one_line
 from lims.sheets.headers import ROWS_ABOVE_HEADER
-from lims.sheets.numbers import is_number
+from lims.sheets.numbers import decimal_mark_of, is_number, parse_float
+from lims.standards import PROCEDURES
 
 from .choices import BY_COLUMN, Choices
+from .combining import MOST_FILES
 from .plan import Plan
 from .reading import StagedFile, grids_of, staged_files
 
 _REMEMBERED = ("kind", "sheet", "reading", "instrument_axis", "unit", "signal", "constants", "method", *BY_COLUMN)
 _OF_A_COLUMN = ("properties", "units", "scales")
 _LATEST_IMPORTS = 300
+_ALIKE = 3
 # In another project such a header is as likely another property.
 _VAGUE_HEADER = re.compile(
     r"\w{0,2}|(?:y|value|target|result|ref|reference|label|col|column|数值|参考值|测定值)\d*", re.ASCII
@@ -66,6 +73,25 @@ def _titles(staged: list[StagedFile]) -> list[str]:
     return sorted(grid.worksheet for grid in _grids(staged))
 
 
+def _middles(staged: list[StagedFile], headers: Iterable[str]) -> dict[str, float]:
+    found, wanted = {}, set(headers)
+    for grid in (grid for file in staged[:MOST_FILES] if wanted for grid in grids_of(file.path, file.digest)):
+        rows = [list(map(one_line, grid.row(index, 200))) for index in range(min(len(grid), ROWS_ABOVE_HEADER))]
+        for index, row in enumerate(rows):
+            for header in wanted.intersection(row) - found.keys():
+                cells = ("".join(below[row.index(header) :][:1]) for below in rows[index + 1 :])
+                if numbers := [parse_float(cell, decimal_mark_of(cell) or ".") for cell in cells if is_number(cell)]:
+                    found[header] = median(numbers)
+    return found
+
+
+def _of_the_same_size(teacher: Upload, staged: list[StagedFile], headers: Iterable[str]) -> set[str]:
+    """A column that held fractions last time may hold per cent now."""
+    before = teacher.remembered.get("middles", {})
+    now = _middles(staged, before.keys() & set(headers))
+    return {header for header, middle in now.items() if middle and 1 / _ALIKE < before[header] / middle < _ALIKE}
+
+
 def _teachers(user: User, project_id: int | None, key: str) -> list[Upload]:
     """The project's own come first."""
     uploads: QuerySet[Upload] = Upload.objects.readable_by(user).filter(summary__isnull=False, is_undone=False)
@@ -82,18 +108,26 @@ def _lasting(reading: SheetChoices) -> SheetChoices:
     )
 
 
+def _is_of_the_set_up(role: str) -> bool:
+    """The span belongs to the lab's machine. A species, a site or a date is a fact of one file."""
+    return any(each.key == role and each.for_batch for procedure in PROCEDURES.values() for each in procedure.inputs)
+
+
 def to_remember(plan: Plan) -> dict[str, Any]:
     said = Choices.from_json(plan.said)
     if not said.remember:
         return {}
     said.reading = _lasting(said.reading)
     # Where the spectra stand in columns, the same holds for a column.
-    if any(account.found.orientation is Orientation.COLUMNS for account in plan.accounts.values()):
+    if in_columns := any(account.found.orientation is Orientation.COLUMNS for account in plan.accounts.values()):
         said.reading = replace(said.reading, leave_out=tuple(p for p in said.reading.leave_out if not p.columns))
+    said.constants = {role: text for role, text in plan.choices.constants.items() if _is_of_the_set_up(role)}
     chosen = {name: value for name, value in said.as_json().items() if name in _REMEMBERED and value}
     remembered: dict[str, Any] = {}
     if chosen.keys() - {"kind", "sheet", "method"} and (layouts := _layouts_of(plan.staged)):
-        remembered |= {"choices": chosen, "layouts": layouts, "worksheets": _titles(plan.staged)}
+        remembered |= {"choices": chosen, "layouts": layouts[: 1 + in_columns], "worksheets": _titles(plan.staged)}
+    if middles := _middles(plan.staged, [*plan.choices.units, *plan.choices.scales]):
+        remembered["middles"] = middles
     keys = plan.choices.properties | {column: each.key for column, each in plan.properties.items()}
     columns = {
         column: {name: getattr(plan.choices, name).get(column, "") for name in _OF_A_COLUMN} | {"properties": key}
@@ -123,6 +157,11 @@ def recall_choices(upload: Upload) -> None:
     if _titles(staged) != teacher.remembered["worksheets"]:
         # The choice would pass over a new worksheet in silence.
         recalled.reading = replace(recalled.reading, worksheets=())
+    alike = _of_the_same_size(teacher, staged, [*recalled.units, *recalled.scales])
+    recalled.units = {column: unit for column, unit in recalled.units.items() if column in alike}
+    recalled.scales = {column: scale for column, scale in recalled.scales.items() if column in alike}
+    # They serve only a sheet that states none, which `recall_constants` finds out.
+    constants, recalled.constants = recalled.constants, {}
     # A role that the upload gives to one column is no longer another's.
     recalled.roles = {
         c: role for c, role in recalled.roles.items() if role not in set(said["roles"].values()) - SHARED_ROLES
@@ -130,7 +169,7 @@ def recall_choices(upload: Upload) -> None:
     own = {name: value for name, value in said.items() if value or name not in _REMEMBERED}
     own["reading"] = recalled.reading.merged(SheetChoices.from_json(said["reading"])).as_json()
     upload.choices, upload.recalled = recalled.changed(own).as_json(), teacher
-    if upload.choices == said:
+    if upload.choices == said and not constants:
         upload.recalled = None
 
 
@@ -144,6 +183,18 @@ def note_recalled(plan: Plan, upload: Upload) -> None:
         plan.notes.insert(0, _("The choices made for “%(name)s” are used again.") % {"name": upload.recalled})
 
 
+def recall_constants(plan: Plan, rows: list[Row]) -> bool:
+    """Give a sheet the set-up of the earlier one, where it says nothing of its own. Whether it got any."""
+    stated = {key for row in rows for key in row.values} | plan.choices.constants.keys()
+    lacking = {role: text for role, text in plan.earlier_constants.items() if role not in stated}
+    labels = {role: label for role, label in plan.findings.may_be_constant.items() if role in lacking}
+    for role, label in labels.items():
+        plan.choices.constants[role] = lacking[role]
+        text = _("%(role)s is %(value)s, as last time. The sheet does not state it.")
+        plan.notes.append(text % {"role": label, "value": lacking[role]})
+    return bool(labels)
+
+
 def recall_properties(plan: Plan, headers: Iterable[str]) -> bool:
     """Give these columns the property that they had before, unless the user has said otherwise. Whether any has."""
     choices, project_id = plan.choices, plan.ledger.project_id
@@ -155,7 +206,10 @@ def recall_properties(plan: Plan, headers: Iterable[str]) -> bool:
         for column in teacher.remembered["columns"].keys() & open_columns - found.keys():
             is_own = teacher.project_id == project_id
             if is_own or not _VAGUE_HEADER.fullmatch(header_key(split_unit(column)[0])):
-                found[column] = teacher.remembered["columns"][column]
+                found[column] = chosen = teacher.remembered["columns"][column]
+                is_converted = chosen.get("units") or chosen.get("scales")
+                if is_converted and not _of_the_same_size(teacher, plan.staged, [column]):
+                    found[column] = {"properties": chosen["properties"]}
     known = Property.objects.in_bulk([chosen["properties"] for chosen in found.values()], field_name="key")
     # One property goes to one column, and the user's word comes first.
     columns = {

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from instruments.readers import Spectra, UnreadableFile
 from instruments.readers.errors import FormatError
 from lims import progress
+from lims.errors import InputError
 
 from .checks import check
 from .choices import Choices, Kind
@@ -37,8 +38,14 @@ def confirmed_files(files: list[ReadFile], choices: Choices) -> list[tuple[ReadF
 
 
 def read_spectra(plan: Plan) -> None:
+    try:
+        reading = reading_for(plan.choices)
+    except InputError as error:
+        # The sheet is still shown, so that the choice can be completed or taken back.
+        plan.faults.append(str(error))
+        reading = plan.choices.reading
     with progress.stage(0, 0.7, _("Reading the files")):
-        plan.files = read_files(plan.staged, reading_for(plan.choices))
+        plan.files = read_files(plan.staged, reading)
 
 
 def _note(plan: Plan, notes: Iterable[str]) -> None:

@@ -176,9 +176,9 @@ def _ask_about_misplaced(plan: Plan) -> None:
         for digest, pk, code in stored.filter(digest__in=chunk).values_list("digest", "pk", "state__specimen__code"):
             if (entry := scans[digest]).known and entry.known.specimen.code != code and not entry.misplaced_id:
                 entry.message, entry.misplaced_id, misplaced = stored_elsewhere(code), pk, misplaced + 1
-    if misplaced and not plan.choices.confirmed:
+    if misplaced and not plan.choices.store_again:
         text = _("Spectra that the project already holds under another specimen: %(count)s.") % {"count": misplaced}
-        plan.findings.asks.append(Ask(text, [(_("Store them again"), {"confirmed": True})]))
+        plan.findings.asks.append(Ask(text, [(_("Store them again"), {"store_again": True})]))
 
 
 def _ask_about_unknown_columns(plan: Plan, spectra: Spectra) -> None:

@@ -17,7 +17,7 @@ from lims.core.models.events import Action
 from lims.errors import ConflictError
 from lims.records.entry import follow_moisture
 from lims.records.lookup import in_chunks
-from lims.records.models import Attribute, Result, Specimen, State, Test
+from lims.records.models import Attribute, Result, ScanPoint, Specimen, State, Test
 from lims.standards import PROCEDURES
 
 from . import journal
@@ -68,6 +68,9 @@ def _inherited(used: set[Node], left: Keys) -> set[Node]:
 
 def _edited(upload: Upload, keys: Keys) -> set[Node]:
     """Those that somebody has changed or verified since."""
+    # Release 0.1.0 noted the links that it filled, and not their events.
+    own_changes = () if "events" in upload.side_effects else journal.changed(upload)
+    filled = {(model, key, name): after[name] for model, key, _before, after in own_changes for name in after}
     edited: set[Node] = set()
     for model in (Result, Test):
         edited |= {(model, key) for key, at in _values(model, keys[model], "pk", "verified_at") if at}
@@ -83,7 +86,11 @@ def _edited(upload: Upload, keys: Keys) -> set[Node]:
                 for name in change["after"].keys() - _BOOKKEEPING:
                     first.setdefault((key, name), change["before"][name])
                     last[key, name] = change["after"][name]
-        edited |= {(model, key) for (key, name), value in last.items() if value != first[key, name]}
+        edited |= {
+            (model, key)
+            for (key, name), value in last.items()
+            if value not in (first[key, name], filled.get((model, key, name), first[key, name]))
+        }
     return edited
 
 
@@ -262,10 +269,15 @@ def undo(user: User, upload: Upload, reason: str = "") -> None:
         raise still_in_use(upload.name, error, user) from error
 
 
+def _name_of(record: Any) -> str:
+    is_part = isinstance(record, State | ScanPoint | Result | Test)
+    return f"{record.parent} · {record}" if is_part else str(record)
+
+
 def still_there(upload: Upload) -> dict[str, list[str]]:
     """By kind, the names of the records that outlasted the undoing of an import."""
     found = {}
     for model, keys in journal.unpacked([upload.side_effects.get("left", {})]).items():
-        if names := [str(record) for record in model.objects.filter(pk__in=sorted(keys)[:20])]:
+        if names := [_name_of(record) for record in model.objects.filter(pk__in=sorted(keys)[:20])]:
             found[str(model._meta.verbose_name_plural)] = names + ["…"] * (len(keys) > 20)
     return found

@@ -95,8 +95,15 @@ def _is_measured(header: str, values: list[str]) -> bool:
     """Numbers that are neither a running count, a flag, nor a reference to some other list."""
     numbers = [value for value in values if is_number(value)]
     # An export's value at 12 % moisture is derived from the column beside it.
-    if len(numbers) <= 0.7 * len(values) or split_unit(header)[0].endswith("_at_12"):
+    if not numbers or split_unit(header)[0].endswith("_at_12"):
         return False
+    if len(numbers) <= 0.7 * len(values):
+        # Many cells may say "<0.5" or "n.d.". A column of codes, of which some are numbers, has few decimals.
+        with_decimals = {number for number in numbers if re.search(r"\d[.,]\d", number)}
+        others = {value for value in values if not is_number(value) and not re.search(r"[<>≤≥＜＞*~]", value)}
+        is_telling = bool(split_unit(header)[1]) or len(with_decimals) > 2 or not others
+        if not is_telling or len(others) > max(3, len(numbers)):
+            return False
     if not all(value.isascii() and value.isdigit() and len(value) < 19 for value in numbers):
         return not re.search(r"\b(?:date|time)\b|日期|时间", _words(header))
     if split_unit(header)[1]:

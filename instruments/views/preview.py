@@ -141,6 +141,7 @@ class PreviewPage:
     def context(self, form: PreviewForm) -> dict[str, Any]:
         plan, page, findings = self.plan, self.entries(), self.plan.findings
         summary, paths = plan.summary, {file.path for file, _grid in self.tabs}
+        is_stopped = bool(plan.faults) and self.is_table and not summary.get("specimens")
         is_undecided = any(account.questions for account in plan.accounts.values()) or bool(
             plan.faults and not plan.entries
         )
@@ -149,7 +150,7 @@ class PreviewPage:
             "form": form,
             "is_table": self.is_table,
             "is_files": plan.choices.kind == Kind.FILES,
-            "sentence": summary_sentence(summary, self.is_table) if summary["rows"] else "",
+            "sentence": summary_sentence(summary, self.is_table) if summary["rows"] and not is_stopped else "",
             "figures": figures_of(summary),
             "asks": [(ask.text, [(label, json.dumps(made)) for label, made in ask.answers]) for ask in plan.asks],
             **{name: getattr(findings, name)[:CELLS_LISTED] for name in ("problems", "queries", "changes")},

@@ -158,6 +158,44 @@ def test_a_choice_for_a_column_that_is_not_there_can_be_dropped(editor, project)
     assert importing.preview(upload).errors == []
 
 
+def test_a_remembered_span_serves_only_a_sheet_that_states_none(editor, project):
+    def sheet(code, title=""):
+        return {f"{code}.csv": f"{title}specimen,width (mm),height (mm),max load (N)\n{code},20,20,1800\n".encode()}
+
+    said = {"sheet": "tests-bending_strength", "create_specimens": True}
+    stored(editor, project, sheet("A"), constants={"span_mm": "280", "species": "Larix"}, **said)
+    stored(editor, project, sheet("B", "跨距：240mm\n"), **said)
+    silent = stored(editor, project, sheet("C"), **said)
+    assert measured() == [94.5, 81.0, 94.5]
+    assert "Span (mm) is 280, as last time. The sheet does not state it." in silent.notes
+    assert Specimen.objects.exclude(species=None).count() == 1
+
+
+@pytest.mark.parametrize(("values", "expected"), [([0.11, 0.13, 0.12], 11), ([11.5, 13.5, 12.5], 11.5)])
+def test_a_remembered_scale_serves_only_numbers_of_that_size(editor, project, values, expected):
+    header = "specimen,Moisture content (%)"
+    stored(editor, project, {"a.csv": wood([0.1, 0.14, 0.12], header)}, scales={"Moisture content (%)": "100"})
+    stored(editor, project, {"b.csv": wood(values, header, first=10)})
+    assert measured()[3] == expected
+
+
+@pytest.mark.parametrize("header", ["Extractives (%)", "Extractives"])
+def test_a_column_with_many_words_among_its_numbers_is_not_dropped(editor, project, header):
+    cells = [2.1, "<0.5", 3.2, "n.d.", 2.4, "2.5*", "<0.5", 2.9]
+    plan = plan_of(editor, project, {"wood.csv": wood(cells, f"specimen,{header}")})
+    assert [problem.cell for problem in plan.findings.problems if "<" in problem.cell] == ["<0.5", "<0.5"]
+
+
+def test_specimens_that_share_a_value_of_their_tree_stay_apart(editor, project):
+    rows = [(f"T{tree}-{n},T{tree},0.5{tree}", 3 * tree + n) for tree in range(4) for n in (1, 2, 3)]
+    assert plan_of(editor, project, {"wood.csv": table("specimen,tree,density", rows)}).summary["specimens"] == 12
+
+
+def test_the_instruments_axis_may_be_chosen_before_the_instrument(editor, project):
+    plan = plan_of(editor, project, {"X.csv": matrix(range(6))}, instrument_axis=True, new_instrument="")
+    assert (plan.choices.kind, "Choose the instrument" in plan.errors[0]) == ("table", True)
+
+
 def test_a_renamed_property_is_still_its_columns(editor, project):
     stored(editor, project, {"a.csv": wood(header="specimen,Klason")})
     with acting(editor):

@@ -189,7 +189,7 @@ def test_a_column_in_another_scale_is_a_question(read):
 @pytest.mark.parametrize("key", ["results", "tests-bending_strength"])
 def test_an_undeclared_column_is_offered_as_a_property(read, bring, key):
     rows = [["Specimen", "Lignin (%)"], ["A1", 27.1], ["A2", "28.30"]]
-    bring(rows, key, **answered(read(rows, key), -2))
+    bring(rows, key, **dict(read(rows, key).asks[0].answers)["Store it as a property"])
     assert {(each.property.heading, str(each.decimal)) for each in Result.objects.all()} == {
         ("Lignin (%)", "27.1"),
         ("Lignin (%)", "28.30"),
@@ -362,3 +362,10 @@ def test_a_remark_that_voids_a_test_makes_it_invalid(bring):
     preview = bring(with_remarks("节子处断裂，作废", "未作废", "small void near the pith", "Knot; discarded"))
     assert set(strengths()) == {"L-02", "L-03"}
     assert any("L-01, L-04" in each.text for each in preview.account.assumptions)
+
+
+def test_the_strength_at_12_under_a_merged_header_checks_ours(read):
+    rows = ([*cells(beam), round(beam.strength, 1), round(beam.strength_at_12, 1)] for beam in BEAMS)
+    preview = read([[*HEADER, "抗弯强度/MPa", ""], [*[""] * 5, "试验时", "含水率12%时"], *rows])
+    assert preview.obstacles == []
+    assert list(preview.roles.values())[-2:] == ["result_bending_strength", "at_12_bending_strength"]

@@ -70,6 +70,10 @@ def with_repeats_gathered(spectra: Spectra, account: Account) -> Spectra:
     if not 4 <= specimens <= 0.6 * len(stem_of):
         return spectra
     roles = guess_roles(spectra.columns)
+    # Where the sheet's own column says that T1 is a tree, T1-1 and T1-2 are its specimens.
+    for units in (spectra.columns[column] for column, role in roles.items() if role in (Role.TREE, Role.LOG)):
+        if len(set(units)) == specimens == len(set(zip(stems, units, strict=True))):
+            return spectra
     references = [spectra.columns[column] for column, role in roles.items() if role is Role.REFERENCE]
     # Pieces of one core differ in their ring, and are no repeats.
     described = [spectra.columns[column] for column, role in roles.items() if role is Role.ATTRIBUTE]
@@ -91,5 +95,5 @@ def with_repeats_gathered(spectra: Spectra, account: Account) -> Spectra:
         for stem, named in zip(stems, read_scan_names(names, Codes(stems)), strict=True)
     ]
     note = _("Names such as “%(name)s” share their reference values, so they are taken for scans of “%(specimen)s”.")
-    account.assumptions.append(Assumption(note % {"name": names[0], "specimen": stems[0]}))
+    account.assumptions.append(Assumption(note % {"name": names[0], "specimen": stems[0]}, "specimen"))
     return with_specimens(spectra, places)

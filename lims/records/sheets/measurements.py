@@ -35,7 +35,20 @@ from .testing import TestPlanner
 from .worksheets import known_headers, leave_out
 
 ANY_TESTS = "tests"
-_AT_12 = ("含水率12%时的{}", "12%含水率{}", "12%{}", "{} 12", "{} at 12", "{} at 12% MC", "{} at 12% moisture")
+_AT_12 = (
+    "{}含水率12%时",
+    "{}含水率12%",
+    "{}12%时",
+    "含水率12%时{}",
+    "{} 12% MC",
+    "含水率12%时的{}",
+    "12%含水率{}",
+    "12%{}",
+    "{} 12",
+    "{} at 12",
+    "{} at 12% MC",
+    "{} at 12% moisture",
+)
 
 
 def _names_of(named: Named) -> list[str]:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from instruments.readers import Signal
 from lims.core import display
-from lims.core.tables import NumberColumn, RecordColumn, RecordTable
+from lims.core.tables import NumberColumn, RecordColumn, RecordTable, TickColumn
 
 from .models import ControlScan, Instrument, LogEntry, SourceFile, Spectrum, Upload
 
@@ -55,15 +55,17 @@ class ControlScanTable(RecordTable):
 
 
 class SpectrumTable(RecordTable):
+    tick = TickColumn("scans")
     name = tables.Column(linkify=True, empty_values=(), verbose_name=_("Scan"))
     specimen = RecordColumn(accessor="state__specimen", order_by="state__specimen__code", verbose_name=_("Specimen"))
+    state = tables.Column(accessor="state__code", verbose_name=_("State"))
     scan_point = tables.Column(accessor="scan_point__code", verbose_name=_("Point"))
     instrument = RecordColumn()
     status = tables.Column(empty_values=(), order_by=("exclusion_reason", "fault"), verbose_name=_("Status"))
 
     class Meta:
         model = Spectrum
-        fields = ("name", "specimen", "scan_point", "instrument", "signal", "status", "project")
+        fields = ("tick", "name", "specimen", "state", "scan_point", "instrument", "signal", "status", "project")
 
     def render_name(self, record: Spectrum) -> str:
         return str(record)

@@ -10,6 +10,8 @@ app_name = "instruments"
 _controls = ControlScan.objects.all()
 urlpatterns = [
     *record_urls("spectra", spectra.SpectrumList, spectra.SpectrumDetail),
+    path("spectra/choice/", spectra.ChoiceControls.as_view(), name="spectrum-choice"),
+    path("spectra/count/", spectra.ChoiceCount.as_view(), name="spectrum-count"),
     path("spectra/curves/", spectra.Curves.as_view(), name="spectrum-curves"),
     path("spectra/export.<slug:suffix>", spectra.Export.as_view(), name="spectrum-export"),
     path("spectra/exclude/", spectra.ExcludeAll.as_view(), name="spectrum-exclude-all"),

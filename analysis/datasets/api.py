@@ -21,6 +21,7 @@ from .views import DatasetFilterSet
 
 class DatasetSerializer(ScopedSerializer):
     digest = serializers.CharField(read_only=True)
+    filters = serializers.DictField(required=False, help_text="The filters of `spectra/`, each with a value or a list.")
     is_outdated = serializers.BooleanField(read_only=True)
 
     class Meta:
@@ -28,6 +29,7 @@ class DatasetSerializer(ScopedSerializer):
         fields = [
             "id",
             *WISH_FIELDS,
+            "filters",
             *(
                 "digest",
                 "n_rows",

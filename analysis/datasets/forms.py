@@ -3,16 +3,24 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from instruments.choosing import ChoosingForm
 from instruments.models import Spectrum
 from instruments.readers import Signal
-from lims.core.forms import RecordForm, ScopedForm
+from lims.core.forms import RecordForm
 from lims.core.models import Project, Role
 from lims.records.attributes import existing
 from lims.records.models import MOISTURE_CONTENT, Kind, Result
 
 from .models import Dataset, Target
 
-WISH_FIELDS = ["project", "name", "description", *Dataset.CRITERIA, "species", "sources"]
+WISH_FIELDS = [
+    "project",
+    "name",
+    "description",
+    *(name for name in Dataset.CRITERIA if name != "filters"),
+    "species",
+    "sources",
+]
 
 
 def category_choices() -> list[tuple[str, str]]:
@@ -25,7 +33,7 @@ def _level_choices() -> list[tuple[str, Any]]:
     return [("", _("Automatic")), *levels, *category_choices()]
 
 
-class FreezeForm(ScopedForm, forms.ModelForm):
+class FreezeForm(ChoosingForm, forms.ModelForm):
     expert_fields = (
         "at_12",
         "face",
@@ -69,11 +77,16 @@ class FreezeForm(ScopedForm, forms.ModelForm):
         if not self.is_bound:
             self._suggest(spectra, results)
 
+    def clean(self) -> dict[str, Any]:
+        cleaned = super().clean()
+        self.instance.filters = cleaned["filters"]
+        return cleaned
+
     def _suggest(self, spectra: Any, results: Any) -> None:
         """What was scanned and measured last is most likely what the user came for."""
         if not self.initial.get("project"):
             writable = spectra.filter(project__in=Project.objects.readable_by(self.user, Role.EDITOR))
-            self.initial["project"] = writable.order_by("-pk").values_list("project", flat=True).first()
+            self.initial["project"] = self.likely_project(writable)
         if self.initial.get("measured"):
             return
         project = str(getattr(self.initial["project"], "pk", self.initial["project"]))

@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from analysis.recipes.samples import Level, Task
+from instruments import choosing
 from instruments.models import Spectrum
 from lims.core.editing import twin_of
 from lims.core.history import acting
@@ -32,6 +33,7 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
         dataset.category = None
     elif dataset.category is None or dataset.category.kind != Kind.CATEGORY:
         raise ValidationError({"category": _("Choose the category to predict.")})
+    dataset.filters = choosing.checked(user, dataset.filters)
     last_event = _last_event()
     chosen = select(user, dataset, sources, species)
     if chosen.problem:
@@ -50,7 +52,8 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
         target=dataset.category.key if dataset.category else "",
     )
     content = manifest.model_dump_json().encode()
-    dataset.name = dataset.name or f"{dataset.target_name} · {dataset.instrument}"[:150]
+    parts = (dataset.target_name, dataset.material_name, str(dataset.instrument))
+    dataset.name = dataset.name or " · ".join(filter(None, parts))[:150]
     dataset.n_rows, dataset.n_spectra, dataset.n_specimens = (
         len(manifest.rows),
         len(chosen.scans),

@@ -79,6 +79,8 @@ class Dataset(ProjectRecord):
         blank=True,
         help_text=_("By default clones if there are five, or else the largest unit of which there are at least ten."),
     )
+    # The filters of the list of spectra; see `instruments.choosing`.
+    filters = models.JSONField(_("filters"), default=dict, blank=True)
     species = models.ManyToManyField(Species, blank=True, related_name="+", verbose_name=_("only these species"))
     sources = models.ManyToManyField(Project, blank=True, related_name="+", verbose_name=_("draw on projects"))
 
@@ -110,6 +112,7 @@ class Dataset(ProjectRecord):
         "averaging",
         "import_batch",
         "group_level",
+        "filters",
     )
     frozen_fields = ("project", "manifest", "previous", "number", "simulated", *CRITERIA)
 
@@ -128,6 +131,17 @@ class Dataset(ProjectRecord):
     def marked_name(self) -> str:
         """For a list to choose from."""
         return gettext("%(dataset)s (outdated)") % {"dataset": self} if self.is_outdated else str(self)
+
+    @property
+    def material(self) -> list[tuple[str, list[str]]]:
+        """The filters that ask for a kind of wood, such as inner bark, and not merely for fewer scans of the same."""
+        kinds = (name for name in sorted(self.filters) if name.startswith(("state_code", "site", "attr_")))
+        return [(name, sorted(self.filters[name])) for name in kinds]
+
+    @property
+    def material_name(self) -> str:
+        sites = Site.objects.filter(pk__in=self.filters.get("site", [])).values_list("code", flat=True)
+        return " ".join(word for name, values in self.material for word in (sites if name == "site" else values))
 
     @property
     def digest(self) -> str:

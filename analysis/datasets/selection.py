@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from analysis.recipes.samples import Category, Task
+from instruments import choosing
 from instruments.models import Axis, Instrument, Spectrum
 from lims.core.models import Project, User
 from lims.records.attributes import values_of
@@ -142,6 +143,9 @@ def _filtered(wish: Dataset, spectra: QuerySet[Spectrum], results: QuerySet, spe
         spectra = spectra.filter(import_batch=wish.import_batch_id)
     chosen = Selection([Scan(*columns) for columns in spectra.order_by("pk").values_list(*SCAN_COLUMNS)])
 
+    if wish.filters:
+        wanted = set(choosing.chosen(spectra, wish.filters).order_by().values_list("pk", flat=True))
+        chosen.keep(lambda scan: scan.pk in wanted, _("Not among the chosen scans"))
     if wish.instrument_id:
         chosen.keep(lambda scan: scan.instrument == wish.instrument_id, _("Another instrument"))
     if wish.axis_id:

@@ -11,6 +11,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import TemplateView
 
+from instruments import choosing
 from instruments.readers import Signal
 from lims.core import display
 from lims.core.filtersets import RecordFilterSet
@@ -86,6 +87,7 @@ class DatasetDetail(RecordDetail):
             (str(_("Predicts")), dataset.target_title),
             (str(_("Signal")), Signal(dataset.signal).label),
             *([(str(_("Hold-out level")), capfirst(dataset.holdout_name))] if dataset.group_level else []),
+            *(choosing.described(dataset.filters) if dataset.is_open_to(self.user) else []),
             *super().get_facts(),
             (str(_("Digest")), format_html('<span class="digest">{}</span>', dataset.digest)),
         ]
@@ -140,6 +142,9 @@ class DatasetFreeze(ScopedFormView):
     form_class = FreezeForm
     title = _("Freeze a dataset")
 
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "query": self.request.GET}
+
     def perform(self, form: FreezeForm) -> Dataset | str:
         dataset = freezing.freeze(self.user, form.instance, form.cleaned_data["sources"], form.cleaned_data["species"])
         return (
@@ -156,7 +161,7 @@ class DatasetCount(SignedIn):
         if form.is_valid():
             sources = form.cleaned_data["sources"] or [form.instance.project]
             chosen = select(self.user, form.instance, sources, form.cleaned_data["species"])
-        return render(request, "datasets/count.html", {"chosen": chosen})
+        return render(request, "datasets/count.html", {"chosen": chosen, "problems": form.non_field_errors()})
 
 
 class DatasetRebuild(RecordAction):

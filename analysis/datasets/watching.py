@@ -42,7 +42,10 @@ def follow(written: Sequence[tuple[Any, Action]]) -> None:
                 touched["state__specimen__own_site", None].add(record.pk)
     scans: dict[int, set[int]] = defaultdict(set)
     for (path, measured), keys in touched.items():
-        links = DatasetSpectrum.objects.filter(**{"dataset__measured": measured} if measured else {})
+        links = DatasetSpectrum.objects.all()
+        if measured:
+            concerned = Dataset.objects.filter(models.Q(measured=measured) | models.Q(filters__has_key="property"))
+            links = links.filter(dataset__in=concerned)
         for some in in_chunks(keys):
             held = links.filter(**{f"spectrum__{path}__in": some})
             for dataset, scan in held.values_list("dataset", "spectrum"):

@@ -30,6 +30,7 @@ from . import (
     versions,
 )
 from . import serializers as shapes
+from .exporting import tidy_table
 from .forms import DependantsForm
 from .inputs import Input
 from .models import ModelVersion, Prediction, PredictionBatch, Validation
@@ -178,6 +179,16 @@ class PredictionViewSet(ReadOnlyRecordViewSet):
     queryset = Prediction.objects.all()
     serializer_class = shapes.PredictionSerializer
     filterset_class = filtersets.PredictionFilterSet
+
+    @extend_schema(parameters=[shapes.TableRequest], responses=FILE, filters=True)
+    @action(detail=False, pagination_class=None)
+    def table(self, request: Request) -> HttpResponseBase:
+        """What the filters select as one tidy table, with each specimen's records and measured value."""
+        asked = shapes.TableRequest(data=request.query_params)
+        asked.is_valid(raise_exception=True)
+        kind, shape = asked.validated_data["type"], asked.validated_data["shape"]
+        table = tidy_table(self.user, self.filter_queryset(self.get_queryset()), shape)
+        return Response(table.records()) if kind == "json" else download(*table.file(kind))
 
 
 class ValidationViewSet(mixins.CreateModelMixin, ReadOnlyRecordViewSet):

@@ -6,6 +6,10 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from lims.core.filtersets import RecordFilterSet
+from lims.core.models import Project
+from lims.records.attributes.filtering import AttributeFilterSet
+from lims.records.filtersets import SiteFilter
+from lims.records.models import Property, Species, Tree
 
 from .models import ModelVersion, Prediction, PredictionBatch, Validation
 
@@ -42,8 +46,16 @@ class PredictionBatchFilterSet(RecordFilterSet):
         fields = ["project", "version"]
 
 
-class PredictionFilterSet(RecordFilterSet):
-    shown = ()
+class PredictionFilterSet(AttributeFilterSet):
+    attributes_path = "specimen"
+    shown = ("project", "version", "site", "species")
+
+    project = django_filters.ModelChoiceFilter("batch__project", queryset=Project.objects.all(), label=_("Project"))
+    version = django_filters.ModelChoiceFilter("batch__version", queryset=ModelVersion.objects.all(), label=_("Model"))
+    property = django_filters.ModelChoiceFilter("batch__version__measured", queryset=Property.objects.all())
+    site = SiteFilter("specimen")
+    species = django_filters.ModelChoiceFilter("specimen__species", queryset=Species.objects.all(), label=_("Species"))
+    tree = django_filters.ModelChoiceFilter("specimen__tree", queryset=Tree.objects.all())
 
     class Meta:
         model = Prediction

@@ -5,16 +5,17 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from analysis.datasets.models import Dataset
+from instruments.choosing import ChoosingForm
 from instruments.models import Instrument, Spectrum
 from instruments.planning.names import MAX_PATTERN_LENGTH
 from instruments.readers import Signal
 from lims.core.forms import RecordForm, ScopedForm
-from lims.core.models import ImportBatch, Project, Record
+from lims.core.models import ImportBatch, Project, Record, Role
 from lims.core.uploads import FilesField
 from lims.records.models import Result, Specimen, Tree
 
 from . import rebuilding
-from .models import ApprovalPolicy, Validation
+from .models import ApprovalPolicy, ModelVersion, Status, Validation
 
 
 class ApprovalForm(ScopedForm):
@@ -68,7 +69,7 @@ class PredictFilesForm(ScopedForm):
     )
 
 
-class PredictStoredForm(ScopedForm):
+class PredictStoredForm(ChoosingForm):
     project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
     import_batch = forms.ModelChoiceField(
         ImportBatch.objects.filter(is_published=True),
@@ -76,10 +77,22 @@ class PredictStoredForm(ScopedForm):
         required=False,
         empty_label=_("Any"),
     )
-    code = forms.CharField(label=_("Only specimens whose code starts with"), required=False, max_length=100)
     instrument = forms.ModelChoiceField(
         Instrument.objects.all(), label=_("Instrument"), required=False, empty_label=_("The model's own")
     )
+
+
+class PredictChosenForm(PredictStoredForm):
+    """From a list of scans or specimens, where no model is chosen yet."""
+
+    field_order = ["version"]
+
+    version = forms.ModelChoiceField(ModelVersion.objects.exclude(status=Status.RETIRED), label=_("Model"))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.is_bound and not self.initial.get("project"):
+            self.initial["project"] = self.likely_project(Spectrum.objects.readable_by(self.user, Role.EDITOR))
 
 
 class ValidationForm(ScopedForm):

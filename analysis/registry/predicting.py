@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, ngettext
 
 from analysis.recipes.prediction import Prediction as Answer
+from instruments.choosing import Filters, chosen
 from instruments.models import Axis, Instrument, Spectrum
 from instruments.models.spectra import FLOAT64
 from lims.core.editing import twin_of
@@ -194,9 +195,11 @@ def _as_inputs(scans: Sequence[Any]) -> list[Input]:
     ]
 
 
-def stored_scans(project: Project, import_batch: ImportBatch | None = None, code: str = "") -> QuerySet:
-    """A project's scans, perhaps of one import only, or of the specimens whose code starts with `code`."""
-    scans = Spectrum.objects.filter(project=project, state__specimen__code__startswith=code)
+def stored_scans(
+    project: Project, import_batch: ImportBatch | None = None, code: str = "", filters: Filters | None = None
+) -> QuerySet:
+    """A project's scans, perhaps of one import, of codes that start with `code`, or as `filters` choose."""
+    scans = chosen(Spectrum.objects.filter(project=project, state__specimen__code__startswith=code), filters or {})
     return scans.filter(import_batch=import_batch) if import_batch else scans
 
 

@@ -7,9 +7,11 @@ from rest_framework import serializers
 
 from analysis.datasets.models import Dataset
 from analysis.recipes.prediction import Reason
+from instruments import choosing
 from instruments.models import Instrument
 from instruments.readers import Signal
 from lims.core.api.generic import ScopedRelatedField
+from lims.core.api.strictness import StrictSerializer
 from lims.core.models import ImportBatch, Project
 
 from .lineage import Link
@@ -90,7 +92,7 @@ class NumbersField(serializers.Field):
         return numbers
 
 
-class PredictRequest(serializers.Serializer):
+class PredictRequest(StrictSerializer):
     project = ScopedRelatedField(
         queryset=Project.objects.all(),
         required=False,
@@ -137,9 +139,18 @@ class PredictStoredRequest(PredictRequest):
     project = ScopedRelatedField(queryset=Project.objects.all(), help_text="Whose scans to predict.")
     import_batch = ScopedRelatedField(queryset=ImportBatch.objects.all(), required=False)
     code = serializers.CharField(default="", help_text="Only specimens whose code starts with this.")
+    filters = serializers.DictField(default=dict, help_text="The filters of `spectra/`, each with a value or a list.")
+
+    def validate_filters(self, filters: dict[str, Any]) -> choosing.Filters:
+        return choosing.checked(self.context["request"].user, filters)
 
 
-class ValidationSerializer(serializers.ModelSerializer):
+class TableRequest(serializers.Serializer):
+    type = serializers.ChoiceField(["csv", "xlsx", "json"], default="csv")
+    shape = serializers.ChoiceField(["long", "wide"], default="long")
+
+
+class ValidationSerializer(StrictSerializer, serializers.ModelSerializer):
     is_outdated = serializers.BooleanField(read_only=True, help_text="Records of its dataset have changed since.")
     version = ScopedRelatedField(queryset=ModelVersion.objects.all())
     dataset = ScopedRelatedField(queryset=Dataset.objects.all())
@@ -158,13 +169,13 @@ class ValidationSerializer(serializers.ModelSerializer):
         return shown
 
 
-class ImportRequest(serializers.Serializer):
+class ImportRequest(StrictSerializer):
     file = serializers.FileField()
     project = ScopedRelatedField(queryset=Project.objects.all())
     instrument = ScopedRelatedField(queryset=Instrument.objects.all())
 
 
-class ApprovalRequest(serializers.Serializer):
+class ApprovalRequest(StrictSerializer):
     comment = serializers.CharField(max_length=2000)
 
 
@@ -172,7 +183,7 @@ class ApprovedSerializer(ModelVersionSerializer):
     replaced = serializers.CharField(allow_null=True, read_only=True, help_text="The version that this one retired.")
 
 
-class RebuildRequest(serializers.Serializer):
+class RebuildRequest(StrictSerializer):
     studies = serializers.BooleanField(default=False, help_text="Also run the outdated studies again.")
 
 
@@ -191,7 +202,7 @@ class RebuiltSerializer(serializers.Serializer):
     problems = serializers.ListField(child=serializers.CharField(), help_text="What could not be rebuilt, and why.")
 
 
-class RetirementRequest(serializers.Serializer):
+class RetirementRequest(StrictSerializer):
     reason = serializers.CharField(max_length=500)
 
 

@@ -30,6 +30,8 @@ urlpatterns = [
     *record_urls("predictions", predictions.PredictionBatchList, predictions.PredictionBatchDetail),
     path("predictions/<int:pk>/export/", predictions.PredictionExport.as_view(), name="predictionbatch-export"),
     path("predictions/<int:pk>/input/", predictions.PredictionInput.as_view(), name="predictionbatch-input"),
+    path("predictions/predict/", predictions.PredictChosen.as_view(), name="predict-chosen"),
+    path("predictions/table/", predictions.PredictionFile.as_view(), name="prediction-table"),
     path("predictions/values/", predictions.PredictionList.as_view(), name="prediction-list"),
     path("predictions/values/<int:pk>/", predictions.PredictionDetail.as_view(), name="prediction-detail"),
     *record_urls("validations", audit.ValidationList, audit.ValidationDetail),

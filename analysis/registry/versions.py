@@ -35,7 +35,7 @@ def register_run(run: Run, model: "FittedModel") -> ModelVersion:
     target = (dataset.target, dataset.category_id) if dataset.category_id else dataset.target
     version = ModelVersion(
         project=run.project,
-        purpose=purpose_of(target, dataset.measured_id, dataset.at_12, dataset.face, species),
+        purpose=purpose_of(target, dataset.measured_id, dataset.at_12, dataset.face, species, *dataset.material),
         run=run,
         instrument=(run.slave_standards or dataset).instrument,
         measured=dataset.measured,
@@ -50,7 +50,7 @@ def register_run(run: Run, model: "FittedModel") -> ModelVersion:
     # An exported card may be read anywhere, so it is in English; the pages translate it.
     with translation.override("en"):
         card = _card(run, model, version)
-    register(version, card, f"{run.project.name[:40]} {what} {dataset.face}", model)
+    register(version, card, f"{run.project.name[:40]} {what} {dataset.material_name} {dataset.face}", model)
     if not run.is_transfer:
         on_its_data.transfers().filter(transferred_from=None).update(transferred_from=version)
     if (earlier := rebuilt_from(version)) and earlier.validations.exists():

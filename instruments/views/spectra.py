@@ -1,14 +1,16 @@
 from typing import Any, ClassVar
 
 from django.contrib import messages
-from django.db.models import F, QuerySet
-from django.http import HttpRequest, HttpResponseBase
+from django.db.models import Count, F, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
+from django.views.generic import TemplateView
 
 from instruments import review
+from instruments.choosing import Choice
 from instruments.exports import export_spectra
 from instruments.filtersets import SourceFileFilterSet, SpectrumFilterSet
 from instruments.models import SourceFile, Spectrum
@@ -19,10 +21,16 @@ from lims.core.forms import ReasonForm
 from lims.core.models import Role, StoredFile
 from lims.core.views import Button, Panel, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
 from lims.errors import InputError
+from lims.records.views.samples import USES_OF_SCANS
 
 from .curves import curves_response
 
 IMPORT = Button(_("Import scans"), "instruments:upload-add", "upload", primary=True)
+USES = (
+    *USES_OF_SCANS,
+    (_("Move"), "instruments:spectrum-move-all"),
+    (_("Exclude"), "instruments:spectrum-exclude-all"),
+)
 METADATA_LABELS = {
     "instrument_model": _("Model in the file"),
     "serial_number": _("Serial number"),
@@ -65,17 +73,33 @@ class SpectrumList(RecordList):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
-        query = context["filters"]
-        may_change = query and self.user.has_role(Role.EDITOR, None)
+        uses = [(label, reverse(name)) for label, name in USES if self.user.has_role(Role.EDITOR, None)]
         formats = (("csv", "CSV"), ("xlsx", "Excel"), ("mat", "MATLAB"))
         return context | {
-            "curves_url": reverse("instruments:spectrum-curves", query=query),
-            "exports": [
-                (label, reverse("instruments:spectrum-export", args=[suffix], query=query)) for suffix, label in formats
-            ],
-            "exclude_url": may_change and reverse("instruments:spectrum-exclude-all", query=query),
-            "move_url": may_change and reverse("instruments:spectrum-move-all", query=query),
+            "curves_url": reverse("instruments:spectrum-curves", query=self.handed),
+            "exports": [(label, reverse("instruments:spectrum-export", args=[suffix])) for suffix, label in formats],
+            "handed": self.handed,
+            "uses": uses,
+            "move_url": uses and reverse("instruments:spectrum-move-all", query=self.handed),
+            "folded": SpectrumFilterSet.NARROWING[1:],
+            "is_unfolded": any(name in self.filters for name in SpectrumFilterSet.NARROWING[1:]),
         }
+
+
+class ChoiceControls(SignedIn, TemplateView):
+    """Drawn again when the user asks for another attribute."""
+
+    template_name = "instruments/choice.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return {"choice": Choice(self.user, self.request.GET), "is_open": True}
+
+
+class ChoiceCount(Selection):
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        usable = self.selected().filter(exclusion_reason="")
+        counts = usable.aggregate(spectra=Count("pk"), specimens=Count("state__specimen", distinct=True))
+        return HttpResponse(gettext("Scans: %(spectra)d. Specimens: %(specimens)d.") % counts)
 
 
 class Curves(Selection):

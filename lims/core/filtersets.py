@@ -1,5 +1,6 @@
 """Filters, shared by list pages and the API."""
 
+from collections.abc import Collection
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import reduce
@@ -14,6 +15,8 @@ from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
+
+from lims.errors import InputError
 
 from .filing import SPECIMEN
 from .forms import narrowed
@@ -41,10 +44,15 @@ class RecordFilterSet(django_filters.FilterSet):
             if "queryset" in each.extra and isinstance(user, User):
                 each.queryset = each.extra["queryset"] = narrowed(each.extra["queryset"], user)
             if name != "q" and name not in self.shown:
-                multiple = isinstance(each, django_filters.MultipleChoiceFilter)
-                each.extra["widget"] = forms.MultipleHiddenInput if multiple else forms.HiddenInput
+                each.extra["widget"] = each.field_class.hidden_widget
             elif isinstance(each, django_filters.ChoiceFilter):
                 each.extra["empty_label"] = _("Any")
+
+    def refuse_unknown(self, others: Collection[str] = ()) -> None:
+        """For programs. A page's URL may hold anything."""
+        if unknown := sorted(self.data.keys() - {*self.filters, *others}):
+            facts = {"name": unknown[0], "known": ", ".join(self.filters)}
+            raise InputError(_("There is no filter “%(name).100s”. The filters are: %(known)s.") % facts)
 
     def searched_fields(self) -> tuple[str, ...]:
         return self.queryset.model.search_fields

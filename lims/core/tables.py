@@ -1,6 +1,7 @@
 from typing import Any
 
 import django_tables2 as tables
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from . import display
@@ -22,6 +23,25 @@ class NumberColumn(tables.Column):
 
     def render(self, value: Any) -> str:
         return display.number(value, self.digits)
+
+
+class TickColumn(tables.Column):
+    """Boxes that belong to the page's form `ticked`, and give it the records' ids as `parameter`."""
+
+    def __init__(self, parameter: str) -> None:
+        super().__init__(accessor="pk", orderable=False, attrs={"cell": {"class": "w-1"}})
+        self.parameter = parameter
+
+    @property
+    def header(self) -> str:
+        return self._box(_("Tick all on this page"), format_html('data-ticks="{}"', self.parameter))
+
+    def render(self, record: Record) -> str:
+        return self._box(record, format_html('name="{}" value="{}"', self.parameter, record.pk))
+
+    def _box(self, label: object, attributes: str) -> str:
+        box = '<input type="checkbox" class="form-check-input" form="ticked" aria-label="{}" {}>'
+        return format_html(box, label, attributes)
 
 
 class RecordTable(tables.Table):

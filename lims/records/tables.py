@@ -7,7 +7,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from lims.core import display
-from lims.core.tables import NumberColumn, RecordColumn, RecordTable
+from lims.core.tables import NumberColumn, RecordColumn, RecordTable, TickColumn
 
 from .attributes.showing import AttributedTable
 from .models import (
@@ -122,11 +122,23 @@ class BatchTable(CodedTable):
 
 class SpecimenTable(AttributedTable, CodedTable):
     attributes_after = "tree"
+    tick = TickColumn("specimens")
     site = RecordColumn(verbose_name=_("Site"), attrs=ONE_LINE)
 
     class Meta:
         model = Specimen
-        fields = ("code", "purpose", "species", "site", "tree", "batch", "is_intact", "storage_place", "project")
+        fields = (
+            "tick",
+            "code",
+            "purpose",
+            "species",
+            "site",
+            "tree",
+            "batch",
+            "is_intact",
+            "storage_place",
+            "project",
+        )
 
     def order_site(self, specimens: QuerySet, is_descending: bool) -> tuple[QuerySet, bool]:
         code = site_of(field="code")

@@ -65,5 +65,5 @@ document.addEventListener("submit", (event) => {
 // A box in a table's header ticks the boxes of the name that it gives.
 document.addEventListener("change", ({ target }) => {
   if (!target.dataset.ticks) return;
-  for (const box of target.form.querySelectorAll(`input[name="${target.dataset.ticks}"]`)) box.checked = target.checked;
+  for (const box of target.form.elements) if (box.type === "checkbox" && box.name === target.dataset.ticks) box.checked = target.checked;
 });

@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from python_calamine import CalamineWorkbook
 
 from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
@@ -14,7 +15,7 @@ from instruments.models import Instrument, Spectrum
 from lims.core.history import acting
 from lims.errors import InputError
 from lims.records.models import Result
-from lims.sheets import read_table, write_csv
+from lims.sheets import write_csv
 from tests.labs import GRID_NM, add_scans, add_specimens, freeze_strength, spectra_of
 from tests.registry.conftest import build
 
@@ -137,9 +138,11 @@ def test_the_api_takes_numbers_and_files_alike(client_of, editor, viewer, versio
 
 def test_the_excel_export_says_that_the_values_are_predicted(client_of, editor, version):
     batch = predicting.predict_files(editor, version, [table_of([85, 90], ["=1+1", "b"])], id_column="Sample")
-    table = read_table(b"".join(client_of(editor).get(f"/predictions/{batch.pk}/export/")), "export.xlsx")
-    assert "predicted and not measured" in str(table.preamble)
-    assert list(table.texts(0)) == ["=1+1", "b"]
+    sheets = CalamineWorkbook.from_filelike(
+        io.BytesIO(client_of(editor).get(f"/predictions/{batch.pk}/export/").getvalue())
+    )
+    assert "predicted and not measured" in str(sheets.get_sheet_by_name("Notes").to_python())
+    assert [row[0] for row in sheets.get_sheet_by_index(0).to_python()] == ["specimen", "=1+1", "b"]
 
 
 def test_drift_raises_an_alarm_when_reference_values_arrive(editor, project, version):

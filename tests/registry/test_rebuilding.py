@@ -4,7 +4,7 @@ import pytest
 
 from analysis.datasets.models import Dataset
 from analysis.registry import predicting, rebuilding, validating, versions
-from analysis.registry.exporting import predictions_xlsx
+from analysis.registry.exporting import tidy_table
 from analysis.registry.models import ModelVersion
 from analysis.studies.models import Run, Study
 from instruments.models import Instrument
@@ -159,18 +159,21 @@ def test_outdated_shows_wherever_the_figures_do(client_of, editor, version, spec
     pages = ["/studies/", study.get_absolute_url(), "/runs/", version.run.get_absolute_url(), "/runs/add/"]
     pages += [f"/models/{version.pk}/validate/", batch.get_absolute_url(), batch.predictions.first().get_absolute_url()]
 
+    def workbook():
+        return tidy_table(editor, batch.predictions.all()).file("xlsx")[0]
+
     def marked():
         texts = [client.get(url).text for url in pages]
         for record in (study, version.run):
             files = f"{record.get_absolute_url()}files"
             texts.append(pdf_text(b"".join(client.get(f"{files}/report.pdf"))))
-        texts.append(excel_text(predictions_xlsx(editor, batch.stored())))
+        texts.append(excel_text(workbook()).replace("model_outdated", ""))
         return ["outdated" in text.lower() for text in texts]
 
     assert not any(marked())
     correct(editor, specimens[0])
     assert all(marked())
-    assert "candidate" in excel_text(predictions_xlsx(editor, batch))
+    assert "candidate" in excel_text(workbook())
     assert client.get(f"/api/studies/{study.pk}/").json()["is_outdated"]
 
 

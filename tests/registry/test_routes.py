@@ -15,7 +15,7 @@ from analysis.recipes.model import FittedModel
 from analysis.recipes.prediction import Prediction as Answer
 from analysis.recipes.recipe import parse_recipe
 from analysis.registry import exchange, predicting
-from analysis.registry.exporting import predictions_xlsx
+from analysis.registry.exporting import tidy_table
 from analysis.registry.inputs import Account, Input
 from analysis.registry.models import Prediction, PredictionBatch
 from analysis.registry.pooling import Pooling, labels_of
@@ -26,7 +26,7 @@ from lims.core.history import acting
 from lims.core.models import Project
 from lims.errors import InputError
 from lims.records.models import Species, Specimen, State
-from lims.sheets import read_table, write_csv
+from lims.sheets import write_csv
 from tests.instruments.scanning import zipped
 from tests.labs import GRID_NM, add_scans, add_specimens, freeze_strength, spectra_of
 from tests.registry.conftest import build, finished
@@ -195,8 +195,7 @@ def test_recorded_species_face_and_moisture_count_against_a_prediction(client_of
     client, larch = client_of(editor), stored.predictions.get(name="N001")
     assert "other_species" in client.get(f"/api/predictions/{larch.pk}/").json()["reasons"]
     assert "Recorded as a species that the calibration lacks" in client.get(larch.get_absolute_url()).text
-    table = read_table(predictions_xlsx(editor, stored), "export.xlsx")
-    assert "Wetter or drier" in table.texts(list(table.headers).index("Reasons"))[2]
+    assert "other_moisture" in tidy_table(editor, stored.predictions.all()).records()[2]["reasons"]
     with translation.override("zh-hans"):
         assert "树种" in "".join(larch.cautions)
 
@@ -252,6 +251,5 @@ def test_the_possible_species_are_stored_and_shown(client_of, editor, project, s
     client, row = client_of(editor), batch.predictions.get()
     assert row.as_json()["possible"] == client.get(f"/api/predictions/{row.pk}/").json()["possible"] == list(both)
     assert "or Betula platyphylla" in client.get(reverse("registry:prediction-list")).text
-    table = read_table(predictions_xlsx(editor, batch), "export.xlsx")
-    assert list(table.texts(list(table.headers).index("Possible species, 95 %"))) == [", ".join(both)]
+    assert [row["possible"] for row in tidy_table(editor, batch.predictions.all()).records()] == ["; ".join(both)]
     assert not list(check_predictions())

@@ -1,18 +1,23 @@
 from typing import Any
 
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import TemplateView
 
 from analysis.registry import lineage, predicting
-from analysis.registry.exporting import predictions_xlsx
+from analysis.registry.exporting import tidy_table
 from analysis.registry.filtersets import PredictionBatchFilterSet, PredictionFilterSet
-from analysis.registry.forms import PredictFilesForm, PredictStoredForm
+from analysis.registry.forms import PredictChosenForm, PredictFilesForm, PredictStoredForm
 from analysis.registry.models import Prediction, PredictionBatch, Status
 from analysis.registry.tables import PredictionBatchTable, PredictionTable
 from lims.core import display
+from lims.core.forms import ScopedForm
 from lims.core.models import Role, StoredFile
-from lims.core.views import Button, Panel, RecordDetail, RecordList, SignedIn, download
+from lims.core.views import Button, Panel, RecordDetail, RecordList, ScopedFormView, SignedIn, download
+from lims.errors import InputError
 
 from .versions import VersionAction
 
@@ -39,19 +44,29 @@ class PredictFiles(PredictView):
         return predicting.predict_files(self.user, self.record, finds_column=True, **form.cleaned_data)
 
 
-class PredictStored(PredictView):
-    form_class = PredictStoredForm
+class PredictChosen(ScopedFormView):
+    template_name = "registry/predict_chosen.html"
+    form_class: type[ScopedForm] = PredictChosenForm
+    title = submit_label = _("Predict")
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "query": self.request.GET}
 
     def perform(self, form: PredictStoredForm) -> PredictionBatch:
         options = dict(form.cleaned_data)
-        instrument = options.pop("instrument")
-        return predicting.predict_stored(self.user, self.record, predicting.stored_scans(**options), instrument)
+        version, instrument = options.pop("version", None) or self.record, options.pop("instrument")
+        return predicting.predict_stored(self.user, version, predicting.stored_scans(**options), instrument)
+
+
+class PredictStored(PredictView, PredictChosen):
+    form_class = PredictStoredForm
 
 
 class PredictionBatchList(RecordList):
     queryset = PredictionBatch.objects.select_related("project", "version", "created_by")
     table_class = PredictionBatchTable
     filterset_class = PredictionBatchFilterSet
+    buttons = [Button(_("All values as a table"), "registry:prediction-list", "table", Role.VIEWER)]
     empty_text = _("Open a model and choose Predict. Every prediction is kept here, with the version that made it.")
 
 
@@ -64,7 +79,8 @@ class PredictionBatchDetail(RecordDetail):
     def get_buttons(self) -> list[Button]:
         original = Button(_("Spectra as sent"), "registry:predictionbatch-input", "file", Role.VIEWER)
         table = Button(_("Excel"), "registry:predictionbatch-export", "download", Role.VIEWER)
-        return [original, table] if self.record.input_file_id else [table]
+        plain = Button("CSV", "registry:prediction-table", "download", Role.VIEWER, parameter="batch")
+        return [original, table, plain] if self.record.input_file_id else [table, plain]
 
     def get_facts(self) -> list[tuple[str, Any]]:
         version = self.record.version
@@ -78,7 +94,7 @@ class PredictionExport(SignedIn):
     queryset = PredictionBatch.objects.all()
 
     def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
-        return download(predictions_xlsx(self.user, self.record), f"predictions-{pk}.xlsx")
+        return download(*tidy_table(self.user, self.record.predictions.all()).file("xlsx", f"predictions-{pk}"))
 
 
 class PredictionInput(SignedIn):
@@ -91,10 +107,21 @@ class PredictionInput(SignedIn):
 
 
 class PredictionList(RecordList):
+    template_name = "registry/predictions.html"
     queryset = Prediction.objects.select_related("batch__version")
     table_class = PredictionTable
     filterset_class = PredictionFilterSet
     empty_text = _("No model has made a prediction here yet.")
+
+
+class PredictionFile(PredictionList):
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        table = tidy_table(self.user, self.filtered(), request.GET.get("shape", ""))
+        try:
+            return download(*table.file(request.GET.get("type", "csv")))
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(reverse("registry:prediction-list", query=self.handed))
 
 
 class PredictionDetail(SignedIn, TemplateView):

@@ -15,6 +15,8 @@ from lims.core.forms import narrowed
 from lims.core.history import acting
 from lims.core.models import Record, User
 
+from .strictness import StrictSerializer
+
 MAX_BULK_RECORDS = 5000
 
 
@@ -46,7 +48,7 @@ class BulkSerializer(serializers.ListSerializer):
         return records
 
 
-class ScopedSerializer(serializers.ModelSerializer):
+class ScopedSerializer(StrictSerializer, serializers.ModelSerializer):
     serializer_related_field = ScopedRelatedField
 
     @property

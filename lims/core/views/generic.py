@@ -103,6 +103,12 @@ class FilteredPage(SignedIn, TemplateView):
     def filters(self) -> dict[str, Any]:
         return {name: value for name, value in self.request.GET.items() if value and name in self.filterset.filters}
 
+    @property
+    def handed(self) -> list[tuple[str, str]]:
+        """The filters with all their values, to pass on to another page."""
+        asked = self.request.GET.lists()
+        return [(name, value) for name, values in asked if name in self.filterset.filters for value in values if value]
+
     def get_buttons(self) -> list[Button]:
         return self.buttons
 
@@ -113,7 +119,7 @@ class FilteredPage(SignedIn, TemplateView):
             filters=self.filters,
             filter_form=self.filterset.form,
             buttons=[
-                (button, reverse(button.url_name, query=self.filters))
+                (button, reverse(button.url_name, query=self.handed))
                 for button in self.get_buttons()
                 if self.user.has_role(button.role, project and project.pk)
             ],
@@ -139,7 +145,7 @@ class RecordList(FilteredPage):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         # A panel lies on the page of the record that it is filtered by.
-        table = self.table_class(self.filtered(), exclude=(*self.filters, "project") if self.is_panel else ())
+        table = self.table_class(self.filtered(), exclude=(*self.filters, "project", "tick") if self.is_panel else ())
         sort_and_page(table, self.request, 10 if self.is_panel else 50)
         return super().get_context_data(table=table, **kwargs)
 

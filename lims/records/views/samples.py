@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -16,6 +17,9 @@ from lims.records.life import by_face, life_of
 from lims.records.models import LoadCurve, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
 
 from .base import SheetList
+
+# By the names of their pages, which belong to higher apps.
+USES_OF_SCANS = ((_("Make a dataset"), "datasets:dataset-add"), (_("Predict"), "registry:predict-chosen"))
 
 
 class SpeciesList(SheetList):
@@ -107,6 +111,13 @@ class SpecimenList(SheetList):
         Button(_("Cutting plan"), "records:batch-add", "cut", primary=True),
     ]
     empty_text = _("Make a batch with a cutting plan, add one specimen, or import a sheet of them.")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        # For scans, these three filters mean the scan's own.
+        renamed = {name: f"specimen_{name}" for name in ("code", "dataset", "q")}
+        handed = [(renamed.get(name, name), value) for name, value in self.handed]
+        uses = [(label, reverse(name)) for label, name in USES_OF_SCANS if self.user.has_role(Role.EDITOR, None)]
+        return super().get_context_data(handed=handed, uses=uses, **kwargs)
 
 
 class SpecimenCreate(RecordCreate):

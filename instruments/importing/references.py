@@ -17,13 +17,14 @@ from lims.records.models.results import places_of
 from lims.records.plausibility import doubts, usual_range
 from lims.records.properties import property_for
 from lims.records.sheets.findings import Change
+from lims.records.units import scaled
 from lims.records.values import OutsideValue
 from lims.sheets import parse_number, split_unit
 from lims.sheets.numbers import decimal_mark_of, is_number, parse_float
 from lims.standards import plain
 
 from .plan import Entry, Plan
-from .rows import problem_at, scaled
+from .rows import problem_at
 
 # An export gives a property's value at 12 % moisture in a column of this ending.
 AT_12 = "_at_12"

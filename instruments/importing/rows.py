@@ -11,6 +11,7 @@ from instruments.readers.spectra import Spectra
 from lims.errors import InputError
 from lims.i18n import gettext as _
 from lims.records.sheets.findings import Problem
+from lims.records.units import scaled
 from lims.sheets import parse_number
 
 _ORIGINS = (Role.TREE, Role.LOG, Role.SITE, Role.SPECIES)
@@ -115,7 +116,7 @@ class _Planner:
                 self.plan.unread_values.append(problem_at(self.spectra, row, column, str(error)))
                 continue
             if value is not None:
-                values[column] = scaled(value, self.factors.get(column, 1))
+                values[column] = scaled(value, self.factors.get(column, Decimal(1)))
         return values
 
     def describe(self, specimen: PlannedSpecimen, row: int) -> None:
@@ -172,10 +173,6 @@ def starts_anew(codes: Sequence[str], owners: Sequence[str]) -> bool:
         if owner:
             found[code].add(owner)
     return sum(len(each) > 1 for each in found.values()) > max(1, len(found) / 2)
-
-
-def scaled(value: Decimal, factor: Decimal | int) -> Decimal:
-    return value if factor == 1 else Decimal(f"{(value * factor).normalize():f}")
 
 
 def _one_spelling(texts: Sequence[str]) -> list[str]:

@@ -10,8 +10,8 @@ from django.db.models import Count, QuerySet
 from django.utils.translation import gettext as _
 
 from instruments.readers import Signal
+from lims.core.chunks import in_chunks
 from lims.core.editing import ConflictError
-from lims.records.lookup import in_chunks
 from lims.records.models import Property, Result
 
 from .models import Axis, Instrument, Spectrum

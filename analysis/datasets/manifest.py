@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from analysis.recipes.samples import Category, Level, Samples, picked_scans
 from instruments.models import Axis, Spectrum
 from instruments.models.spectra import FLOAT64
+from lims.core.chunks import in_chunks
 from lims.errors import InputError
 
 SPECTRA_PER_QUERY = 2000
@@ -102,9 +103,8 @@ class Manifest(BaseModel):
         return units
 
     def stored_scans(self) -> Iterator[tuple[int, np.ndarray]]:
-        ids = sorted(digests := self.spectrum_digests())
-        for start in range(0, len(ids), SPECTRA_PER_QUERY):
-            wanted = ids[start : start + SPECTRA_PER_QUERY]
+        digests = self.spectrum_digests()
+        for wanted in in_chunks(sorted(digests), SPECTRA_PER_QUERY):
             stored = defaultdict(bytes, Spectrum.objects.filter(pk__in=wanted).values_list("pk", "content"))
             for spectrum in wanted:
                 if hashlib.sha256(stored[spectrum]).hexdigest() != digests[spectrum]:

@@ -9,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 
 from analysis.recipes.samples import BUILT_IN_LEVELS, Level, Samples, Task, level_or_key
 from instruments.models import Axis, Instrument, Spectrum
+from lims.core.chunks import in_chunks
 from lims.core.models import ImportBatch, Project, ProjectRecord, RecordQuerySet, Role, StoredFile, User
-from lims.records.lookup import in_chunks
 from lims.records.models import Attribute, Face, Log, Property, Result, Site, Species, Specimen, State, Tree
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from django.db import connection, models
 
 from instruments.models import Spectrum
 from lims.core.backup import needs_migrating
+from lims.core.chunks import in_chunks
 from lims.core.history import acting
 from lims.core.models import Action, ImportBatch, User
-from lims.records.lookup import in_chunks
 from lims.records.models import Attribute, Log, Result, ScanPoint, Site, Species, Specimen, State, Tree
 
 from .models import Dataset, DatasetSpectrum

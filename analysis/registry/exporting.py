@@ -12,9 +12,9 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from analysis.recipes.prediction import Reason
+from lims.core.chunks import in_chunks
 from lims.core.models import Role, User
 from lims.records.attributes import defined, values_of
-from lims.records.lookup import in_chunks
 from lims.records.models import Result, Specimen, State, site_of
 from lims.sheets import Worksheet, stream_csv, write_xlsx
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from analysis.recipes.prediction import Reason
+from lims.core.chunks import in_chunks
 from lims.core.models import Project, User
-from lims.records.lookup import in_chunks
 from lims.records.models import Result, Species, Specimen, State
 from lims.records.models.results import MOISTURE_CONTENT
 

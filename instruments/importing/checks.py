@@ -7,7 +7,7 @@ from instruments import controls, monitoring
 from instruments.models import Axis, Instrument, Spectrum
 from instruments.models.spectra import FLOAT64
 from instruments.quality import check_scans
-from lims.records.lookup import in_chunks
+from lims.core.chunks import in_chunks
 
 from .choices import Purpose
 from .plan import Entry, Plan

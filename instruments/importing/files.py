@@ -22,8 +22,8 @@ from instruments.planning.names import (
 )
 from instruments.planning.roles import Role
 from instruments.readers import Spectra
+from lims.core.chunks import in_chunks
 from lims.errors import InputError
-from lims.records.lookup import in_chunks
 from lims.records.models import ScanPoint, State
 from lims.records.sheets.findings import Ask
 

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from instruments.planning.roles import Role, guess_roles
 from instruments.readers import Spectra
+from lims.core.chunks import in_chunks
 from lims.errors import InputError
-from lims.records.lookup import in_chunks
 from lims.records.models import Property, Result, State
 from lims.records.models.results import places_of
 from lims.records.plausibility import doubts, usual_range

@@ -12,10 +12,10 @@ from django.utils.translation import ngettext
 from instruments.models import Upload, UploadedFile
 from instruments.readers import archives
 from instruments.readers.envi_pairs import paired
+from lims.core.chunks import in_chunks
 from lims.core.history import acting
 from lims.core.models import Project, Role, StoredFile, User
 from lims.errors import ConflictError, InputError
-from lims.records.lookup import in_chunks
 
 from .choices import Choices
 from .preview import preview

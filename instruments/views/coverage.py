@@ -8,9 +8,9 @@ from django.views.generic import TemplateView
 
 from instruments.coverage import Cell, Scope, Standing
 from instruments.filtersets import CoverageFilterSet
+from lims.core.chunks import in_chunks
 from lims.core.paging import COUNTED_AHEAD
 from lims.core.views import SignedIn
-from lims.records.lookup import in_chunks
 from lims.records.models import Specimen
 
 ROWS_A_PAGE = 200

@@ -5,18 +5,18 @@ from typing import Any
 
 from django.apps import apps
 
+from .chunks import in_chunks
+
 SPECIMEN = "records.specimen"
 _OF_SPECIMEN = ("records.state", "records.scanpoint")
 _OF_STATE = ("records.test", "records.result", "records.loadcurve", "instruments.spectrum")
-_STATES_AT_ONCE = 5000
 
 
 def _specimens_of(state_ids: set[int]) -> dict[int | None, int]:
-    states, ids = apps.get_model("records.state")._base_manager.order_by(), list(state_ids)
-    chunks = (ids[start : start + _STATES_AT_ONCE] for start in range(0, len(ids), _STATES_AT_ONCE))
+    states = apps.get_model("records.state")._base_manager.order_by()
     return {
         state: specimen
-        for some in chunks
+        for some in in_chunks(state_ids)
         for state, specimen in states.filter(pk__in=some).values_list("pk", "specimen")
     }
 

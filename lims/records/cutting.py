@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from django.db.models import Exists, OuterRef, ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.core.editing import save_record, still_in_use
 from lims.core.history import acting
 from lims.core.models import Action, Event, Project, Role, User
@@ -17,7 +18,7 @@ from lims.standards import PURPOSES
 from lims.standards.cutting import DEFAULT_PATTERN, Piece, plan_pieces
 from lims.standards.layouts import LayoutPoint, parse_layout
 
-from .lookup import Finder, check_in_memory, in_chunks
+from .lookup import Finder, check_in_memory
 from .models import Batch, Log, ScanPoint, Site, Species, Specimen, State, Strip, Tree
 
 MOST_POINTS_IN_PLAN = 100_000

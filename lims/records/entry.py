@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Event, Role, User
@@ -17,7 +18,6 @@ from lims.standards import PROCEDURES, PROPERTIES, Evaluation, MeasurementError,
 from lims.standards.measurements import same_reading, typed_number
 
 from .catalogue import install_published
-from .lookup import in_chunks
 from .models import MOISTURE_CONTENT, LoadCurve, MethodVersion, Property, Result, Specimen, State, Test
 from .models.curves import peak_query
 from .models.results import has_readings, places_of

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.core.models import Project, ProjectRecord, Record
 from lims.errors import InputError
 
@@ -136,12 +137,3 @@ def pick_state(specimen: Specimen, states: list[State], code: str = "") -> State
         )
     state.specimen = specimen
     return state
-
-
-Item = TypeVar("Item")
-
-
-def in_chunks(keys: Iterable[Item], size: int = 5000) -> Iterable[list[Item]]:
-    """Well inside SQLite's limit on the parameters of a statement."""
-    listed = list(keys)
-    return (listed[start : start + size] for start in range(0, len(listed), size))

@@ -7,6 +7,7 @@ from statistics import median
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Project, Role, User
@@ -15,7 +16,6 @@ from lims.errors import InputError
 from lims.standards import PROCEDURES
 
 from .entry import Entry, curves_by_state, entry_of, follow_moisture, record_tests
-from .lookup import in_chunks
 from .models import LoadCurve, MethodVersion, Result, Test
 from .models.curves import peak_query
 from .models.results import WITHDRAWN

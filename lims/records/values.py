@@ -6,13 +6,14 @@ from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.core.editing import ConflictError
 from lims.core.history import acting
 from lims.core.models import Role, User
 from lims.errors import InputError
 
 from .entry import follow_moisture
-from .lookup import check_in_memory, in_chunks
+from .lookup import check_in_memory
 from .models import MOISTURE_CONTENT, Property, Result, State
 from .models.results import places_of
 

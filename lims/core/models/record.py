@@ -12,14 +12,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from lims.core import history
+from lims.core.chunks import in_chunks
 from lims.core.inserting import insert_records
 
 from .accounts import Role, User
 from .events import canonical_json
 
 R = TypeVar("R", bound="Record", covariant=True)
-# Well inside SQLite's limit on the parameters of a statement.
-CHUNK = 5000
 
 
 class _FullCollector(Collector):
@@ -67,8 +66,8 @@ class RecordQuerySet(models.QuerySet[R]):
         history.current()
         self.model.refuse_if_frozen(values)
         keys = list(self.values_list("pk", flat=True))
-        for start in range(0, len(keys), CHUNK):
-            rows = self.model._base_manager.filter(pk__in=keys[start : start + CHUNK]).order_by("pk")
+        for some in in_chunks(keys):
+            rows = self.model._base_manager.filter(pk__in=some).order_by("pk")
             before = [history.snapshot(record) for record in rows.all()]
             rows.update(**values)
             history.append(

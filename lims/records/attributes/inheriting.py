@@ -9,9 +9,9 @@ from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast, Coalesce
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.errors import InputError
 from lims.records.catalogue import install_attributes
-from lims.records.lookup import in_chunks
 from lims.records.models import Attribute, Holder, Kind, site_of
 from lims.records.models.attributes import Value
 from lims.sheets.numbers import natural_order

@@ -9,8 +9,8 @@ from typing import Any, Self, TypeVar
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from lims.core.chunks import CHUNK
 from lims.core.models import Importable, ProjectRecord, RecordQuerySet, User
-from lims.core.models.record import CHUNK
 from lims.standards import PROCEDURES, Evaluation, compute, plain
 
 from .curves import LoadCurve

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from django.db.models import Model, QuerySet
 
-from lims.records.lookup import in_chunks
+from lims.core.chunks import in_chunks
 from lims.records.models import Result, site_of
 from lims.records.models.results import as_reported
 

@@ -1,0 +1,13 @@
+"""Many keys or rows, a statement's worth at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+# Well inside SQLite's limit on the parameters of a statement.
+CHUNK = 5000
+
+
+def in_chunks(items: Iterable[Item], size: int = CHUNK) -> Iterator[list[Item]]:
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
 
 from instruments.readers import Signal
-from lims.core.filtersets import DayFilter, RecordFilterSet
+from lims.core.filtersets import DayFilter, IdFilter, RecordFilterSet
 from lims.records.attributes.filtering import PREFIX, AttributeFilterSet
 from lims.records.filtersets import SiteFilter, SpecimenFilterSet
 from lims.records.models import Batch, Face, Property, Result, Specimen, State
@@ -49,10 +49,6 @@ class IdsFilter(django_filters.Filter):
 
     def __init__(self, field_name: str, label: Any) -> None:
         super().__init__(field_name, "in", label=label, help_text="Ids, separated by commas.")
-
-
-def _by_id(field_name: str, label: Any = None) -> django_filters.NumberFilter:
-    return django_filters.NumberFilter(field_name, label=label, min_value=1, max_value=10**18, decimal_places=0)
 
 
 class InstrumentFilterSet(RecordFilterSet):
@@ -117,19 +113,19 @@ class SpectrumFilterSet(AttributeFilterSet):
     value_max = django_filters.NumberFilter(method="unchanged", label=_("Highest value"))
     scans = IdsFilter("pk", _("Ticked scans"))
     specimens = IdsFilter("state__specimen", _("Ticked specimens"))
-    specimen = _by_id("state__specimen", _("Specimen"))
-    tree = _by_id("state__specimen__tree", _("Tree"))
-    log = _by_id("state__specimen__log", _("Log"))
-    strip = _by_id("state__specimen__strip", _("Strip"))
-    species = _by_id("state__specimen__species", _("Species"))
+    specimen = IdFilter("state__specimen", label=_("Specimen"))
+    tree = IdFilter("state__specimen__tree", label=_("Tree"))
+    log = IdFilter("state__specimen__log", label=_("Log"))
+    strip = IdFilter("state__specimen__strip", label=_("Strip"))
+    species = IdFilter("state__specimen__species", label=_("Species"))
     purpose = django_filters.CharFilter("state__specimen__purpose", label=_("Purpose"))
     is_intact = django_filters.BooleanFilter("state__specimen__is_intact", label=_("Intact"))
     # These three are the list of specimens' `code`, `dataset` and `q`.
     specimen_code = django_filters.CharFilter("state__specimen__code", label=_("Specimen"))
-    specimen_dataset = _by_id("state__specimen__datasets", _("Dataset"))
+    specimen_dataset = IdFilter("state__specimen__datasets", label=_("Dataset"))
     specimen_q = django_filters.CharFilter(method="of_found_specimens", label=_("Search"))
-    dataset = _by_id("datasets", _("Dataset"))
-    axis = _by_id("axis", _("Grid"))
+    dataset = IdFilter("datasets", label=_("Dataset"))
+    axis = IdFilter("axis", label=_("Grid"))
     signal = django_filters.ChoiceFilter(choices=signals, label=_("Signal"))
     face = django_filters.ChoiceFilter("scan_point__face", choices=Face, label=_("Face"))
     standing = django_filters.ChoiceFilter(
@@ -182,7 +178,7 @@ class SpectrumFilterSet(AttributeFilterSet):
 
 
 class SourceFileFilterSet(RecordFilterSet):
-    dataset = django_filters.NumberFilter(method="in_dataset", min_value=1, max_value=10**18, decimal_places=0)
+    dataset = IdFilter(method="in_dataset")
 
     class Meta:
         model = SourceFile

@@ -1,6 +1,5 @@
 from typing import Any
 
-import django_filters
 import django_tables2 as tables
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -14,7 +13,7 @@ from django.views.generic import TemplateView
 from instruments import choosing
 from instruments.readers import Signal
 from lims.core import display
-from lims.core.filtersets import RecordFilterSet
+from lims.core.filtersets import IdFilter, RecordFilterSet
 from lims.core.models import Role
 from lims.core.tables import NumberColumn, RecordColumn, RecordTable
 from lims.core.views import Button, Panel, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
@@ -29,7 +28,7 @@ from .selection import select
 class DatasetFilterSet(RecordFilterSet):
     shown = ("project", "measured", "instrument")
 
-    specimen = django_filters.NumberFilter("specimens")
+    specimen = IdFilter("specimens")
 
     class Meta:
         model = Dataset

@@ -5,7 +5,7 @@ from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from lims.core.filtersets import RecordFilterSet
+from lims.core.filtersets import IdFilter, RecordFilterSet
 from lims.core.models import Project
 from lims.records.attributes.filtering import AttributeFilterSet
 from lims.records.filtersets import SiteFilter
@@ -23,8 +23,8 @@ class ModelVersionFilterSet(RecordFilterSet):
     outdated = django_filters.ChoiceFilter(
         method="with_changed_data", label=_("Outdated"), choices=[("true", _("Yes")), ("false", _("No"))]
     )
-    dataset = django_filters.NumberFilter(method="on_dataset")
-    run = django_filters.NumberFilter()
+    dataset = IdFilter(method="on_dataset")
+    run = IdFilter()
 
     class Meta:
         model = ModelVersion

@@ -78,6 +78,13 @@ def kinds_of_record() -> list[tuple[str, str]]:
     return sorted(((kind.label_lower, capfirst(str(kind.verbose_name))) for kind in kinds), key=itemgetter(1))
 
 
+class IdFilter(django_filters.NumberFilter):
+    """By an id, where there are too many records to choose from. It takes only what a database's key can hold."""
+
+    def __init__(self, field_name: str | None = None, **kwargs: Any) -> None:
+        super().__init__(field_name, min_value=1, max_value=10**18, decimal_places=0, **kwargs)
+
+
 class DayFilter(django_filters.DateFilter):
     """`gte` or `lte` a whole day of the lab's time zone. Django's own `__date` cannot use an index."""
 
@@ -103,8 +110,8 @@ class EventFilterSet(RecordFilterSet):
     since = DayFilter("at", "gte", label=_("From"), widget=forms.DateInput({"type": "date"}))
     until = DayFilter("at", "lte", label=_("To"), widget=forms.DateInput({"type": "date"}))
 
-    specimen = django_filters.NumberFilter(method="of_specimen", min_value=1, max_value=10**18, decimal_places=0)
-    entry = django_filters.NumberFilter(min_value=1, max_value=10**18, decimal_places=0)
+    specimen = IdFilter(method="of_specimen")
+    entry = IdFilter()
 
     class Meta:
         model = Event

@@ -6,7 +6,7 @@ from django.db.models.lookups import Exact
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
 
-from lims.core.filtersets import RecordFilterSet
+from lims.core.filtersets import IdFilter, RecordFilterSet
 from lims.standards import PROCEDURES
 
 from .attributes.filtering import AttributeFilterSet
@@ -43,10 +43,6 @@ _STATUS_CONDITIONS = {
     Status.INVALID: Q(is_superseded=False) & ~Q(invalid_reason=""),
     Status.SUPERSEDED: Q(is_superseded=True),
 }
-
-
-def _id(path: str, distinct: bool = False) -> django_filters.NumberFilter:
-    return django_filters.NumberFilter(path, distinct=distinct, min_value=1, max_value=10**18, decimal_places=0)
 
 
 @extend_schema_field(int)
@@ -95,7 +91,7 @@ class TreeFilterSet(AttributeFilterSet):
     attributes_of = Holder.TREE
     shown = ("project", "species", "site")
 
-    dataset = _id("specimen__datasets", distinct=True)
+    dataset = IdFilter("specimen__datasets", distinct=True)
 
     class Meta:
         model = Tree
@@ -125,8 +121,8 @@ class BatchFilterSet(RecordFilterSet):
 class SpecimenFilterSet(AttributeFilterSet):
     shown = ("project", "batch", "species", "site", "purpose", "is_intact")
 
-    specimen = _id("pk")
-    dataset = _id("datasets")
+    specimen = IdFilter("pk")
+    dataset = IdFilter("datasets")
     site = SiteFilter()
     purpose = django_filters.ChoiceFilter(choices=purposes, label=_("Purpose"))
     is_intact = django_filters.TypedChoiceFilter(
@@ -211,8 +207,8 @@ class ResultFilterSet(ReviewedFilterSet):
     status = _status_filter(
         [choice for choice in Status.choices if choice[0] not in (Status.UNFINISHED, Status.WITHDRAWN)]
     )
-    result = _id("pk")
-    dataset = _id("datasets")
+    result = IdFilter("pk")
+    dataset = IdFilter("datasets")
 
     class Meta:
         model = Result

@@ -4,6 +4,7 @@ from rest_framework.routers import DefaultRouter
 
 import analysis.datasets.api
 import analysis.registry.api
+import analysis.results.api
 import analysis.studies.api
 import instruments.api
 import lims.core.api.routes
@@ -20,6 +21,7 @@ for module in (
     analysis.datasets.api,
     analysis.studies.api,
     analysis.registry.api,
+    analysis.results.api,
 ):
     api.registry.extend(module.router.registry)
 
@@ -32,6 +34,7 @@ urlpatterns = [
     path("", include("analysis.datasets.urls")),
     path("", include("analysis.studies.urls")),
     path("", include("analysis.registry.urls")),
+    path("", include("analysis.results.urls")),
     path("api/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/", include((api.urls, "api"))),

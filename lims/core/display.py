@@ -30,11 +30,11 @@ def number(value: float | Decimal | None, digits: int = 4) -> str:
     return f"{value:.{max(digits - 1 - magnitude, 0)}f}" if -6 <= magnitude < 12 else f"{value:.{digits}g}"
 
 
-def link(record: Record) -> str:
-    """The record's name, linked if it has a page. A simulated project says so."""
+def link(record: Record, url: str = "") -> str:
+    """The record's name, linked to `url` or else to its page, if it has one. A simulated project says so."""
     name = getattr(record, "local_name", record)
     try:
-        text: str = format_html('<a href="{}">{}</a>', record.get_absolute_url(), name)
+        text: str = format_html('<a href="{}">{}</a>', url or record.get_absolute_url(), name)
     except NoReverseMatch:
         text = format_html("{}", name)
     if getattr(record, "simulated", False):

@@ -31,6 +31,12 @@ def instrument_for(spectrometer: Spectrometer) -> Instrument:
     return Instrument.objects.get_or_create(name=_(spectrometer.name), defaults=facts)[0]
 
 
+def species_of(timber: Timber) -> Species:
+    kind = WoodType.HARDWOOD if timber.is_hardwood else WoodType.SOFTWOOD
+    facts = {"chinese_name": timber.chinese_name, "wood_type": kind}
+    return Species.objects.get_or_create(name=timber.name, defaults=facts)[0]
+
+
 @dataclass
 class Lot:
     """A cut batch, and the truth about its specimens that the lab is trying to find out."""
@@ -128,10 +134,7 @@ def cut(
     seed: int,
 ) -> Lot:
     rng = np.random.default_rng(seed)
-    kind = WoodType.HARDWOOD if timber.is_hardwood else WoodType.SOFTWOOD
-    species = Species.objects.get_or_create(
-        name=timber.name, defaults={"chinese_name": timber.chinese_name, "wood_type": kind}
-    )[0]
+    species = species_of(timber)
     site = Site.objects.get_or_create(project=project, code=_("Simulated stand"))[0]
     felled = Tree.objects.bulk_create(
         Tree(

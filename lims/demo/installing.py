@@ -15,7 +15,10 @@ from lims.jobs.models import Job
 from lims.jobs.queue import enqueue
 from lims.jobs.runner import run_here
 
+from . import trial
 from .projects import PROJECTS
+
+TRIAL = "trial"
 
 
 def install_demo(user: User) -> str:
@@ -26,25 +29,29 @@ def install_demo(user: User) -> str:
         run_here(job)
     if study := Study.objects.filter(project=job.project).order_by("pk").first():
         finish_here(study)
-    for key in others:
+    for key in (*others, TRIAL):
         _job_for(user, key)
     return study.get_absolute_url() if study else ""
 
 
 def _job_for(user: User, key: str) -> Job:
     """The job that fills the project. It is queued once, whatever the project is called later."""
-    demo, function = PROJECTS[key], f"{__name__}.fill_project"
+    name, question = (trial.NAME, trial.QUESTION) if key == TRIAL else (PROJECTS[key].name, PROJECTS[key].question)
+    function = f"{__name__}.fill_project"
     with acting(user):
         if job := Job.objects.filter(function=function, arguments__key=key).first():
             return job
-        project = Project(name=_("%(name)s (demo)") % {"name": _(demo.name)}, simulated=True)
-        project.description = paragraph([_(demo.question), _("Every tree, spectrum and load here is simulated.")])
+        project = Project(name=_("%(name)s (demo)") % {"name": _(name)}, simulated=True)
+        project.description = paragraph([_(question), _("Every tree, spectrum and load here is simulated.")])
         save_record(user, project)
         title = _("Simulate %(project)s") % {"project": project}
         return enqueue(user, project, title, function, {"key": key}, result_url=project.get_absolute_url())
 
 
 def fill_project(job: Job, key: str) -> None:
+    if key == TRIAL:
+        trial.fill_trial(job)
+        return
     demo, user = PROJECTS[key], job.created_by
     with job.finishing():
         roles: dict[str, Any] = demo.fill(user, job.project)

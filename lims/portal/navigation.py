@@ -7,12 +7,22 @@ from django.utils.translation import gettext_lazy as _
 
 from analysis.datasets.navigation import DATASETS
 from analysis.registry.navigation import MODELS
+from analysis.results.navigation import RESULTS
 from analysis.studies.navigation import STUDIES
 from instruments.navigation import SCANS
 from lims.core.navigation import Link, Section
 from lims.records.navigation import SAMPLES, TESTS
 
-WORK = [Section(_("Home"), "home", [Link(_("Home"), "portal:home")]), SAMPLES, SCANS, TESTS, DATASETS, STUDIES, MODELS]
+WORK = [
+    Section(_("Home"), "home", [Link(_("Home"), "portal:home")]),
+    SAMPLES,
+    SCANS,
+    TESTS,
+    DATASETS,
+    STUDIES,
+    MODELS,
+    RESULTS,
+]
 LAB = [
     Section(_("Projects"), "folder", [Link(_("Projects"), "core:project-list")]),
     Section(_("Jobs"), "activity", [Link(_("Jobs"), "jobs:job-list")]),

@@ -32,7 +32,8 @@ def test_it_opens_on_a_finished_study_and_goes_on_to_one_of_each_template(demo, 
     wait_for(lambda: len(studies()) == 4, "the other projects")
     # Their own models take longest, and other tests make such models.
     for run in demo.api("runs/")["results"][:-1]:
-        demo.api(f"runs/{run['id']}/cancel/", {})
+        if "clonal trial" not in run["name"]:
+            demo.api(f"runs/{run['id']}/cancel/", {})
     wait_for(lambda: all(study["progress"]["status"] == "done" for study in studies()), "the studies", seconds=600)
     assert {study["settings"]["template"] for study in studies()} == {"selectors", "transfer", "screening", "species"}
     assert demo.api("jobs/?status=failed")["count"] == 0

@@ -1,5 +1,6 @@
 from .checks import Reproduction, Validation, Verdict
 from .predictions import PredictedSpectrum, Prediction, PredictionBatch
+from .sorting import SortingRule
 from .versions import ApprovalPolicy, ModelVersion, Status
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "Prediction",
     "PredictionBatch",
     "Reproduction",
+    "SortingRule",
     "Status",
     "Validation",
     "Verdict",

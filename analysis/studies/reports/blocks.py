@@ -41,6 +41,11 @@ def like(value: float | None, error: float) -> Fixed:
     return Fixed(value, len(display.number(error, DIGITS).partition(".")[2]))
 
 
+def as_typed(value: float | None) -> Fixed:
+    """With the decimals that it has, as for a limit or a position."""
+    return Fixed(None if value is None else float(value), len(f"{value or 0:.9f}".rstrip("0").partition(".")[2]))
+
+
 Cell = str | int | float | Link | Fixed | None
 
 

@@ -35,7 +35,10 @@ class ProjectDetail(RecordDetail):
     template_name = "core/project.html"
     queryset = Project.objects.all()
     fields = ("description", "created_at")
-    buttons = [Button(_("Add member"), "core:membership-add", "user-plus", Role.APPROVER, "project")]
+    buttons = [
+        Button(_("Project results"), "results:means", "chart-bar", Role.VIEWER),
+        Button(_("Add member"), "core:membership-add", "user-plus", Role.APPROVER, "project"),
+    ]
     panels = [
         Panel(_("Members"), "core:membership-list", "project"),
         Panel(_("Specimens"), "records:specimen-list", "project"),

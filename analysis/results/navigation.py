@@ -1,0 +1,9 @@
+from django.utils.translation import gettext_lazy as _
+
+from lims.core.navigation import Link, Section
+
+RESULTS = Section(
+    _("Project results"),
+    "chart-bar",
+    [Link(_("Means, profiles, sorting"), "results:projects"), Link(_("Sorting rules"), "results:sortingrule-list")],
+)

@@ -1,0 +1,63 @@
+"""A question's report and its files, for pages and the API alike."""
+
+from typing import TYPE_CHECKING
+
+from django.http import HttpResponseBase
+from django.utils import timezone, translation
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+
+from analysis.studies.views.downloads import block_file
+from lims.core.views import download
+
+from .question import Question, Topic
+
+if TYPE_CHECKING:
+    from analysis.studies.reports.blocks import Section
+
+ROWS_ON_A_PAGE, ROWS_IN_PRINT = 100, 1000
+
+
+def sections_of(question: Question, most_rows: int | None = None) -> list["Section"]:
+    from analysis.studies.reports.blocks import Notice, Section
+
+    from . import means, profiles, sorting
+
+    question.check()
+    if question.topic == Topic.SORTING:
+        if question["rule"]:
+            return sorting.sections(question, most_rows)
+        text = _("This project has no sorting rule yet. Add one with your lab's classes and their limits.")
+    elif question["measured"]:
+        return (means if question.topic == Topic.MEANS else profiles).sections(question, most_rows)
+    else:
+        text = _("This project has no values yet. Enter results, or predict its scans with a model.")
+    return [Section("", [Notice(text)])]
+
+
+def report_file(question: Question, name: str) -> HttpResponseBase:
+    """report.pdf, or what `block_file` knows."""
+    from analysis.studies.reports.blocks import Notice, Table, blocks_of
+
+    sections = sections_of(question, None if name.endswith(".xlsx") else ROWS_IN_PRINT)
+    if name == "report.pdf":
+        content = _pdf(question, sections)
+    else:
+        notes = [block.text for section in sections for block in section.blocks if isinstance(block, Notice)]
+        # A single table must say too what was chosen.
+        notes += [sources.caption] if (sources := blocks_of(sections, Table).get("sources")) else []
+        content = block_file(sections, name, is_simulated=question.is_simulated, cautions=notes)
+    return download(content, f"{slugify(question.project.name, allow_unicode=True)[:80]}-{question.topic}-{name}")
+
+
+def _pdf(question: Question, sections: list["Section"]) -> bytes:
+    from analysis.studies.reports.exports import printed
+    from lims import printing
+
+    return printing.Document(
+        f"{question.project}: {question.topic.label}",
+        printed(sections),
+        subtitle=f"{question.user} · {timezone.localdate()}",
+        stamp=_("Simulated data") if question.is_simulated else "",
+        language=translation.get_language() or "en",
+    ).pdf()

@@ -1,0 +1,116 @@
+from functools import cached_property
+from typing import Any
+
+import django_tables2 as tables
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django.views.generic import TemplateView
+
+from analysis.registry.models import SortingRule
+from lims.core import display
+from lims.core.filtersets import RecordFilterSet
+from lims.core.models import Project, Role
+from lims.core.tables import ProjectTable, RecordTable
+from lims.core.views import Button, RecordDetail, RecordList, SignedIn
+from lims.core.views.projects import ProjectList
+from lims.errors import InputError
+
+from .limits import limits_table
+from .question import Question, Topic
+from .reporting import ROWS_ON_A_PAGE, report_file, sections_of
+
+
+class ProjectChoiceTable(ProjectTable):
+    class Meta(ProjectTable.Meta):
+        pass
+
+    def render_name(self, record: Project) -> str:
+        return display.link(record, reverse("results:means", args=[record.pk]))
+
+
+class ProjectChoice(ProjectList):
+    table_class = ProjectChoiceTable
+
+    def get_buttons(self) -> list[Button]:
+        return []
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(**kwargs) | {"title": _("Project results")}
+
+
+class AboutResults(SignedIn):
+    queryset = Project.objects.all()
+    topic = Topic.MEANS
+
+    @cached_property
+    def question(self) -> Question:
+        return Question(self.request, self.user, self.record, self.topic)
+
+
+class Results(AboutResults, TemplateView):
+    template_name = "results/results.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        question, project = self.question, self.record
+        try:
+            sections, problem = sections_of(question, ROWS_ON_A_PAGE), ""
+        except InputError as error:
+            sections, problem = [], str(error)
+        return super().get_context_data(
+            record=project,
+            title=str(project),
+            kind=_("Project results"),
+            question=question,
+            tabs=[(topic, question.url(topic)) for topic in Topic],
+            sections=sections,
+            problem=problem,
+            rule=question.form.cleaned_data.get("rule"),
+            may_edit=self.user.has_role(Role.EDITOR, project.pk),
+            download_base=self.request.path,
+            download_query=self.request.GET.urlencode(),
+            **kwargs,
+        )
+
+
+class ResultsFile(AboutResults):
+    def get(self, request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
+        try:
+            return report_file(self.question, name)
+        except InputError:
+            # The page says what is wrong.
+            return redirect(self.question.url())
+
+
+class SortingRuleFilterSet(RecordFilterSet):
+    class Meta:
+        model = SortingRule
+        fields = ["project", "name"]
+
+
+class SortingRuleTable(RecordTable):
+    name = tables.Column(linkify=True)
+
+    class Meta:
+        model = SortingRule
+        fields = ("name", "project", "notes")
+
+
+class SortingRuleList(RecordList):
+    queryset = SortingRule.objects.select_related("project")
+    table_class = SortingRuleTable
+    filterset_class = SortingRuleFilterSet
+    buttons = [Button(_("Add"), "results:sortingrule-add", "plus", primary=True)]
+    empty_text = _("A sorting rule holds your lab's own classes and their limits. Add one to sort a project's pieces.")
+
+
+class SortingRuleDetail(RecordDetail):
+    template_name = "results/rule.html"
+    queryset = SortingRule.objects.all()
+    fields = ("notes",)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        from analysis.studies.reports.blocks import Section
+
+        return super().get_context_data(sections=[Section("", [limits_table(self.record)])], **kwargs)

@@ -12,7 +12,9 @@ from analysis.studies.reports.charts import LINK, PADDED, chart, layered
 from lims.figures import GREY, PALETTE
 
 SHAPES = ["circle", "triangle-up", "diamond"]
-ROW_HEIGHT = 22
+ROW_HEIGHT = 24
+# Between the groups of a profile, as a share of its axis.
+SHIFT = 0.005
 
 
 def _kinds() -> list[str]:
@@ -88,6 +90,10 @@ def profile(
     """A line through each name's `place`s. With `urls` the lines are trees: many, in one colour and without bars."""
     kinds, series = _kind_of(means), list(dict.fromkeys(names))
     columns = {"name": names, "kind": kinds, "place": _numbers(means["place"]), **({"url": urls} if urls else {})}
+    if not urls:
+        # Side by side, since the bars would hide each other.
+        turns = np.array([series.index(name) for name in names]) - (len(series) - 1) / 2
+        columns["place"] = _numbers(means["place"] + turns * SHIFT * np.ptp(means["place"].to_numpy()))
     data = _with_intervals(means, **columns).encode(_values("place", titles[0]))
     y, shape = alt.Y("mean:Q", title=titles[1], scale=PADDED), _by_kind(alt.Shape, kinds, SHAPES)
     if urls:
@@ -99,7 +105,7 @@ def profile(
     legend = alt.Legend(columns=5, symbolType="stroke", symbolOpacity=1) if len(series) > 1 else None
     data = data.encode(alt.Color("name:N", title=None, scale=alt.Scale(domain=series), legend=legend))
     return layered(
-        data.mark_rule(opacity=0.3).encode(alt.Y("lower:Q", title=titles[1], scale=PADDED), alt.Y2("upper:Q")),
+        data.mark_rule(opacity=0.4).encode(alt.Y("lower:Q", title=titles[1], scale=PADDED), alt.Y2("upper:Q")),
         data.mark_line(strokeWidth=1.5).encode(y),
         data.mark_point(filled=True, size=44, opacity=1).encode(y, shape, tooltip=_tips()),
         height=300,

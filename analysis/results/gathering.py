@@ -193,11 +193,8 @@ def _measured(question: Question, measured: Property, at_12: bool) -> pd.DataFra
 
 def _predicted(question: Question, measured: Property, at_12: bool) -> pd.DataFrame:
     """For each state the latest prediction, by a model in use if there is one and by a retired one as a last resort."""
-    preference = {
-        pk: _PREFERENCE[version.status]
-        for pk, version in question.versions.items()
-        if version.measured_id == measured.pk and is_at_12(version) == at_12 and question["version"] in (None, pk)
-    }
+    versions = [each for each in question.versions_of(measured) if is_at_12(each) == at_12]
+    preference = {each.pk: _PREFERENCE[each.status] for each in versions}
     predictions = Prediction.objects.filter(batch__project=question.project, batch__version__in=preference)
     columns = {"specimen": "specimen", "state": "state", "pk": "pk", "version": "batch__version", "value": "value"}
     columns |= {"half_width": (F("upper") - F("lower")) / 2, "in_domain": "in_domain"}  # type: ignore[dict-item]

@@ -24,7 +24,7 @@ MOST_DRAWN = 40
 def sections(question: Question, most_rows: int | None) -> list[Section]:
     by_area = question["weighting"] == "area"
     material = Material(question, (DISTANCE_FROM_PITH, HEIGHT) if by_area else ())
-    values = gather(material, question["measured"], question["at_12"] == "true")
+    values = gather(material, question["measured"], question.at_12)
     notices, weights = wording.cautions(values), None
     if by_area:
         if unplaced := int(values.used[DISTANCE_FROM_PITH].isna().sum()):
@@ -57,7 +57,7 @@ def weighted_by_area(values: Values) -> tuple[Values, np.ndarray]:
 def _overall(values: Values, weights: np.ndarray | None) -> Stats:
     row = next(values.means(all_together, weights=weights).itertuples())
     mean, lower, upper = wording.Cells(values).with_interval(row)
-    hint = "" if lower.value is None else _("95 %% interval: %(range)s") % {"range": as_range(lower, upper)}
+    hint = "" if lower.value is None else f"95 %: {as_range(lower, upper)}"
     overall = Stat(_("Mean of all trees"), mean, values.measured.unit, hint)
     return Stats([overall, Stat(_("Trees"), int(row.units)), *wording.count_stats(values)])
 
@@ -115,4 +115,4 @@ def _table(values: Values, means: pd.DataFrame, most_rows: int | None) -> Table:
     ]
     headers = [question.by.label, _("Rank"), *wording.interval_headers(), _("Trees"), *wording.count_headers()]
     headers += [_("Mean of the measured"), _("Mean of the predicted"), _("Model's error (±)")]
-    return Table("means", _("Means of %(property)s") % {"property": values.heading}, headers, rows, full_caption)
+    return Table("means", _("Means: %(property)s") % {"property": values.heading}, headers, rows, full_caption)

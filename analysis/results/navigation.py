@@ -5,5 +5,5 @@ from lims.core.navigation import Link, Section
 RESULTS = Section(
     _("Project results"),
     "chart-bar",
-    [Link(_("Means, profiles, sorting"), "results:projects"), Link(_("Sorting rules"), "results:sortingrule-list")],
+    [Link(_("By project"), "results:projects"), Link(_("Sorting rules"), "results:sortingrule-list")],
 )

@@ -45,7 +45,7 @@ class Axis:
 
 def sections(question: Question, most_rows: int | None) -> list[Section]:
     material = Material(question, (DISTANCE_FROM_PITH, RING, HEIGHT))
-    values = gather(material, question["measured"], question["at_12"] == "true")
+    values = gather(material, question["measured"], question.at_12)
     top: list[Block] = [*wording.cautions(values), *wording.notes_on_groups(values), Stats(wording.count_stats(values))]
     if values.used.empty:
         return [Section("", [*wording.nothing_to_show(values), *top])]

@@ -31,7 +31,7 @@ class Topic(models.TextChoices):
 
 
 class Source(models.TextChoices):
-    BOTH = "both", _("Measured, or else predicted")
+    BOTH = "both", _("Both, measured first")
     MEASURED = "measured", _("Only measured")
     PREDICTED = "predicted", _("Only predicted")
 
@@ -80,7 +80,9 @@ def is_at_12(version: ModelVersion) -> bool:
 class QuestionForm(ScopedForm):
     measured = forms.ModelChoiceField(Property.objects.none(), label=_("Property"), required=False, empty_label=None)
     at_12 = forms.ChoiceField(
-        label=_("Moisture"), required=False, choices=[("false", _("As tested")), ("true", _("At 12 % moisture"))]
+        label=_("Moisture"),
+        required=False,
+        choices=[("", _("Automatic")), ("false", _("As tested")), ("true", _("At 12 % moisture"))],
     )
     rule = forms.ModelChoiceField(SortingRule.objects.none(), label=_("Sorting rule"), required=False, empty_label=None)
     by = forms.ChoiceField(label=_("Group by"), required=False)
@@ -124,10 +126,8 @@ class Question:
         data["by"] = data["by"] or (CLONE if has_clones() else "tree")
         if self.topic == Topic.SORTING:
             data["rule"] = data["rule"] or rules.values_list("pk", flat=True).last()
-            return form
-        data["measured"] = data["measured"] or next(iter(predicted or properties.values_list("pk", flat=True)), "")
-        alike = (each for each in self.versions.values() if str(each.measured_id) == str(data["measured"]))
-        data["at_12"] = data["at_12"] or ("true" if any(map(is_at_12, alike)) else "false")
+        else:
+            data["measured"] = data["measured"] or next(iter(predicted or properties.values_list("pk", flat=True)), "")
         return form
 
     def shown_fields(self) -> list[forms.BoundField]:
@@ -169,6 +169,18 @@ class Question:
 
     def __getitem__(self, name: str) -> Any:
         return self.form.cleaned_data[name]
+
+    @property
+    def at_12(self) -> bool:
+        """Unless it is said, as the model predicts it that was chosen or used last."""
+        if self["at_12"]:
+            return self["at_12"] == "true"
+        return any(map(is_at_12, self.versions_of(self["measured"])[:1]))
+
+    def versions_of(self, measured: Property) -> list[ModelVersion]:
+        """Choosing a model leaves the models of other properties as they are."""
+        alike = [each for each in self.versions.values() if each.measured_id == measured.pk]
+        return [each for each in alike if each.pk == self["version"]] or alike
 
     @property
     def by(self) -> Grouping:

@@ -107,9 +107,9 @@ def _yields(found: Sorted) -> list[Block]:
         [name, int(measured[at]), int(predicted[at]), *map(percent, (shares[at] / total).tolist())]
         for at, name in enumerate(found.names)
     ]
-    headers = [_("Class"), *wording.count_headers()[:2], _("Yield (%)"), _("At least (%)"), _("At most (%)")]
+    headers = [_("Class"), *wording.count_headers()[:2], _("Yield (%)"), _("Low end (%)"), _("High end (%)")]
     caption = _(
-        "Yield counts the pieces as they are sorted. “At least” and “at most” shift all predictions by the error that "
+        "Yield counts the pieces as they are sorted. Its low and high end shift all predictions by the error that "
         "they share. “Expected” is the share that would truly belong to the class, by each piece's probabilities."
     )
     draw = partial(charts.yields, found.names, 100 * measured / total, 100 * predicted / total)

@@ -154,5 +154,5 @@ def choices_made(values: Values) -> str:
         )
     asked = "; ".join(f"{label}: {held}" for label, held in chosen)
     return paragraph(
-        [_("Chosen: %(choices)s.") % {"choices": asked}, _("A specimen counts once, however often it was predicted.")]
+        [_("%(choices)s.") % {"choices": asked}, _("A specimen counts once, however often it was predicted.")]
     )

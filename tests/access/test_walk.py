@@ -26,6 +26,7 @@ API_VARIANTS = ({}, {"file_format": "csv", "type": "xlsx"}, {"file_format": "pdf
 FILES = {
     "run": ("tables.xlsx", "report.pdf", "treated.csv"),
     "study": ("tables.xlsx", "report.pdf"),
+    "project": ("tables.xlsx", "report.pdf"),
     "": ("wavelength-map.svg",),
 }
 

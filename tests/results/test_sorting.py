@@ -31,7 +31,7 @@ def test_each_piece_gets_its_class_and_probability_and_each_class_its_yield(ask,
     yields = found["yields"].set_index("Class")
     np.testing.assert_allclose(yields["Yield (%)"], [100 * np.mean(classes == name) for name in yields.index])
     np.testing.assert_allclose(yields["Expected (%)"].sum(), 100)
-    assert (yields["At least (%)"] <= yields["Yield (%)"]).all()
+    assert (yields["Low end (%)"] <= yields["Yield (%)"]).all()
     of_clone = found["yields-by-group"].set_index("Clone")["Strong (%)"]
     np.testing.assert_allclose(
         of_clone, 100 * plain.assign(is_strong=classes == "Strong").groupby("clone")["is_strong"].mean()

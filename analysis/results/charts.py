@@ -7,6 +7,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from analysis.studies.reports.charts import LINK, PADDED, chart, layered
 from lims.figures import GREY, PALETTE
@@ -118,7 +119,7 @@ def stem_map(means: pd.DataFrame, titles: tuple[str, str, str]) -> Any:
     data = chart(mean=_numbers(means["mean"]), kind=kinds, trees=means["units"].tolist(), **places).encode(
         alt.X("across:O", title=titles[0], axis=alt.Axis(labelAngle=0, labelOverlap=True)),
         alt.Y("along:O", title=titles[1], sort="descending"),
-        tooltip=_tips(alt.Tooltip("trees:Q", title=_("Trees")))[1:],
+        tooltip=_tips(alt.Tooltip("trees:Q", title=pgettext("count", "Trees")))[1:],
     )
     cells = data.mark_rect(stroke="white").encode(
         alt.Color("mean:Q", title=titles[2], legend=alt.Legend(titleLimit=320))

@@ -83,7 +83,7 @@ class LimitsField(forms.Field):
 
 class SortingRuleForm(RecordForm):
     limits = LimitsField(
-        label=_("Limits"),
+        label=_("Class limits"),
         help_text=_(
             "Put the best class first, and repeat its name for each further property. A value on a limit meets it. "
             "Saving makes room for more rows."

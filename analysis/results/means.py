@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from analysis.studies.reports.blocks import Block, Cell, Figure, Link, Notice, Section, Stat, Stats, Table, as_range
 from analysis.summaries.positions import area_shares
@@ -59,7 +60,7 @@ def _overall(values: Values, weights: np.ndarray | None) -> Stats:
     mean, lower, upper = wording.Cells(values).with_interval(row)
     hint = "" if lower.value is None else f"95 %: {as_range(lower, upper)}"
     overall = Stat(_("Mean of all trees"), mean, values.measured.unit, hint)
-    return Stats([overall, Stat(_("Trees"), int(row.units)), *wording.count_stats(values)])
+    return Stats([overall, Stat(pgettext("count", "Trees"), int(row.units)), *wording.count_stats(values)])
 
 
 def _links(values: Values, groups: list[Any]) -> list[Link]:
@@ -113,6 +114,12 @@ def _table(values: Values, means: pd.DataFrame, most_rows: int | None) -> Table:
         ]
         for row, link in zip(shown, _links(values, [row.group for row in shown]), strict=True)
     ]
-    headers = [question.by.label, _("Rank"), *wording.interval_headers(), _("Trees"), *wording.count_headers()]
+    headers = [
+        question.by.label,
+        _("Rank"),
+        *wording.interval_headers(),
+        pgettext("count", "Trees"),
+        *wording.count_headers(),
+    ]
     headers += [_("Mean of the measured"), _("Mean of the predicted"), _("Model's error (±)")]
     return Table("means", _("Means: %(property)s") % {"property": values.heading}, headers, rows, full_caption)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from analysis.studies.reports.blocks import Block, Cell, Figure, Link, Notice, Section, Stats, Table, as_typed
 from analysis.studies.reports.charts import MOST_POINTS
@@ -150,7 +151,7 @@ def _profile_table(values: Values, axis: Axis, means: pd.DataFrame, most_rows: i
         ]
         for row in shown
     ]
-    headers = [material.question.by.label, axis.heading, *wording.interval_headers(), _("Trees")]
+    headers = [material.question.by.label, axis.heading, *wording.interval_headers(), pgettext("count", "Trees")]
     title = f"{axis.title}: {values.heading}"
     return Table(f"profile-{axis.key}", title, [*headers, *wording.count_headers()], rows, caption)
 
@@ -169,7 +170,13 @@ def _stem_map(values: Values, across: Axis, along: Axis, most_rows: int | None) 
         [*map(as_typed, (row.along, row.across)), *cell.with_interval(row), int(row.units), *wording.counts(row)]
         for row in shown
     ]
-    headers = [along.heading, across.heading, *wording.interval_headers(), _("Trees"), *wording.count_headers()]
+    headers = [
+        along.heading,
+        across.heading,
+        *wording.interval_headers(),
+        pgettext("count", "Trees"),
+        *wording.count_headers(),
+    ]
     title = _("Map of the stem")
     return [
         Figure("stem-map", title, draw, caption, is_wide=True),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from django.db.models import F, QuerySet
+from django.db.models import F, FloatField, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from analysis.registry.models import ModelVersion, Prediction, Status
@@ -41,7 +41,7 @@ class Material:
         self.question = question
         places = {each.key: value_of(each) for each in question.attributes if each.key in (DISTANCE_FROM_PITH, RING)}
         places[HEIGHT] = Coalesce(HEIGHT, "log__height_m")
-        self._positions = {key: places[key] for key in positions}
+        self._positions = {key: places.get(key, Value(None, FloatField())) for key in positions}
         self._references: dict[int, pd.DataFrame | None] = {}
         self.frame = self._read([question.specimens])
 

@@ -66,15 +66,12 @@ def sections(question: Question, most_rows: int | None) -> list[Section]:
 
 
 def _axes(values: Values) -> dict[str, Axis]:
-    groupings = values.material.question.groupings
-    named = {
-        DISTANCE_FROM_PITH: (_("From pith to bark"), groupings[DISTANCE_FROM_PITH].label),
-        RING: (_("Ring by ring"), groupings[RING].label),
-        HEIGHT: (_("Up the stem"), _("Height in the stem (m)")),
-    }
+    titles = {DISTANCE_FROM_PITH: _("From pith to bark"), RING: _("Ring by ring"), HEIGHT: _("Up the stem")}
+    headings = {each.key: each.heading for each in values.material.question.attributes}
+    headings[HEIGHT] = _("Height in the stem (m)")
     return {
-        key: Axis(key, title, heading, class_width(values.used[key].to_numpy()))
-        for key, (title, heading) in named.items()
+        key: Axis(key, title, headings[key], class_width(values.used[key].to_numpy()))
+        for key, title in titles.items()
         if values.used[key].nunique() > 1
     }
 

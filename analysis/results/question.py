@@ -102,7 +102,7 @@ class Question:
 
     def __init__(self, request: HttpRequest, user: User, project: Project, topic: Topic) -> None:
         self.user, self.project, self.topic, self.asked = user, project, topic, request.GET
-        self.attributes = attributes.defined()
+        self.attributes = attributes.existing()
         self.groupings = groupings(self.attributes)
         (in_project := self.asked.copy())["project"] = str(project.pk)
         self.narrowing = SpecimenFilterSet(in_project, Specimen.objects.readable_by(user), request=request)

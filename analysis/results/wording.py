@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.studies.reports.blocks import Block, Cell, Fixed, Link, Notice, Section, Stat, Table, as_range
 from lims.core import display
 from lims.i18n import paragraph
+from lims.records.attributes.filtering import CHOOSER, PREFIX
 from lims.records.models import Kind
 
 from .gathering import FLAGGED, MEASURED, PREDICTED, Material, Values
@@ -54,7 +55,7 @@ def group_link(material: Material, group: Any, tree: int | None = None) -> Link:
     if tree:
         url = reverse("records:tree-detail", args=[tree])
     elif attribute and attribute.kind == Kind.CATEGORY:
-        url = question.url(by="tree", **{f"attr_{attribute.key}": group})
+        url = question.url(by="tree", **{PREFIX + attribute.key: group})
     return Link(group_name(material, group), url)
 
 
@@ -147,7 +148,7 @@ def choices_made(values: Values) -> str:
     chosen = [(question.form.fields["source"].label, question.source.label)]
     chosen += [(question.form.fields["state"].label, question["state"])] if question["state"] else []
     narrowing = question.narrowing.form
-    for name in question.filters:
+    for name in (name for name in question.filters if name != CHOOSER):
         held = narrowing.cleaned_data[name]
         chosen.append(
             (narrowing.fields[name].label or name, ", ".join(map(str, held)) if isinstance(held, list) else held)

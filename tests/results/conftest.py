@@ -6,6 +6,7 @@ from analysis.registry.predicting import predict_stored
 from instruments.models import Spectrum
 from lims.core.history import acting
 from lims.core.models import User
+from lims.records.attributes import defined
 from lims.records.models import Result, Specimen, Tree
 from tests.labs import add_specimens, freeze_strength
 from tests.registry.conftest import build
@@ -16,6 +17,7 @@ def trial(project):
     """Four clones of three trees, with six specimens each: three radii at two heights. Half have a valid result."""
     specimens = add_specimens(project, count=72, trees=12)
     with acting(User.console()):
+        defined()
         for at, tree in enumerate(Tree.objects.order_by("pk")):
             Tree.objects.filter(pk=tree.pk).update(attributes={"clone": f"C{at % 4}"})
         for at, specimen in enumerate(specimens):

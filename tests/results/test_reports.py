@@ -17,7 +17,7 @@ from lims.core.history import acting
 from lims.demo import installing
 from lims.jobs.runner import run_here
 from lims.records.models import Result, Specimen, State
-from tests.labs import freeze_strength
+from tests.labs import add_specimens, freeze_strength
 from tests.printing.reading import pdf_text
 from tests.registry.conftest import build
 
@@ -41,6 +41,7 @@ def test_clones_are_ranked_by_their_trees_from_each_source(ask, plain):
     assert means[COUNTS].sum().tolist()[0] == 36
     assert means[COUNTS].sum().sum() == 72
     np.testing.assert_allclose(means["Mean of the measured"], by_clone(plain, "measured").mean()[means.index])
+    assert len(ask(by="tree", attr_clone="C1")["means"]) == 3
     assert list(ask(order="lowest")["means"]["Clone"]) == list(expected.index[::-1])
 
 
@@ -133,6 +134,14 @@ def test_a_question_that_cannot_be_meant_is_refused(client_of, viewer, outsider,
 def test_an_empty_project_says_what_to_do(ask):
     assert "no values yet" in ask()["notices"]
     assert "no sorting rule yet" in ask("sorting")["notices"]
+
+
+def test_specimens_without_tree_or_position_still_give_a_mean(ask, project):
+    add_specimens(project, count=6, trees=0)
+    assert "no “Tree”, and so are in no group: 6." in ask()["notices"]
+    assert ask(by="species")["means"]["Trees"].tolist() == [3, 3]
+    assert "two positions or more" in ask("profiles")["notices"]
+    assert "lack of a distance from the pith: 6." in ask(weighting="area")["notices"]
 
 
 def test_the_demos_trial_ranks_its_clones_and_is_marked_as_simulated(administrator, client_of):

@@ -130,7 +130,7 @@ def stem_map(means: pd.DataFrame, titles: tuple[str, str, str]) -> Any:
     )
 
 
-def yields(names: Sequence[str], measured_pct: Sequence[float], predicted_pct: Sequence[float]) -> Any:
+def yields(names: Sequence[str], measured_pct: np.ndarray, predicted_pct: np.ndarray) -> Any:
     kinds = [kind for kind in _kinds()[:2] for _name in names]
     data = chart(name=[*names, *names], kind=kinds, share=_numbers([*measured_pct, *predicted_pct]))
     share = alt.X("share:Q", title=_("Yield (%)"), axis=alt.Axis(tickCount=6))

@@ -218,4 +218,4 @@ class Question:
 
     @property
     def url_without_filters(self) -> str:
-        return self.url(**dict.fromkeys(self.filters, ()))
+        return self.url(self.topic, **dict.fromkeys(self.filters, ()))

@@ -145,7 +145,7 @@ def sources(gathered: Sequence[Values]) -> Section:
 def choices_made(values: Values) -> str:
     """So that a file says what it holds once it has left the page."""
     question = values.material.question
-    chosen = [(question.form.fields["source"].label, question.source.label)]
+    chosen: list[tuple[Any, Any]] = [(question.form.fields["source"].label, question.source.label)]
     chosen += [(question.form.fields["state"].label, question["state"])] if question["state"] else []
     narrowing = question.narrowing.form
     for name in (name for name in question.filters if name != CHOOSER):

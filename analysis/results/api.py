@@ -12,6 +12,7 @@ from rest_framework.routers import SimpleRouter
 
 from analysis.registry.models import SortingRule
 from lims.core.api.generic import RecordSerializer, RecordViewSet
+from lims.core.api.strictness import StrictSerializer
 from lims.core.models import Project, User
 
 from .limits import LONGEST_CLASS_NAME
@@ -51,7 +52,7 @@ class ProjectResultsViewSet(viewsets.GenericViewSet):
 
         user = cast(User, request.user)
         question = Question(request, user, get_object_or_404(Project.objects.readable_by(user), pk=pk), topic)
-        question.refuse_unknown("file")
+        question.narrowing.refuse_unknown([*FIELDS[topic], "file"])
         if name := request.query_params.get("file"):
             return report_file(question, name)
         return Response(as_json(sections_of(question)))
@@ -72,7 +73,7 @@ class ProjectResultsViewSet(viewsets.GenericViewSet):
         return self._answer(request, pk, Topic.SORTING)
 
 
-class LimitSerializer(serializers.Serializer):
+class LimitSerializer(StrictSerializer):
     class_name = serializers.CharField(max_length=LONGEST_CLASS_NAME)
     property = serializers.CharField(help_text="Its key.")
     at_12 = serializers.BooleanField(default=False)

@@ -144,10 +144,6 @@ class Question:
                 name, problems = next(iter(form.errors.items()))
                 raise InputError(f"{form.fields[name].label or name}: {problems[0]}")
 
-    def refuse_unknown(self, *also_known: str) -> None:
-        if unknown := sorted(self.asked.keys() - {*self.form.fields, *self._filter_names, *also_known}):
-            raise InputError(gettext("There is no parameter “%(name)s”.") % {"name": unknown[0]})
-
     @cached_property
     def batches(self) -> dict[int, int]:
         """The project's sets of predictions of a property, newest first, each with its model."""

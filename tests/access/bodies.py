@@ -53,6 +53,7 @@ def _particular(records):
     curve = {"files": ("new.csv", export(points=200, seed=1)), "kind": records["methodversion"].kind}
     curve |= {"specimens": None}
     moved = {"specimen": None, "state": None, "point": "new", "may_add": "on", "spectra": [records["spectrum"].pk]}
+    limit = {"class_name": "A", "property": "strength", "at_12": "false", "lowest": 1, "highest": 2}
     model = ("new.zip", StoredFile.read(records["modelversion"].file_id))
     return {
         **{f"{kind}-import": sheet for kind in ("site", "tree", "log", "strip", "batch", "specimen")},
@@ -72,6 +73,8 @@ def _particular(records):
         "api:spectrum-move": {"point_code": "new", "may_add": True},
         "spectrum-accept": {"spectra": [records["excluded_spectrum"].pk]},
         "upload-detail": {"files": None, "state": None, "standard": "new"},
+        **{f"api:sortingrule-{name}": {"limits": [limit]} for name in ("list", "detail")},
+        **{f"sortingrule-{name}": {f"limits-{key}": limit[key] for key in limit} for name in ("add", "edit")},
         "run-list": {"recipe": "pls"},
         "study-list": {"settings": {"template": "custom", "recipes": ["pls"], "repeats": 1}},
     }

@@ -6,6 +6,7 @@ from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
 from analysis.recipes.builtin import built_in
 from analysis.registry import predicting, reproducing, validating
+from analysis.registry.models import SortingRule
 from analysis.studies.plans import Design
 from analysis.studies.runs import queue_run
 from analysis.studies.studies import finish_here, start_study
@@ -112,6 +113,9 @@ def fill(user, project, name, seed):
     scans = [spectrum, state, state.specimen, spectrum.scan_point, spectrum.source, imported.batch, imported.target]
     tests = [project.test_set.get(), Result.objects.get(state=state, property=imported.target), curve]
     others = [project.memberships.last(), Event.objects.filter(project_id=project.pk).first(), waiting, sent]
+    with acting(user):
+        limit = {"class_name": name, "property": "strength", "at_12": False, "lowest": 100, "highest": None}
+        others.append(SortingRule.objects.create(project=project, name=name, limits=[limit]))
     records |= by_kind([*scans, *tests, *others, predicted.predictions.first()])
     return {**records, "stored_upload": imported.upload, "excluded_spectrum": excluded}
 

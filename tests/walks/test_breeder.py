@@ -1,13 +1,14 @@
 """A breeder with one workbook of a trial: few reference values and many scans, to a ranking, a profile and a CSV."""
 
 import io
-from itertools import product
+from itertools import dropwhile, product
 
 import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
 from playwright.sync_api import expect
+from python_calamine import CalamineWorkbook
 
 from tests.labs import GRID_NM, spectra_of
 from tests.live import sign_in
@@ -43,6 +44,12 @@ def workbook(trial, tmp_path):
     return path
 
 
+def sheet_of(workbook):
+    return (
+        CalamineWorkbook.from_filelike(io.BytesIO(workbook), load_merged_cells=False).get_sheet_by_index(0).to_python()
+    )
+
+
 def test_from_a_trial_workbook_to_a_ranking_a_profile_and_a_tidy_table(new_lab, page, trial, workbook):
     sign_in(page, new_lab().start().add_administrator())
     main = page.get_by_role("main")
@@ -71,7 +78,8 @@ def test_from_a_trial_workbook_to_a_ranking_a_profile_and_a_tidy_table(new_lab, 
 
     def table(key):
         workbook = downloaded(page, page.locator(f"#table-{key}").get_by_role("link", name="Excel"))
-        return pd.read_excel(io.BytesIO(workbook), engine="calamine").dropna(subset="Mean")
+        rows = list(dropwhile(lambda row: "Mean" not in row, sheet_of(workbook)))
+        return pd.DataFrame(rows[1:], columns=rows[0]).query("Mean != ''").infer_objects()
 
     ranking = page.locator("#table-means tbody td:first-child")
     expect(ranking).to_have_text(sorted(STRENGTH_OF_CLONE, key=STRENGTH_OF_CLONE.get, reverse=True))

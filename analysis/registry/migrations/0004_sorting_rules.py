@@ -5,27 +5,40 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('core', '0003_event_indexes'),
-        ('registry', '0003_reasons_of_predictions'),
+        ("core", "0003_event_indexes"),
+        ("registry", "0003_reasons_of_predictions"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='SortingRule',
+            name="SortingRule",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100, verbose_name='name')),
-                ('limits', models.JSONField(verbose_name='limits')),
-                ('notes', models.TextField(blank=True, verbose_name='notes')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='%(class)s_set', to='core.project', verbose_name='project')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100, verbose_name="name")),
+                ("limits", models.JSONField(verbose_name="limits")),
+                ("notes", models.TextField(blank=True, verbose_name="notes")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)s_set",
+                        to="core.project",
+                        verbose_name="project",
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'sorting rule',
-                'verbose_name_plural': 'sorting rules',
-                'ordering': ['name', 'id'],
-                'constraints': [models.UniqueConstraint(fields=('project', 'name'), name='one_sorting_rule_name', violation_error_message='This name is already in use. Choose another.')],
+                "verbose_name": "sorting rule",
+                "verbose_name_plural": "sorting rules",
+                "ordering": ["name", "id"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("project", "name"),
+                        name="one_sorting_rule_name",
+                        violation_error_message="This name is already in use. Choose another.",
+                    )
+                ],
             },
         ),
     ]

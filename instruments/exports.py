@@ -24,12 +24,15 @@ from .selections import Series, labels_of, matrix_of, reference_values, series_o
 FORMATS = {"csv": math.inf, "xlsx": 5_000_000, "mat": 100_000_000}
 _BYTES_AT_ONCE = 2**20
 
+_HEIGHT = "height in the stem (m)"
 _LABELS: dict[str, Any] = {
     "specimen": "state__specimen__code",
     "tree": "state__specimen__tree__code",
     "log": "state__specimen__log__code",
     "site": site_of("state__specimen", "code"),
     "species": "state__specimen__species__name",
+    _HEIGHT: "state__specimen__height_m",
+    "position": "state__specimen__position",
     "state": "state__code",
     "face": "scan_point__face",
     "point": "scan_point__code",
@@ -52,6 +55,7 @@ def _file(series: Series, suffix: str) -> Iterator[bytes]:
     for each, cells in columns_of([held[specimen] for specimen in specimens]).items():
         labels[each.heading] = list(map(each.shown, cells))
     labels["split"] = [{True: "test", False: "calibration"}.get(marked) for marked in labels["split"]]
+    labels[_HEIGHT] = ["" if height is None else f"{height:.15g}" for height in labels[_HEIGHT]]
     labels["simulated"] = ["simulated" if simulated else "" for simulated in labels["simulated"]]
     texts = {name: [cell or "" for cell in cells] for name, cells in labels.items() if any(cells)}
     numbers = {

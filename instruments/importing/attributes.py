@@ -1,11 +1,12 @@
-"""The columns beside spectra that hold attributes."""
+"""The columns beside spectra that hold attributes, or the specimen's place in the stem."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
-from instruments.planning.roles import Role, guess_roles, role_named
+from instruments.planning.roles import PLACES, Role, guess_roles, role_named
 from instruments.readers import Spectra
 from lims.errors import InputError
 from lims.records.attributes import existing
@@ -13,10 +14,49 @@ from lims.records.models import Attribute, Kind
 from lims.records.sheets.attributes import OF_ATTRIBUTE, AttributeColumns, is_attribute, new_roles
 from lims.records.sheets.choices import RecordChoices
 from lims.records.sheets.describing import Describer, Stated
+from lims.sheets import header_key, split_unit
 from lims.sheets.numbers import is_missing, is_number
+from lims.sheets.vocabulary import ALIASES
 
 from .plan import Plan
 from .rows import RowPlan, problem_at
+
+_SAMPLING_HEIGHTS = {
+    header_key(word)
+    for word in (
+        "height in the stem",
+        "height in stem",
+        "sampling height",
+        "sample height",
+        "disc height",
+        *ALIASES["height_m"],
+    )
+}
+_HEIGHTS = {header_key(word) for word in ("height", "height_m", "stem height", "高度")}
+_POSITIONS = {
+    header_key(word) for word in ("position", "position across the stem", "radial position", *ALIASES["position"])
+}
+
+
+def _varies_within(cells: Sequence[str], codes: Sequence[str]) -> bool:
+    pairs = {(code, cell) for code, cell in zip(codes, cells, strict=False) if code and cell}
+    return len(pairs) > len({code for code, _cell in pairs})
+
+
+def _place(header: str, columns: Mapping[str, Sequence[str]], codes: Mapping[str, Sequence[str]]) -> Role | None:
+    """`codes` has the cells of the specimen's and the tree's column."""
+    (name, unit), cells = split_unit(header), columns[header]
+    values, trees = {cell for cell in cells if not is_missing(cell)}, codes.get(Role.TREE, ())
+    if header_key(name) in _POSITIONS:
+        is_of_scans = Role.SPECIMEN not in codes or _varies_within(cells, codes[Role.SPECIMEN])
+        return Role.POSITION if values and not unit and not is_of_scans else None
+    if not values or not all(map(is_number, values)):
+        return None
+    # Each tree has a height of its own, and a test piece a width too. Cores are taken at a few heights.
+    is_size = unit not in ("", "m", "cm", "米") or any(re.match("width|宽", other, re.IGNORECASE) for other in columns)
+    is_sampled = _varies_within(cells, trees) or len(values) <= max(1, len(set(trees) or cells) / 4)
+    is_likely = header_key(name) in _HEIGHTS and is_sampled and not is_size
+    return Role.HEIGHT if is_likely or header_key(name) in _SAMPLING_HEIGHTS else None
 
 
 def _could_hold(attribute: Attribute, cells: Sequence[str]) -> bool:
@@ -37,7 +77,17 @@ def guessed_roles(columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
             found[column] = named[column] if named[column] not in found.values() else Role.IGNORED.value
         else:
             found[column] = role.value
+    codes = {role: columns[column] for column, role in found.items() if role in (Role.SPECIMEN, Role.TREE)}
+    for column in [column for column, role in found.items() if role in (Role.REFERENCE, Role.IGNORED)]:
+        if (place := _place(column, columns, codes)) and place not in found.values():
+            found[column] = place.value
     return found
+
+
+def _as_attribute(place: Role) -> Attribute:
+    """A built-in field of the specimen is read and settled by the same rules."""
+    kind, unit = (Kind.NUMBER, "m") if place is Role.HEIGHT else (Kind.TEXT, "")
+    return Attribute(key=place.value, name=place.label, kind=kind, unit=unit)
 
 
 class TableAttributes:
@@ -49,6 +99,7 @@ class TableAttributes:
         findings.may_be_constant |= {role: each.heading for role, each in known.items()}
         self.attributes = {c: self.columns.attribute_for(c, role) for c, role in roles.items() if is_attribute(role)}
         findings.roles |= {column: OF_ATTRIBUTE + each.key for column, each in self.attributes.items() if each.pk}
+        self.attributes |= {column: _as_attribute(Role(role)) for column, role in roles.items() if role in PLACES}
         plan.ledger.describer = self.describer = Describer(plan.choices, findings, may_part=True)
 
     def parted(self, spectra: Spectra, roles: dict[str, Role]) -> tuple[Spectra, dict[str, Role]]:

@@ -20,6 +20,8 @@ class Role(StrEnum):
     STATE = "state"
     FACE = "face"
     POINT = "point"
+    HEIGHT = "height_m"
+    POSITION = "position"
     SPLIT = "split"
     INSTRUMENT = "instrument"
     EXCLUDED = "excluded"
@@ -38,6 +40,8 @@ class Role(StrEnum):
             Role.STATE: _("State"),
             Role.FACE: _("Face"),
             Role.POINT: _("Scan point"),
+            Role.HEIGHT: _("Height in the stem"),
+            Role.POSITION: _("Position across the stem"),
             Role.SPLIT: _("Calibration or test"),
             Role.INSTRUMENT: _("Instrument"),
             Role.EXCLUDED: _("Excluded because"),
@@ -54,9 +58,12 @@ class Role(StrEnum):
 
 # An attribute's column is given the role of that attribute.
 BUILT_IN_ROLES = tuple(role for role in Role if role is not Role.ATTRIBUTE)
+# A header alone does not tell these from a tree's height or a scan's position.
+PLACES = (Role.HEIGHT, Role.POSITION)
 _RANKED = {
     header_key(word): (role, rank)
     for role in reversed(Role)
+    if role not in PLACES
     for rank, word in reversed(list(enumerate((*ALIASES.get(role, ()), *HINTS.get(role, ())))))
 }
 _READY_MADE = {header_key(word): key for key, words in ATTRIBUTES.items() for word in words}

@@ -98,17 +98,21 @@ class PreviewPage:
             if role in stated or f"{{{role}}}" in plan.choices.pattern
         ]
         columns = list(plan.properties) if self.is_table else []
+        describer = plan.ledger.describer
+        described = describer.attributes if describer else {}
 
         def cells(entry: Entry) -> list[Any]:
             values = (entry.references.get(column) for column in columns)
             return [
                 *(self._origin(entry, role) or "" for role in origins),
+                *(describer.shown(entry.known.specimen, c) if describer and entry.known else "" for c in described),
                 *("" if v is None else plain(v) for v in values),
             ]
 
         return {
             "value_labels": [
                 *(role.label for role in origins),
+                *(each.heading for each in described.values()),
                 *(plan.properties[column].heading for column in columns),
             ],
             "entries": [(e, plan.choices.files.get(e.key), plan.excludes(e), cells(e)) for e in page],

@@ -146,6 +146,38 @@ def test_a_clone_names_no_specimen_and_a_provenance_no_site(editor, project):
     assert (Site.objects.count(), Result.objects.count()) == (0, 6)
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "role"),
+    [
+        ("Height", "1.3 5 1.3 5", "height_m"),
+        ("Height (m)", "1.3 1.3 1.3 1.3", "height_m"),
+        ("取样高度(cm)", "130 130 150 150", "height_m"),
+        ("Height (m)", "21.5 21.5 18.2 18.2", "reference"),
+        ("Height (mm)", "20.1 19.8 20.0 19.9", "reference"),
+        ("Position", "N1 S1 N1 S1", "position"),
+    ],
+)
+def test_a_place_in_the_stem_is_told_from_a_size(editor, project, header, cells, role):
+    files = trial([f"{row},{cell}" for row, cell in zip(ROWS, cells.split(), strict=True)], f"{HEADER},{header}")
+    assert plan_of(editor, project, files).findings.roles[header] == role
+
+
+def test_a_place_in_the_stem_is_stored_exported_and_undone(editor, project, add_project):
+    def places(project):
+        return list(project.specimen_set.values_list("height_m", "position"))
+
+    stored(editor, project, trial())
+    rows = [f"{row},{cells}" for row, cells in zip(ROWS, ["0,N", "500,S"] * 2, strict=True)]
+    upload = stored(editor, project, trial(rows, f"{HEADER},Height (cm),Position"))
+    assert places(project) == [(0, "N"), (5, "S")] * 2
+    exported = b"".join(export_spectra(Spectrum.objects.all(), "csv")[0])
+    stored(editor, copy := add_project("Copy", editor=editor), {"spectra.csv": exported})
+    assert places(copy) == places(project)
+    undo(editor, upload)
+    assert places(project) == [(None, "")] * 4
+    assert not Attribute.objects.filter(key__in=["height_m", "position"]).exists()
+
+
 def test_a_workbook_may_list_its_trees_apart(editor, project):
     scans = [[f"S{number}", *reflectance(number).tolist()] for number in range(6)]
     workbook = write_xlsx(

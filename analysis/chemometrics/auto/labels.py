@@ -17,7 +17,7 @@ LABELS = {
     "autoscaled": gettext_noop("Autoscaled"),
     "whitened": gettext_noop("Main components evened out"),
     "steadied": gettext_noop("Differences between scans damped"),
-    "discriminant": gettext_noop("Differences within a species damped"),
+    "discriminant": gettext_noop("Differences within a class damped"),
     "weighted": gettext_noop("Bands weighted by relevance"),
     "offset": gettext_noop("Offset of each band"),
     "gain": gettext_noop("Offset and gain of each band"),

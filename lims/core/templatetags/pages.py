@@ -6,12 +6,11 @@ from typing import Any
 
 from django import forms, template
 from django.core.serializers.json import DjangoJSONEncoder
+from django.template.base import render_value_in_context
 from django.template.context import RequestContext
 from django.templatetags.static import static
 from django.urls import NoReverseMatch, reverse
-from django.utils.formats import localize
 from django.utils.html import format_html, format_html_join
-from django.utils.timezone import template_localtime
 
 from lims.core import display
 from lims.core.models import Record, User
@@ -80,6 +79,7 @@ def have_errors(fields: list[forms.BoundField]) -> bool:
 def rendered_rows(table: Any) -> Iterator[tuple[Any, str]]:
     """Each row with its cells as HTML. The library's template would work out a column's style for every cell."""
     styles = {column.name: column.attrs["td"].as_html() for column in table.columns}
+    context = template.Context()
     for row in table.paginated_rows:
-        cells = ((style, localize(template_localtime(row.get_cell(name)))) for name, style in styles.items())
+        cells = ((style, render_value_in_context(row.get_cell(name), context)) for name, style in styles.items())
         yield row, format_html_join("", "<td {}>{}</td>", cells)

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ import django_filters
 from django import forms
 from django.db.models import Q, QuerySet
 from django.db.models.lookups import IContains
+from django.utils.choices import CallableChoiceIterator
 from django.utils.translation import gettext as _
 
 from lims.core.filtersets import RecordFilterSet
@@ -105,7 +106,8 @@ class AttributeFilterSet(RecordFilterSet):
         if attribute.kind == Kind.TEXT:
             yield "", "icontains", forms.CharField(label=name, max_length=LONGEST_VALUE)
         elif attribute.kind == Kind.CATEGORY:
-            yield "", "in", _Values(label=name, widget=_OneOrMore(choices=lambda: self._choices(attribute)))
+            choices = CallableChoiceIterator(partial(self._choices, attribute))
+            yield "", "in", _Values(label=name, widget=_OneOrMore(choices=choices))
         else:
             kind: Any = forms.DateField if is_date else forms.FloatField
             widget = forms.DateInput({"type": "date"}) if is_date else forms.NumberInput({"step": "any"})

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from django.core.exceptions import ValidationError
-from django.db.models import prefetch_related_objects
+from django.db.models import Field, prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from lims.errors import InputError
@@ -25,6 +25,8 @@ from .findings import Ask, Change, Findings, Problem
 from .preview import Preview
 
 MOST_ANSWERS = 4
+# The specimen's built-in fields that an import may give as if they were attributes.
+FIELDS = ("height_m", "position")
 # A record's kind and its key or, while it is unsaved, its identity.
 Key = tuple[Holder, int]
 
@@ -50,6 +52,15 @@ class _Holding:
 
 def _key(record: Attributed) -> Key:
     return record.holder, record.pk or -id(record)
+
+
+def _held(record: Attributed, key: str) -> Value | None:
+    return getattr(record, key) if key in FIELDS else record.attributes.get(key)
+
+
+def _set(record: Attributed, values: dict[str, Value]) -> None:
+    for key, value in values.items():
+        (vars(record) if key in FIELDS else record.attributes)[key] = value
 
 
 class Describer:
@@ -107,6 +118,8 @@ class Describer:
             prefetch_related_objects(some, "tree", "log", "own_site")
 
     def _holder(self, column: str, attribute: Attribute, cells: Sequence[Stated]) -> Holder:
+        if attribute.key in FIELDS:
+            return Holder.SPECIMEN
         chosen = self.choices.holders.get(column)
         allowed = Holder(attribute.holder).and_below if attribute.pk else list(Holder)
         allowed = [each for each in allowed if not cells or cells[0].record.holder in each.and_below]
@@ -167,20 +180,31 @@ class Describer:
         return dict(found.items())
 
     def _give(self, column: str, attribute: Attribute, record: Attributed, cell: Stated) -> None:
-        before, after = (attribute.shown(value) for value in (record.attributes.get(attribute.key), cell.value))
+        before, after = (attribute.shown(value) for value in (_held(record, attribute.key), cell.value))
         if before == after:
             return
-        if not record.pk:
-            record.attributes[attribute.key] = cell.value
-            return
-        self.changes[_key(record)][attribute.key] = cell.value
-        self.findings.changes.append(Change(cell.row, str(record), column, before, after, cell.worksheet))
-        if record.holder != Holder.SPECIMEN and not before and attribute.pk:
-            (changed := copy(record)).attributes = {attribute.key: cell.value}
-            try:
+        try:
+            if attribute.key in FIELDS:
+                cast(Field, Specimen._meta.get_field(attribute.key)).run_validators(cell.value)
+            elif record.pk and record.holder != Holder.SPECIMEN and not before and attribute.pk:
+                (changed := copy(record)).attributes = {attribute.key: cell.value}
                 changed.refuse_other_values_below()
-            except ValidationError as error:
-                self.refuse(Problem(cell.row, column, after, " ".join(error.messages), cell.worksheet))
+        except ValidationError as error:
+            self.refuse(Problem(cell.row, column, after, " ".join(error.messages), cell.worksheet))
+        if record.pk:
+            self.changes[_key(record)][attribute.key] = cell.value
+            self.findings.changes.append(Change(cell.row, str(record), column, before, after, cell.worksheet))
+        else:
+            _set(record, {attribute.key: cell.value})
+
+    def shown(self, record: Attributed, column: str) -> str:
+        """What the record will have once the import is stored."""
+        attribute, chain = (
+            self.attributes[column],
+            [record] if self.attributes[column].key in FIELDS else self._chain(record),
+        )
+        values = (self.changes.get(_key(each), {}).get(attribute.key, _held(each, attribute.key)) for each in chain)
+        return attribute.shown(next((value for value in values if value is not None), None))
 
     def refuse(self, problem: Problem) -> None:
         self.findings.problems.append(problem)
@@ -223,7 +247,7 @@ class Describer:
 
     @property
     def new_attributes(self) -> list[Attribute]:
-        return [each for each in self.attributes.values() if not each.pk]
+        return [each for each in self.attributes.values() if not each.pk and each.key not in FIELDS]
 
     def write(self) -> None:
         """The stored records' changes, inside `acting`. New records take their values with them."""
@@ -231,11 +255,12 @@ class Describer:
             for keys in in_chunks((pk for kind, pk in self.changes if kind == holder), MOST_PREFETCHED):
                 records = list(holder.model.objects.filter(pk__in=keys))
                 for record in records:
-                    record.attributes |= self.changes[holder, record.pk]
+                    _set(record, self.changes[holder, record.pk])
                     if holder != Holder.SPECIMEN:
                         record.save()
                 if holder == Holder.SPECIMEN:
-                    holder.model.objects.bulk_update(records, ["attributes"])
+                    fields = [each.key for each in self.attributes.values() if each.key in FIELDS]
+                    holder.model.objects.bulk_update(records, ["attributes", *fields])
 
 
 def describe_rows(choices: RecordChoices, preview: Preview) -> None:

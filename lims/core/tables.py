@@ -44,6 +44,13 @@ class TickColumn(tables.Column):
         return format_html(box, label, attributes)
 
 
+class PlainColumn(tables.Column):
+    """Its cells skip the library's search for a way to render them, which counts where a list has many such columns."""
+
+    def cell(self, record: Any) -> str:
+        raise NotImplementedError
+
+
 class RecordTable(tables.Table):
     """Name `Meta.model` and `Meta.fields`. Columns appear in that order, and only those."""
 

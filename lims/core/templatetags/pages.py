@@ -14,6 +14,7 @@ from django.utils.html import format_html, format_html_join
 
 from lims.core import display
 from lims.core.models import Record, User
+from lims.core.tables import PlainColumn
 
 register = template.Library()
 register.filter("number", display.number)
@@ -78,8 +79,16 @@ def have_errors(fields: list[forms.BoundField]) -> bool:
 @register.filter
 def rendered_rows(table: Any) -> Iterator[tuple[Any, str]]:
     """Each row with its cells as HTML. The library's template would work out a column's style for every cell."""
-    styles = {column.name: column.attrs["td"].as_html() for column in table.columns}
+    columns = [(bound.name, bound.column, bound.attrs["td"].as_html()) for bound in table.columns]
     context = template.Context()
     for row in table.paginated_rows:
-        cells = ((style, render_value_in_context(row.get_cell(name), context)) for name, style in styles.items())
+        cells = (
+            (
+                style,
+                column.cell(row.record)
+                if isinstance(column, PlainColumn)
+                else render_value_in_context(row.get_cell(name), context),
+            )
+            for name, column, style in columns
+        )
         yield row, format_html_join("", "<td {}>{}</td>", cells)

@@ -1,6 +1,7 @@
 """A record's attributes, its own and the inherited: read in bulk, or inside a query. The highest holder counts."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from django.db import models
@@ -101,6 +102,18 @@ def through_holders(condition: Callable[[Holder], Q | None], path: str, of: Hold
     return found
 
 
+def _with_key(attribute: Attribute) -> Q:
+    """Searching the text is several times quicker than parsing it, and most records fail already."""
+    return Q(attributes__icontains=f'"{attribute.key}"')
+
+
+def _mentioning(attribute: Attribute, values: Collection[str], holder: Holder) -> Q | None:
+    """A first sieve, which reads a tree's value once for all its specimens."""
+    if holder not in Holder(attribute.holder).and_below:
+        return None
+    return _with_key(attribute) & Q(lookups.In(own_value(attribute), values))
+
+
 def matching(conditions: Conditions, path: str = "", of: Holder = Holder.SPECIMEN) -> Q:
     """For `filter`. All conditions hold: `exact`, `in`, `gte`, `lte`, `icontains`, and `isnull` for no value."""
     known, found = {each.key: each for each in existing(of)} if conditions else {}, Q()
@@ -108,6 +121,8 @@ def matching(conditions: Conditions, path: str = "", of: Holder = Holder.SPECIME
         if key not in known:
             raise InputError(_("There is no attribute “%(key)s”.") % {"key": key})
         for lookup, value in wanted.items():
+            if lookup == "in" and known[key].kind == Kind.CATEGORY:
+                found &= through_holders(partial(_mentioning, known[key], value), path, of)
             found &= Q(_LOOKUPS[lookup](value_of(known[key], path, of), value))
     return found
 
@@ -123,7 +138,6 @@ def values_in_projects(attribute: Attribute, projects: Any) -> list[str]:
     found: set[str] = set()
     for holder in Holder(attribute.holder).and_below:
         records = holder.model.objects.filter(holder.model.published, project__in=projects).order_by()
-        # Searching the text is several times quicker than parsing it.
-        records = records.filter(attributes__icontains=f'"{attribute.key}"')
+        records = records.filter(_with_key(attribute))
         found.update(records.values_list(own_value(attribute), flat=True).distinct())
     return sorted(filter(None, found), key=natural_order)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, ClassVar
 
-import django_tables2 as tables
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.html import format_html
@@ -13,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from lims.core import display
 from lims.core.models import Action, Event
-from lims.core.tables import RecordTable
+from lims.core.tables import PlainColumn, RecordTable
 from lims.core.views import RecordDetail
 from lims.core.wording import Difference, Line, Names
 from lims.records.models import Attribute, Attributed, Holder, Kind
@@ -22,14 +21,16 @@ from .filtering import PREFIX
 from .inheriting import existing, value_of
 
 
-class AttributeColumn(tables.Column):
+class AttributeColumn(PlainColumn):
     def __init__(self, attribute: Attribute, of: Holder) -> None:
         style = {Kind.NUMBER.value: "number", Kind.TEXT.value: ""}.get(attribute.kind, "text-nowrap")
         super().__init__(attribute.heading, accessor="pk", attrs={"cell": {"class": style}})
         self.attribute, self.of = attribute, of
+        # The values of the records on the page, by their ids.
+        self.held: dict[int, dict[str, Any]] = {}
 
-    def render(self, value: int, table: "AttributedTable") -> str:
-        return self.attribute.shown(table.held[value].get(self.attribute.key)) or display.NOTHING
+    def cell(self, record: Attributed) -> str:
+        return self.attribute.shown(self.held[record.pk].get(self.attribute.key)) or display.NOTHING
 
     def order(self, records: QuerySet, is_descending: bool) -> tuple[QuerySet, bool]:
         value = value_of(self.attribute, of=self.of)
@@ -52,9 +53,10 @@ class AttributedTable(RecordTable):
 
     def paginate(self, *args: Any, **kwargs: Any) -> Any:
         super().paginate(*args, **kwargs)
-        self.held = {row.record.pk: row.record.all_attributes for row in self.page.object_list}
-        keys = {key for values in self.held.values() for key in values}
+        held = {row.record.pk: row.record.all_attributes for row in self.page.object_list}
+        keys = {key for values in held.values() for key in values}
         for name, column in self.own_columns.items():
+            column.held = held
             if column.attribute.key not in keys and not self.columns[name].is_ordered:
                 self.columns.hide(name)
         return self

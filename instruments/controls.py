@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from instruments.planning.names import in_natural_order
 from instruments.readers import Spectra
 from instruments.readers.moments import moments_of
 from lims.core.models import ImportBatch
@@ -151,6 +152,13 @@ def _believable(moment: datetime | None, now: datetime) -> datetime | None:
     return moment if moment <= now + CLOCK_SLACK else None
 
 
+def _within_its_day(moment: datetime, now: datetime, restarted_at: datetime | None) -> datetime:
+    """A date without a time reads as midnight, which would put a check of the new lamp before the lamp change."""
+    if (local := timezone.localtime(moment)).time() != time.min:
+        return moment
+    return next((each for each in (now, restarted_at) if each and timezone.localdate(each) == local.date()), moment)
+
+
 def _counts_its_scans(spectra: Spectra) -> bool:
     """Whether a table's own names, such as check1 to check12, give the order better than its rows."""
     names = spectra.names
@@ -161,17 +169,32 @@ def plan_controls(instrument: Instrument, incoming: Sequence[Incoming]) -> Contr
     """Only reads, so it serves a preview too. The instrument may be unsaved."""
     check_serial_numbers(instrument, {scan.name: scan.spectra.metadata[scan.row].serial_number for scan in incoming})
     plan, now, undated = ControlPlan(), timezone.now(), 0
+    restarted_at, untimed = instrument.charts_restarted_at if instrument.pk else None, 0
     standards = {kind: _Standards(instrument, kind) for kind in {scan.kind for scan in incoming}}
     files = {id(scan.spectra): scan for scan in incoming}
     moments = {key: moments_of(scan.spectra, scan.path) for key, scan in files.items()}
     counted = {key for key, scan in files.items() if _counts_its_scans(scan.spectra)}
     for scan in incoming:
-        moment = _believable(moments[id(scan.spectra)][scan.row], now)
+        stated = _believable(moments[id(scan.spectra)][scan.row], now)
+        moment = stated and _within_its_day(stated, now, restarted_at)
+        untimed += bool(stated and moment and restarted_at and stated < restarted_at <= moment)
         name = f"{scan.path} › {scan.spectra.names[scan.row]}" if id(scan.spectra) in counted else scan.name
         plan.placed.append((scan, name, standards[scan.kind].of(scan), moment or now))
         undated += moment is None
-    for title, count in Counter(chart_title(scan.kind, standard) for scan, _name, standard, _at in plan.placed).items():
+    # Lists show the newest first, and tell those of one moment apart by the order in which they were stored.
+    plan.placed.sort(key=lambda place: (place[3], in_natural_order(place[1])))
+    charted = [place for place in plan.placed if restarted_at is None or place[3] >= restarted_at]
+    for title, count in Counter(chart_title(scan.kind, standard) for scan, _name, standard, _at in charted).items():
         plan.notes.append(_("Scans for the chart “%(chart)s”: %(count)d.") % {"chart": title, "count": count})
+    if earlier := len(plan.placed) - len(charted):
+        text = _("Scans from before the charts were started anew, which are stored but on no chart: %(count)d.")
+        plan.notes.append(text % {"count": earlier})
+    if untimed:
+        text = _(
+            "Scans that bear the day of the charts' new start but no time, and count as made after it: %(count)d. "
+            "Exclude any that came before."
+        )
+        plan.notes.append(text % {"count": untimed})
     if undated:
         text = ngettext(
             "%(count)d control scan has no believable date, so it counts as made now.",

@@ -29,6 +29,7 @@ class StandardCharts:
     names: list[str]
     times: list[datetime]
     charts: dict[Measure, Chart]
+    scan_ids: list[int]
 
     @property
     def title(self) -> str:
@@ -38,8 +39,12 @@ class StandardCharts:
     @property
     def earlier_failures(self) -> int:
         """How many scans before the latest lie beyond an action limit."""
+        return len(self.failed_scans - {self.scan_ids[-1]})
+
+    @property
+    def failed_scans(self) -> set[int]:
         alarms = (alarm for chart in self.charts.values() for alarm in chart.alarms if alarm.rule is Rule.BEYOND_ACTION)
-        return len({alarm.index for alarm in alarms} - {len(self.times) - 1})
+        return {self.scan_ids[alarm.index] for alarm in alarms}
 
     @property
     def has_limits(self) -> bool:
@@ -80,7 +85,9 @@ def _charts(instrument: Instrument, scans: list[ControlScan], *, has_other_grids
         charts = {}
     grid = f"{first.axis}, {Signal(first.signal).label}" if has_other_grids else ""
     names, times = [scan.name for scan in scans], [scan.measured_at for scan in scans]
-    return StandardCharts(ControlKind(first.kind), first.standard, grid, names, times, charts)
+    return StandardCharts(
+        ControlKind(first.kind), first.standard, grid, names, times, charts, [scan.pk for scan in scans]
+    )
 
 
 def concerns(instrument: Instrument) -> list[str]:

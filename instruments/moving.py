@@ -113,12 +113,18 @@ def _added(part: Part) -> Part:
 
 
 def _store(spectra: list[Spectrum], places: _Places) -> int:
-    moves: dict[tuple[State, ScanPoint | None, bool], list[int]] = defaultdict(list)
+    moves: dict[tuple[tuple[str, object], ...], list[int]] = defaultdict(list)
     for spectrum in spectra:
         state, point = places.state_for(spectrum), places.point_for(spectrum)
-        if (state, point) != (spectrum.state, spectrum.scan_point):
-            moves[state, point, state != spectrum.state and spectrum.fault in _OF_THE_PLACE].append(spectrum.pk)
-    for (state, point, is_cleared), ids in moves.items():
-        cleared = {"fault": "", "resembles": ""} if is_cleared else {}
-        Spectrum.objects.filter(pk__in=ids).update(state=state, scan_point=point, **cleared)
+        if (state, point) == (spectrum.state, spectrum.scan_point):
+            continue
+        values: dict[str, object] = {"state": state, "scan_point": point}
+        if state != spectrum.state and spectrum.fault in _OF_THE_PLACE:
+            values |= {"fault": "", "resembles": ""}
+        # A table's row is named after its specimen. A file keeps its name.
+        if spectrum.name == spectrum.state.specimen.code:
+            values["name"] = places.specimen_for(spectrum).code
+        moves[tuple(values.items())].append(spectrum.pk)
+    for changes, ids in moves.items():
+        Spectrum.objects.filter(pk__in=ids).update(**dict(changes))
     return sum(map(len, moves.values()))

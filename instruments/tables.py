@@ -12,6 +12,7 @@ from lims.core import display
 from lims.core.tables import NumberColumn, RecordColumn, RecordTable, TickColumn
 
 from .models import ControlScan, Instrument, LogEntry, SourceFile, Spectrum, Upload
+from .monitoring import control_charts
 
 
 def badge(text: Any, tone: str = "") -> str:
@@ -44,6 +45,12 @@ class LogEntryTable(RecordTable):
         model = LogEntry
         fields = ("done_on", "instrument", "kind", "notes", "next_due", "actions")
 
+    def render_done_on(self, record: LogEntry) -> str:
+        return display.value(record.over_at if record.done_at else record.done_on)
+
+    def render_kind(self, value: str, record: LogEntry) -> str:
+        return format_html("{} {}", value, badge(_("Charts started anew"))) if record.restarts_charts else value
+
 
 class ControlScanTable(RecordTable):
     instrument = RecordColumn()
@@ -52,6 +59,17 @@ class ControlScanTable(RecordTable):
     class Meta:
         model = ControlScan
         fields = ("measured_at", "instrument", "kind", "standard", "name", "exclusion_reason", "actions")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.failed: dict[int, set[int]] = {}
+
+    def render_name(self, record: ControlScan) -> str:
+        if record.instrument_id not in self.failed:
+            charts = control_charts(record.instrument)
+            self.failed[record.instrument_id] = {scan for chart in charts for scan in chart.failed_scans}
+        has_failed = record.pk in self.failed[record.instrument_id]
+        return format_html("{} {}", record.name, badge(_("Beyond an action limit"), "bad") if has_failed else "")
 
 
 class SpectrumTable(RecordTable):

@@ -43,7 +43,7 @@ class RowChange:
             "species": _("Species"),
             "face": _("Face"),
             "spectra": _("Scans"),
-            "results": reference,
+            "results": reference if self.before.value != self.after.value else _("Test entered again, same value"),
             # A class is also the row's species or one of its categories.
             "value": "" if isinstance(self.before.value, str) else reference,
             "categories": "",

@@ -168,7 +168,7 @@ def _filtered(wish: Dataset, spectra: QuerySet[Spectrum], results: QuerySet, spe
 
 
 def _pair_with_results(chosen: Selection, wish: Dataset, results: Any) -> None:
-    tested = set(results.values_list("state", flat=True))
+    tested, standing = (set(each.values_list("state", flat=True)) for each in (results, results.current()))
     valid: dict[int, dict[int, float | None]] = defaultdict(dict)
     for state, pk, value in results.usable().values_list("state", "pk", "value_at_12" if wish.at_12 else "value"):
         valid[state][pk] = value
@@ -177,6 +177,7 @@ def _pair_with_results(chosen: Selection, wish: Dataset, results: Any) -> None:
             chosen.references[state] = Reference(list(known), fmean(known.values()))
 
     chosen.keep(lambda scan: scan.state in tested, _("No result of this property for the scanned state"))
+    chosen.keep(lambda scan: scan.state in standing, _("The test was withdrawn, or is unfinished again"))
     chosen.keep(lambda scan: scan.state in valid, _("The test was invalid"))
     chosen.keep(lambda scan: scan.state in chosen.references, _("No value at 12 % moisture"))
 

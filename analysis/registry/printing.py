@@ -5,7 +5,7 @@ from lims.core import display
 from lims.core.models import Record, User
 
 from . import describing
-from .models import ModelVersion
+from .models import ModelVersion, Status
 
 
 def card_pdf(user: User, version: ModelVersion) -> tuple[bytes, str]:
@@ -21,6 +21,8 @@ def card_pdf(user: User, version: ModelVersion) -> tuple[bytes, str]:
         )
 
     outdated = _("Records that %(model)s rests on have changed since. Rebuild it.") % {"model": version}
+    if version.status == Status.RETIRED:
+        outdated = _("Records that %(model)s rests on have changed since.") % {"model": version}
     blocks = [
         *([Notice(outdated)] if version.is_outdated else []),
         Heading(_("Scope")),

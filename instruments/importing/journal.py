@@ -5,6 +5,7 @@
 - `filled`: for release 0.1.0 instead, the empty links that it set
 - `repeated`: by label, the stored records that it brought again, and so relies on
 - `left`: by label, those of its records that had to stay when it was undone
+- `undone`: what `events` was, once an import that changed records is undone
 """
 
 import json
@@ -18,6 +19,7 @@ from django.db.models import Q, QuerySet
 from instruments.models import ControlScan, Upload
 from lims.core.models import Event, Importable
 from lims.core.models.events import Action
+from lims.records.lookup import in_chunks
 from lims.sheets.places import spans
 
 from .plan import Plan
@@ -78,3 +80,20 @@ def changed(upload: Upload) -> Iterator[tuple[type[Any], int, dict[str, Any], di
         yield apps.get_model(label), key, change["before"], change["after"]
     for label, name, linked, keys in upload.side_effects.get("filled", []):
         yield from ((apps.get_model(label), key, {name: None}, {name: linked}) for key in keys)
+
+
+def skip_undone(upload: Upload, model: type[Any], former: dict[int, dict[str, Any]]) -> None:
+    """Of the `former` values that the upload overwrote, replace each that an undone import gave by the one before."""
+    first = upload.side_effects.get("events", (0, 0))[0]
+    noted = Upload.objects.filter(side_effects__has_key="undone").values_list("side_effects__undone", flat=True)
+    undone = [range(start, end + 1) for start, end in noted if start < first]
+    earlier = Event.objects.filter(record_type=model._meta.label_lower, action=Action.CHANGED, sequence__lt=first)
+    settled = set()
+    for chunk in in_chunks(former) if undone else ():
+        for event in earlier.filter(record_id__in=chunk).order_by("-sequence"):
+            values = former[event.record_id]
+            for name in (name for name in event.after if name in values and (event.record_id, name) not in settled):
+                if any(event.sequence in span for span in undone):
+                    values[name] = event.before[name]
+                else:
+                    settled.add((event.record_id, name))

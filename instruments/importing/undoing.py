@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db import models
-from django.db.models import ProtectedError, RestrictedError
+from django.db.models import F, ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
 from instruments.models import ControlScan, Instrument, SourceFile, Spectrum, Upload
@@ -26,12 +26,16 @@ from .staging import forget_unused
 
 Node = tuple[type[Any], int]
 
-# What was measured. Excluding or moving it is a judgement on the import, and no work that would be lost with it.
+# What was measured. Excluding it is a judgement on the import, and no work that would be lost. Moving it is work.
 _DATA = (Spectrum, ControlScan, SourceFile, Result, Test)
 # Imports keep these up to date by themselves.
 _BOOKKEEPING = {"import_batch", "name_pattern", "is_published"}
 # Deleting loads the rows for the history, so they go a few at a time.
 _ROWS_AT_ONCE = 2000
+
+
+def _refusal() -> str:
+    return _("The import “%(record)s” cannot be undone, because other records rest on it (%(counts)s).")
 
 
 def _nodes(keys: Keys) -> set[Node]:
@@ -66,6 +70,20 @@ def _inherited(used: set[Node], left: Keys) -> set[Node]:
     return found
 
 
+def _recomputed(nodes: set[Node]) -> set[Node]:
+    """The entries that followed these tests by themselves when a moisture content came, with their results."""
+    same = {name: F(f"supersedes__{name}") for name in ("measurements", "method", "invalid_reason", "notes")}
+    found, latest = set[Node](), _keys(nodes)[Test]
+    while latest:
+        successors = Test.objects.filter(**same).values_list("pk", "tested_on", "supersedes__tested_on")
+        rows = (row for chunk in in_chunks(latest) for row in successors.filter(supersedes__in=chunk))
+        latest = {key for key, day, former_day in rows if day == former_day}
+        found |= {(Test, key) for key in latest} | {
+            (Result, key) for (key,) in _values(Result, latest, "pk", by="test")
+        }
+    return found
+
+
 def _edited(upload: Upload, keys: Keys) -> set[Node]:
     """Those that somebody has changed or verified since."""
     # Release 0.1.0 noted the links that it filled, and not their events.
@@ -77,13 +95,14 @@ def _edited(upload: Upload, keys: Keys) -> set[Node]:
     events = Event.objects.filter(action=Action.CHANGED).exclude(
         sequence__range=upload.side_effects.get("events", (0, 0))
     )
-    for model in keys.keys() - set(_DATA):
+    for model in keys.keys() - (set(_DATA) - {Spectrum}):
         first, last = dict[tuple[int, str], Any](), dict[tuple[int, str], Any]()
         for chunk in in_chunks(keys[model]):
             own = events.filter(record_type=model._meta.label_lower, record_id__in=chunk).order_by("sequence")
             for key, text in own.values_list("record_id", "change"):
                 change = json.loads(text)
-                for name in change["after"].keys() - _BOOKKEEPING:
+                names = change["after"].keys()
+                for name in names & {"state", "scan_point"} if model is Spectrum else names - _BOOKKEEPING:
                     first.setdefault((key, name), change["before"][name])
                     last[key, name] = change["after"][name]
         edited |= {
@@ -116,6 +135,7 @@ class _Removal:
         used = _nodes(journal.unpacked([upload.side_effects.get("repeated", {})]))
         used |= {(model, key) for model, key, *_values in self.changes}
         own = _nodes(journal.added(upload))
+        own |= _recomputed(own)
         wanted = _keys(own | _inherited(own | used, journal.noted_by_others(upload, "left")))
         self.keys: Keys = defaultdict(set)
         for model, keys in wanted.items():
@@ -137,6 +157,7 @@ class _Removal:
                     held[key][name] = former[key][name] = _taken_back(now, before[name], after[name])
                 elif now == after[name]:
                     held[key][name] = former[key][name] = before[name]
+        journal.skip_undone(self.upload, model, former)
         alike = defaultdict(list)
         for key, values in former.items():
             alike[json.dumps(values, sort_keys=True)].append(key)
@@ -179,7 +200,7 @@ class _Removal:
         self.spread(set(self.kept), links, parts)
         self.spread(self.first_states(), links, parts)
         if resting := _keys({source for source, target in frozen_in if target not in self.kept}):
-            raise rested_on(current().user, self.upload.name, resting)
+            raise rested_on(current().user, self.upload.name, resting, _refusal())
         return links
 
     def spread(self, waiting: set[Node], *needs: dict[Node, list[Node]]) -> None:
@@ -246,11 +267,12 @@ class _Removal:
 
 def take_back(upload: Upload) -> None:
     """Remove what the upload wrote, published or not. Call it inside `acting`."""
-    if upload.batch_id is None and upload.side_effects.keys() <= {"left"}:
+    if upload.batch_id is None and upload.side_effects.keys() <= {"left", "undone"}:
         return
     (removal := _Removal(upload)).run()
     left = _keys(removal.kept & removal.own | _nodes(journal.unpacked([upload.side_effects.get("left", {})])))
-    upload.batch, upload.side_effects = None, {"left": journal.packed(left)} if left else {}
+    notes = {"left": journal.packed(left), "undone": upload.side_effects.get("events") if removal.changes else None}
+    upload.batch, upload.side_effects = None, {name: note for name, note in notes.items() if note}
     upload.save(update_fields=["batch", "side_effects"])
 
 
@@ -266,11 +288,11 @@ def undo(user: User, upload: Upload, reason: str = "") -> None:
             upload.is_undone = True
             upload.save(update_fields=["is_undone"])
     except (ProtectedError, RestrictedError) as error:
-        raise still_in_use(upload.name, error, user) from error
+        raise still_in_use(upload.name, error, user, _refusal()) from error
 
 
 def _name_of(record: Any) -> str:
-    is_part = isinstance(record, State | ScanPoint | Result | Test)
+    is_part = isinstance(record, State | ScanPoint | Result | Test | Spectrum)
     return f"{record.parent} · {record}" if is_part else str(record)
 
 
@@ -278,6 +300,8 @@ def still_there(upload: Upload) -> dict[str, list[str]]:
     """By kind, the names of the records that outlasted the undoing of an import."""
     found = {}
     for model, keys in journal.unpacked([upload.side_effects.get("left", {})]).items():
-        if names := [_name_of(record) for record in model.objects.filter(pk__in=sorted(keys)[:20])]:
+        # Every specimen has a first state.
+        records = model.objects.exclude(code="1") if model is State else model.objects.all()
+        if names := [_name_of(record) for record in records.filter(pk__in=sorted(keys)[:20])]:
             found[str(model._meta.verbose_name_plural)] = names + ["…"] * (len(keys) > 20)
     return found

@@ -216,8 +216,9 @@ class UploadUndo(RecordAction):
     title = _("Undo this import?")
     submit_label = _("Undo the import")
     explanation = _(
-        "What it added is deleted, and what it corrected gets its former value back. Whatever has been edited, "
-        "verified, used or imported again since stays. This is refused while a dataset holds its spectra or results."
+        "What it added is deleted, excluded scans too, and what it corrected gets its former value back. Whatever has "
+        "been edited, moved, verified, used or imported again since stays. This is refused while a dataset holds its "
+        "spectra or results."
     )
 
     def perform(self, form: ReasonForm) -> Upload:

@@ -63,11 +63,11 @@ def delete_record(user: User, record: Record, reason: str = "") -> None:
         raise still_in_use(str(record), error, user) from error
 
 
-def still_in_use(name: str, error: ProtectedError | RestrictedError, user: User) -> ConflictError:
+def still_in_use(name: str, error: ProtectedError | RestrictedError, user: User, message: str = "") -> ConflictError:
     dependants = defaultdict(set)
     for dependant in error.args[1]:
         dependants[type(dependant)].add(dependant.pk)
-    return rested_on(user, name, dependants)
+    return rested_on(user, name, dependants, message)
 
 
 def _holders(dependants: Mapping[type[Any], set[int]]) -> dict[type[Any], set[int]]:
@@ -83,7 +83,7 @@ def _holders(dependants: Mapping[type[Any], set[int]]) -> dict[type[Any], set[in
     return holders
 
 
-def rested_on(user: User, name: str, dependants: Mapping[type[Any], set[int]]) -> ConflictError:
+def rested_on(user: User, name: str, dependants: Mapping[type[Any], set[int]], message: str = "") -> ConflictError:
     """Those that the user may read are named. The others may lie in other projects, and are only counted."""
     kinds = []
     for model, keys in _holders(dependants).items():
@@ -92,7 +92,5 @@ def rested_on(user: User, name: str, dependants: Mapping[type[Any], set[int]]) -
         rest = len(keys) - len(names)
         more = [_("%(count)s more") % {"count": rest} if names else str(rest)] if rest else []
         kinds.append(f"{model._meta.verbose_name_plural}: {listed(names + more)}")
-    return ConflictError(
-        _("“%(record)s” cannot be deleted, because other records rest on it (%(counts)s).")
-        % {"record": name, "counts": "; ".join(kinds)}
-    )
+    message = message or _("“%(record)s” cannot be deleted, because other records rest on it (%(counts)s).")
+    return ConflictError(message % {"record": name, "counts": "; ".join(kinds)})

@@ -31,7 +31,9 @@ class Entry:
 def _entry(events: Sequence[Event], lines: list[Line], names: Names) -> Entry:
     people = dict.fromkeys(names.person(event.actor_id) for event in events)
     reasons = dict.fromkeys(in_readers_language(event.reason) for event in events if event.reason)
-    return Entry(events[0].entry, events[0].at, list(people), list(reasons), lines)
+    # An import's reason ends in that of its corrections.
+    whole = [reason for reason in reasons if not any(other.endswith(f" {reason}") for other in reasons)]
+    return Entry(events[0].entry, events[0].at, list(people), whole, lines)
 
 
 def latest_entries(user: User, events: QuerySet[Event], start: int, count: int) -> tuple[list[Entry], bool]:

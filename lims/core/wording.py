@@ -1,5 +1,6 @@
 """An event in the reader's words and language. The event itself holds only field names, ids and values."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -46,6 +47,8 @@ _STOCK_REASONS = (
     gettext_noop("The entry was completed."),
     gettext_noop("The test was entered anew."),
     gettext_noop("The specimen's moisture content was recorded or changed."),
+    gettext_noop("Imported from %(file)s."),
+    gettext_noop("Replaced by %(model)s."),
     gettext_noop("The import was undone."),
     gettext_noop("The import did not finish."),
 )
@@ -80,27 +83,34 @@ class Line:
         return any(change.before is not None for change in self.changes)
 
 
+def unsaved(event: Event) -> Any:
+    """The record whose creation the event tells. Its dates are text."""
+    fields = (each for each in event.record_model._meta.concrete_fields if each.name in event.after)
+    return event.record_model(pk=event.record_id, **{each.attname: event.after[each.name] for each in fields})
+
+
 class Names:
     """What the records that some events speak of are called, as far as the user may know."""
 
     def __init__(self, user: User, events: Sequence[Event]) -> None:
         self.user = user
-        self._wanted: dict[str, set[Any]] = defaultdict(set)
+        self.wanted: dict[str, set[Any]] = defaultdict(set)
         self._loaded: dict[str, dict[Any, Any]] = {}
         self._prefetched: set[tuple[str, tuple[str, ...]]] = set()
+        self._gone: dict[tuple[str, int], Any] = {}
         self._labels: dict[str, dict[int, str]] = {}
         for event in events:
-            self._wanted[event.record_type].add(event.record_id)
-            self._wanted[User._meta.label_lower].add(event.actor_id)
-            self._wanted[SPECIMEN] |= {event.specimen_id, event.former_specimen_id}
+            self.wanted[event.record_type].add(event.record_id)
+            self.wanted[User._meta.label_lower].add(event.actor_id)
+            self.wanted[SPECIMEN] |= {event.specimen_id, event.former_specimen_id}
             for link in event.record_model._meta.concrete_fields:
                 if link.related_model:
-                    self._wanted[link.related_model._meta.label_lower] |= {
+                    self.wanted[link.related_model._meta.label_lower] |= {
                         side.get(link.name) for side in (event.before, event.after)
                     }
 
     def ids(self, model: type[models.Model]) -> set[Any]:
-        return self._wanted[model._meta.label_lower] - {None}
+        return self.wanted[model._meta.label_lower] - {None}
 
     def records(self, model: Any, *prefetched: str) -> dict[Any, Any]:
         """Those that still exist, by id."""
@@ -113,6 +123,18 @@ class Names:
             models.prefetch_related_objects(list(self._loaded[kind].values()), *prefetched)
             self._prefetched.add((kind, prefetched))
         return self._loaded[kind]
+
+    def as_created(self, model: Any, pk: int | None) -> Any:
+        """A record that an event names, also once it has been deleted: then an unsaved one, as it first was."""
+        if pk is None or pk in self.records(model):
+            return self.records(model).get(pk)
+        kind = model._meta.label_lower
+        if (kind, pk) not in self._gone:
+            ids = {pk, *self.ids(model)} - self.records(model).keys() - {key for of, key in self._gone if of == kind}
+            events = Event.objects.readable_by(self.user).filter(record_type=kind, action=Action.CREATED)
+            self._gone |= {(kind, key): None for key in ids}
+            self._gone |= {(kind, each.record_id): unsaved(each) for each in events.filter(record_id__in=ids)}
+        return self._gone[kind, pk]
 
     def of(self, model: type[models.Model], pk: Any) -> str:
         if pk is None:
@@ -231,13 +253,20 @@ def summary_of(lines: Sequence[Line], count: int, is_remainder: bool = False) ->
 
 
 @cache
-def _stock_reasons() -> dict[str, str]:
-    found: dict[str, str] = {}
+def _stock_reasons() -> list[tuple[re.Pattern[str], str]]:
+    """Each in each language, as a pattern. A person's own words may follow it."""
+    found = []
     for language, _name in settings.LANGUAGES:
         with translation.override(language):
-            found |= {_(reason): reason for reason in _STOCK_REASONS}
+            for reason in _STOCK_REASONS:
+                parts = re.split(r"%\((\w+)\)s", _(reason))
+                pattern = "".join(f"(?P<{part}>.+?)" if at % 2 else re.escape(part) for at, part in enumerate(parts))
+                found.append((re.compile(f"{pattern}(?= |$)"), reason))
     return found
 
 
 def in_readers_language(reason: str) -> str:
-    return _(_stock_reasons()[reason]) if reason in _stock_reasons() else reason
+    for pattern, stock in _stock_reasons():
+        if match := pattern.match(reason):
+            return _(stock) % match.groupdict() + reason[match.end() :]
+    return reason

@@ -37,7 +37,7 @@ def life_of(specimen: Specimen) -> list[Moment]:
     elif event := Event.objects.filter(
         record_type="records.specimen", record_id=specimen.pk, action=Action.CREATED
     ).first():
-        moments.append(Moment(timezone.localdate(event.at), _("Registered"), batch, event.actor_name))
+        moments.append(Moment(timezone.localdate(event.at), _("Registered"), batch, str(event.actor)))
     timed: list[tuple[datetime, Moment]] = []
 
     def add(at: datetime, text: str, record: Record | None = None, detail: str = "", day: date | None = None) -> None:
@@ -53,11 +53,14 @@ def life_of(specimen: Specimen) -> list[Moment]:
     tests = Test.objects.filter(state__specimen=specimen).select_related("verified_by", "supersedes").order_by("id")
     # A corrected date moves the test itself, not only its revision.
     days = {(test.state_id, test.kind): test.tested_on for test in tests}
+    withdrawn = {(test.state_id, test.kind): test.pk for test in tests if test.is_withdrawn}
     for test in tests:
         person = entered_by.get(test.pk, "")
         if test.supersedes and (test.is_withdrawn or not test.supersedes.is_unfinished):
             text = _("Withdrawn") if test.is_withdrawn else _("Revised")
             add(test.recorded_at, text, test, f"{person}: {in_readers_language(test.correction_reason)}")
+        elif test.pk < withdrawn.get((test.state_id, test.kind), 0):
+            add(test.recorded_at, _("Entered in error"), test, str(person))
         elif test.is_unfinished:
             add(test.recorded_at, _("Invalid") if test.invalid_reason else _("Partly measured"), test, str(person))
         else:

@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from lims.core import display
-from lims.core.models import Action
-from lims.core.wording import Difference, Line, Names
+from lims.core.models import Action, Event
+from lims.core.wording import Difference, Line, Names, unsaved
 from lims.standards import PROCEDURES, plain
 from lims.standards.measurements import same_reading
 
 from .attributes.showing import of_holder
-from .models import Property, Result, Test
+from .models import Property, Result, State, Test
+
+
+class _Told(NamedTuple):
+    test: Test
+    results: list[Result]
 
 
 def _within_sentence(label: object) -> str:
@@ -58,46 +63,63 @@ def _reviewed(line: Line) -> Line:
     return replace(line, is_minor=True)
 
 
-def of_test(line: Line, names: Names) -> Line:
-    event = line.event
+def _told(pk: int | None, names: Names) -> _Told | None:
     links = (
         f"{path}{link}" for path in ("", "supersedes__", "successor__") for link in ("method", "results__property")
     )
-    test = names.records(Test, *links).get(event.record_id)
-    if test is None:
-        return _of_undone_test(line, names)
-    line = _about(line, names, test)
-    if event.action != Action.CREATED:
-        replaced_by = getattr(test, "successor", None) if event.after.get("is_superseded") else None
-        return replace(_reviewed(line), changes=_changes(test, replaced_by)) if replaced_by else _reviewed(line)
+    if test := names.records(Test, *links).get(pk):
+        return _Told(test, list(test.results.all()))
+    if (test := names.as_created(Test, pk)) is None:
+        return None
+    # It went with its import.
+    events = Event.objects.filter(action=Action.CREATED, record_type=Result._meta.label_lower)
+    specimen = names.as_created(State, test.state_id).specimen_id
+    return _Told(test, [unsaved(each) for each in events.filter(specimen_id=specimen) if each.after["test"] == pk])
+
+
+def _neighbour(test: Test, link: str, names: Names) -> _Told | None:
+    """The test that it `supersedes`, or its `successor`."""
+    if test._state.adding:
+        return _told(test.supersedes_id, names) if link == "supersedes" else None
+    other = getattr(test, link, None)
+    return other and _Told(other, list(other.results.all()))
+
+
+def of_test(line: Line, names: Names) -> Line:
+    event = line.event
+    if (told := _told(event.record_id, names)) is None:
+        return line
+    test, line = told.test, _about(line, names, told.test)
+    if event.action == Action.CHANGED:
+        successor = _neighbour(test, "successor", names) if event.after.get("is_superseded") else None
+        return replace(_reviewed(line), changes=_changes(told, successor, names)) if successor else _reviewed(line)
+    former = _neighbour(test, "supersedes", names)
+    if former and former.test.is_withdrawn:
+        former = None
+    if event.action == Action.DELETED:
+        undone = pgettext("history", "undone")
+        return replace(
+            line, verb=undone, changes=_changes(told, former, names) if former else _changes(None, told, names)
+        )
     # The test may have been marked invalid or reinstated since.
-    former, invalid_reason = test.supersedes, event.after["invalid_reason"]
+    invalid_reason = event.after["invalid_reason"]
     if not (test.has_readings or invalid_reason):
         return replace(line, verb=pgettext("history", "withdrawn"))
-    if former and former.is_withdrawn:
-        former = None
-    validity = _compared(_("Invalid because"), former and former.invalid_reason, invalid_reason)
-    changes = [*_changes(former, test), *validity]
+    validity = _compared(_("Invalid because"), former and former.test.invalid_reason, invalid_reason)
+    changes = [*_changes(former, told, names), *validity]
     return replace(line, verb="" if former and changes else pgettext("history", "recorded"), changes=changes)
 
 
-def _of_undone_test(line: Line, names: Names) -> Line:
-    """It went with its import, so only its events tell of it."""
-    event, held = line.event, line.event.before | line.event.after
-    line = _about(line, names, _(event.label.rpartition(" #")[0]))
-    if event.action == Action.CHANGED:
-        return _reviewed(line)
-    readings = _readings(None, Test(kind=held["kind"], measurements=held["measurements"]))
-    verb = pgettext("history", "recorded") if event.action == Action.CREATED else line.verb
-    return replace(line, verb=verb, changes=list(readings))
-
-
-def _changes(former: Test | None, test: Test) -> list[Difference]:
-    changes = [*_readings(former, test), *_results(former, test)]
+def _changes(former: _Told | None, told: _Told, names: Names) -> list[Difference]:
+    test = told.test
+    changes = [
+        *_readings(former.test if former else None, test),
+        *_results(former.results if former else [], told.results, names),
+    ]
     if former:
-        changes += _compared(_("Method"), former.method, test.method)
-        changes += _compared(_("Tested on"), former.tested_on, test.tested_on)
-        changes += _compared(_("Notes"), former.notes, test.notes)
+        changes += _compared(_("Method"), former.test.method, test.method)
+        changes += _compared(_("Tested on"), str(former.test.tested_on or ""), str(test.tested_on or ""))
+        changes += _compared(_("Notes"), former.test.notes, test.notes)
     return changes
 
 
@@ -114,10 +136,10 @@ def _readings(former: Test | None, test: Test) -> Iterator[Difference]:
             yield from _compared(each.label, old, new, each.unit)
 
 
-def _results(former: Test | None, test: Test) -> Iterator[Difference]:
-    before, after = ({r.property_id: r for r in each.results.all()} if each else {} for each in (former, test))
+def _results(former: list[Result], present: list[Result], names: Names) -> Iterator[Difference]:
+    before, after = ({result.property_id: result for result in each} for each in (former, present))
     for key in sorted(before | after):
-        measured = (after.get(key) or before[key]).property
+        measured = _property_of(after.get(key) or before[key], names)
         yield from _values(before.get(key), after.get(key), measured, measured.unit)
 
 
@@ -129,22 +151,27 @@ def _values(before: Result | None, after: Result | None, measured: object, unit:
 
 
 def of_result(line: Line, names: Names) -> Line:
-    event, held = line.event, line.event.before | line.event.after
-    result = names.records(Result, "property", "supersedes").get(event.record_id)
-    if result is None and "property" in held and (measured := names.records(Property).get(held["property"])):
-        # An import brought it, and was undone.
-        result = Result(property=measured, **{name: held[name] for name in ("value", "value_at_12", "decimal_places")})
-    if result is None:
-        return replace(line, is_minor=True) if event.action == Action.CHANGED else line
-    line = _about(line, names, result.property)
+    event = line.event
+    names.records(Result, "property")
+    if (result := names.as_created(Result, event.record_id)) is None:
+        return line
+    measured = _property_of(result, names)
+    line = _about(line, names, measured)
     if event.action == Action.CHANGED:
         line = _reviewed(line)
-    else:
-        former = result.supersedes if event.action == Action.CREATED else None
+    elif (former := names.as_created(Result, result.supersedes_id)) is None:
         # The line's subject names the property.
-        changes = list(_values(former, result, "", result.property.unit))
-        if former:
-            changes += _compared(_("Source"), former.source, result.source)
-        line = replace(line, verb="" if former and changes else line.verb, changes=changes)
+        line = replace(line, changes=list(_values(None, result, "", measured.unit)))
+    elif event.action == Action.DELETED:
+        line = replace(
+            line, verb=pgettext("history", "undone"), changes=list(_values(result, former, "", measured.unit))
+        )
+    else:
+        changes = [*_values(former, result, "", measured.unit), *_compared(_("Source"), former.source, result.source)]
+        line = replace(line, verb="" if changes else line.verb, changes=changes)
     # Its test tells the same.
-    return replace(line, is_minor=True) if result.test_id or held.get("test") else line
+    return replace(line, is_minor=True) if result.test_id else line
+
+
+def _property_of(result: Result, names: Names) -> Property:
+    return names.as_created(Property, result.property_id) if result._state.adding else result.property

@@ -1,6 +1,8 @@
 """The history as people read it."""
 
+import csv
 import html
+import io
 import re
 from datetime import date
 from decimal import Decimal
@@ -10,6 +12,7 @@ from django.utils import translation
 from django.utils.html import strip_tags
 
 from instruments import review
+from instruments.importing import undo
 from instruments.models import Spectrum
 from instruments.moving import Place, move
 from lims.core.editing import delete_record, save_record
@@ -18,6 +21,7 @@ from lims.core.models import Event
 from lims.records.models import Property, Result, Site, Specimen, Tree
 from lims.records.review import set_validity, verify
 from lims.records.values import OutsideValue, record_values
+from tests.instruments.scanning import stored, table
 from tests.labs import add_specimens
 from tests.records.conftest import BEAM, MASSES, MOISTURE, batch, larch, record, states  # noqa: F401
 
@@ -32,9 +36,12 @@ def rows_of(response):
 
 @pytest.fixture
 def history(client_of, editor):
-    return lambda user=editor, language="en", **filters: rows_of(
-        client_of(user).get("/history/", filters, headers={"accept-language": language})
-    )
+    def read(user=editor, language="en", **filters):
+        # A request leaves its language active.
+        with translation.override("en"):
+            return rows_of(client_of(user).get("/history/", filters, headers={"accept-language": language}))
+
+    return read
 
 
 @pytest.fixture
@@ -166,5 +173,29 @@ def test_a_correction_that_was_undone_with_its_import_can_still_be_read(correcte
         corrected.results.all().delete()
         corrected.delete()
     undone, correction = history()[:2]
-    assert undone[1] == "T1-1-N-B3, bending strength: deleted; width 20.1 mm; height 19.9 mm; maximum load 2150 N"
-    assert correction[1].endswith("maximum load 2150 N")
+    assert undone[1].startswith(
+        "T1-1-N-B3, bending strength: undone; maximum load 2150 → 1250 N; bending strength 97.2 →"
+    )
+    assert correction[1] == "T1-1-N-B3, bending strength: maximum load 1250 → 2150 N; bending strength 56.5 → 97.2 MPa"
+
+
+def test_the_export_names_the_specimen_and_tells_the_correction(corrected, editor, client_of, history):
+    text = client_of(editor).get("/history/export/").getvalue().decode("utf-8-sig")
+    rows = [row for row in csv.DictReader(io.StringIO(text)) if row["reason"] == "Digits swapped"]
+    assert {(row["specimen"], row["entry"]) for row in rows} == {("T1-1-N-B3", rows[0]["sequence"])}
+    assert history()[0][1] in [row["what"] for row in rows]
+
+
+def test_an_undo_leaves_the_earlier_entries_their_words(editor, project, history):
+    def wood(value):
+        return {"wood.csv": table("specimen,lignin (%)", [(f"S1,{value}", 1)])}
+
+    first, second = stored(editor, project, wood(27.1)), stored(editor, project, wood(27.5), reason="Measured again")
+    for upload in (second, first):
+        undo(editor, upload, "Wrong file")
+    _undone, restored, corrected, added = history(q="S1")
+    assert "S1, lignin: undone; 27.5 → 27.1 %" in restored[1]
+    assert corrected[1].startswith("S1, lignin: 27.1 → 27.5 %")
+    assert "S1, lignin: added; 27.1 %" in added[1]
+    assert history()[2][2] == "Imported from wood.csv. Measured again"
+    assert re.fullmatch(r"[^a-z]*wood\.csv[^a-z]* Measured again", history(language="zh-hans")[2][2])

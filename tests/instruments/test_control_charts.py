@@ -163,3 +163,23 @@ def test_the_page_counts_earlier_failures_beside_a_good_last_scan(client, editor
     client.force_login(editor)
     page = client.get(reverse("instruments:instrument-charts", args=[instrument.pk])).text
     assert "Earlier scans beyond an action limit: 1" in page
+
+
+def test_a_check_that_bears_only_the_day_of_the_restart_is_charted(editor, instrument):
+    save_record(editor, LogEntry(instrument=instrument, kind="lamp", restarts_charts=True))
+    add(editor, instrument, [(f"after{number}.csv", as_file(check(number))) for number in range(1, 11)])
+    today = timezone.localdate()
+    files = [(f"check_{day}.csv", as_file(check(day.day + 20, 0.08))) for day in (today, today - timedelta(days=1))]
+    _scans, notes = add(editor, instrument, files)
+
+    [chart] = control_charts(instrument)
+    assert (chart.names[-1], len(chart.names)) == (f"check_{today}.csv", 11)
+    assert chart.alarms
+    assert [note.partition(": 1.")[0][-13:] for note in notes] == ["Check sample”", "t on no chart", "made after it"]
+
+
+def test_the_list_of_control_scans_follows_the_chart(editor, instrument, client_of):
+    add(editor, instrument, sorted((f"check{number}.csv", as_file(values)) for number, values in twelve().items()))
+    assert [scan.name for scan in ControlScan.objects.all()] == [f"check{number}.csv" for number in range(12, 0, -1)]
+    page = client_of(editor).get(reverse("instruments:controlscan-list")).text
+    assert page.count("Beyond an action limit") == page.count('check12.csv <span class="badge bad">') == 1

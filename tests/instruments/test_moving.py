@@ -105,3 +105,12 @@ def test_the_pages_and_the_api_move_one_or_the_ticked_ones(specimens, editor, cl
     body = {"spectra": ids, "specimen_code": "S002", "point_code": "radial", "reason": "x"}
     assert client.post("/api/spectra/move/", body, format="json").json() == {"changed": 2}
     assert places(ids) == [("S002", "1", "S002", "radial")] * 2
+
+
+def test_a_scan_that_is_named_after_its_specimen_takes_the_right_name(specimens, editor):
+    ids = scans_of(specimens[0])
+    with acting(editor):
+        for pk, name in zip(ids, ("S000", "S000_T1.asd"), strict=True):
+            Spectrum.objects.filter(pk=pk).update(name=name)
+    move(editor, ids, Place("S001"), "Wrong label")
+    assert [Spectrum.objects.get(pk=pk).name for pk in ids] == ["S001", "S000_T1.asd"]

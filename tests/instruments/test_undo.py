@@ -4,14 +4,16 @@ from decimal import Decimal
 
 import pytest
 from django.urls import reverse
+from django.utils.html import strip_tags
 
 from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
 from instruments import importing
 from instruments.models import ControlScan, Instrument, Spectrum, Upload
+from instruments.moving import Place, move
 from lims.core.editing import save_record
 from lims.core.history import acting
-from lims.core.models import Event, StoredFile
+from lims.core.models import Event, StoredFile, User
 from lims.core.verification import check_records
 from lims.errors import ConflictError
 from lims.records import review
@@ -193,3 +195,39 @@ def test_an_import_of_the_first_release_undoes_its_links(editor, batch):
     Upload.objects.update(side_effects={"added": upload.side_effects["added"], "filled": [link]})
     importing.undo(editor, upload)
     assert remaining() == {"State": 4, "ScanPoint": 16, "Specimen": 4}
+
+
+@pytest.mark.parametrize("order", [(1, 2, 3), (2, 1, 3), (2, 3, 1), (3, 2, 1)])
+def test_no_value_of_an_undone_sheet_comes_back(editor, project, order):
+    uploads = [
+        stored(editor, project, {"trees.csv": f"tree,site,age\nT5,{site},40\n".encode()}, sheet="trees", reason="Map")
+        for site in ("Mohe", "Tahe", "Genhe", "Huma")
+    ]
+    for index in order:
+        importing.undo(editor, uploads[index])
+    assert Tree.objects.get().site.code == "Mohe"
+
+
+def test_a_scan_that_was_moved_stays_and_is_named_with_its_specimen(editor, batch, client_of):
+    upload = stored(editor, batch, wood(("W1,T1,27.1", 1), ("W2,T1,28.2", 2), ("W3,T1,26.3", 3)))
+    moved, moved_back, _other = Spectrum.objects.order_by("pk")
+    move(editor, [moved.pk, moved_back.pk], Place("T1-01"), "Wrong label")
+    move(editor, [moved_back.pk], Place("W2"), "It was right")
+    review.verify(User.console(), [Result.objects.get(value=26.3).pk])
+    importing.undo(editor, upload)
+    assert list(Spectrum.objects.all()) == [moved]
+    page = strip_tags(client_of(editor).get(upload.get_absolute_url()).text)
+    assert "W3 · lignin 26.3 %".casefold() in page.casefold()
+    assert "States:" not in page
+
+
+def test_a_moisture_content_that_came_since_does_not_keep_a_sheets_wrong_load(editor, batch):
+    beams(editor, batch, "T1-01,20,20,2000\n")
+    wrong = beams(editor, batch, "T1-01,20,20,2100\n", reason="Misread")
+    masses = {"mass_g": "4.56", "dry_mass_g": "4.00"}
+    record_tests(editor, [Entry(State.objects.get(specimen__code="T1-01"), method_named("GB/T 1931-2009"), masses)])
+    importing.undo(editor, wrong)
+    bending = Result.objects.usable().get(test__kind="bending_strength")
+    # 90 × [1 + 0.04 × (14 − 12)]
+    assert (bending.value, bending.value_at_12, values()) == (90.0, 97.2, [14.0, 90.0])
+    assert not list(check_records())

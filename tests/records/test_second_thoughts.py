@@ -68,6 +68,7 @@ def test_a_withdrawn_test_leaves_the_specimen_as_it_was(states, record, editor, 
     withdrawn = withdraw(editor, first := record(states[0]), "Wrong row")
     assert (withdrawn.status, states[0].specimen.stored().is_intact) == (Status.WITHDRAWN, True)
     assert not Result.objects.usable().exists()
+    assert [moment.text for moment in life_of(states[0].specimen)] == ["Registered", "Entered in error", "Withdrawn"]
     assert not any(each.entered or each.unfinished for each in progress_of(batch))
     client = client_of(editor)
     counts = [client.get("/api/tests/", {"status": status}).json()["count"] for status in ("unfinished", "withdrawn")]

@@ -99,9 +99,18 @@ class SecondDay(RuleBasedStateMachine):
         if upload := self.send("upload", "scan-imports", body, form="multipart"):
             self.send("import", f"scan-imports/{upload['id']}/commit")
 
+    @rule(specimen=ANY, load_n=st.sampled_from([1900, 2200]))
+    def import_a_sheet_of_tests(self, specimen, load_n):
+        specimen = pick(Specimen.objects, specimen)
+        row = [specimen.code, specimen.states.first().code, BENDING, 20, 20, load_n]
+        file = io.BytesIO(write_csv(["specimen", "state", "method", "width_mm", "height_mm", "max_load_n"], [row]))
+        file.name = "beams.csv"
+        body = {"project": self.project.pk, "file": file, "kind": "bending_strength", "reason": "Bench book"}
+        self.send("sheet", "tests/import", body, form="multipart")
+
     @rule(upload=ANY)
     def undo_an_import(self, upload):
-        if found := pick(Upload.objects.exclude(batch=None), upload):
+        if found := pick(Upload.objects.filter(is_undone=False).exclude(side_effects={}), upload):
             self.send("undo", f"scan-imports/{found.pk}/undo", {"reason": "Wrong file"})
 
     @rule(specimen=ANY, field=st.sampled_from(["notes", "storage_place", "code"]), text=st.sampled_from("abc"))
@@ -147,7 +156,7 @@ class SecondDay(RuleBasedStateMachine):
         stored = Test.objects.current().filter(state=state, method__code=method).first()
         body = {"specimen": state.specimen_id, "state": state.pk, "method": method, "reason": "Misread"}
         body |= {"measurements": masses if is_moisture else beam, "revision": stored.revision if stored else ""}
-        if test := self.send("test", "tests", body):
+        if (test := self.send("test", "tests", body)) and test["id"] != key_of(stored):
             self.entered[Test, test["id"], "measurements"] = test["measurements"]
 
     @rule(test=ANY)

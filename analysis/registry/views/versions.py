@@ -165,14 +165,16 @@ class VersionAction(RecordAction):
 
 
 class Approve(VersionAction):
+    template_name = "registry/approve.html"
     form_class = ApprovalForm
     role = Role.APPROVER
     title = _("Approve the model")
     submit_label = _("Approve")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        self.explanation = versions.approval_problem(self.user, self.record) or self._consequence()
-        return super().get_context_data(**kwargs)
+        problem = versions.approval_problem(self.user, self.record)
+        self.explanation = problem or self._consequence()
+        return super().get_context_data(problem=problem, **kwargs)
 
     def _consequence(self) -> str:
         if (in_use := versions.in_use_instead(self.record)) is None:

@@ -100,7 +100,7 @@ class EventViewSet(ReadOnlyRecordViewSet):
     @action(detail=False, pagination_class=None)
     def export(self, request: Request) -> StreamingHttpResponse:
         """The events that the filters select, oldest first and with their hashes."""
-        return history_download(self.filter_queryset(self.get_queryset()))
+        return history_download(self.user, self.filter_queryset(self.get_queryset()))
 
 
 router = SimpleRouter()

@@ -40,4 +40,4 @@ class History(FilteredPage):
 
 class HistoryExport(History):
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        return history_download(self.filtered())
+        return history_download(self.user, self.filtered())

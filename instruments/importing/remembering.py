@@ -74,7 +74,7 @@ def _titles(staged: list[StagedFile]) -> list[str]:
 
 
 def _middles(staged: list[StagedFile], headers: Iterable[str]) -> dict[str, float]:
-    found, wanted = {}, set(headers)
+    found, wanted = dict[str, float](), set(headers)
     for grid in (grid for file in staged[:MOST_FILES] if wanted for grid in grids_of(file.path, file.digest)):
         rows = [list(map(one_line, grid.row(index, 200))) for index in range(min(len(grid), ROWS_ABOVE_HEADER))]
         for index, row in enumerate(rows):

@@ -92,7 +92,7 @@ class _Planner:
         if Role.SPECIMEN not in self.column_of:
             digits = len(str(len(self.spectra)))
             return [f"{prefix}-{number:0{digits}d}" for number in range(1, len(self.spectra) + 1)]
-        codes = _one_spelling(self.cells[Role.SPECIMEN])
+        codes: Sequence[str] = _one_spelling(self.cells[Role.SPECIMEN])
         for role in (Role.TREE, Role.SITE, Role.SPECIES):
             note = _("The specimen codes start anew for each “%(column)s”, so they are joined with it: %(code)s.")
             codes = self.within(codes, role, note)

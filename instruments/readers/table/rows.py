@@ -162,9 +162,10 @@ class WideTable:
             if any(cells[column])
         }
         # A cell that is merged across has its text in its first column only.
-        groups, counts = list(accumulate(above, lambda last, cell: cell or last)), Counter(names.values())
+        groups: list[str] = list(accumulate(above, lambda last, cell: cell or last, initial=""))[1:]
+        counts = Counter(names.values())
         is_grouped = any(above[1:]) and any(count > 1 for count in counts.values())
-        if is_grouped or (any(above[1:]) and any(above[column] and not self.headers[column] for column in names)):
+        if is_grouped or (any(above[1:]) and any(above[c] and self.headers[c] in ("", above[c]) for c in names)):
             upper = Lines.of(grid, True, [(self.layout.header or 0) - 1]).places()
             account.parts = [part for part in account.parts if part.place not in upper]
             account.use(upper, Use.HEADER)

@@ -67,7 +67,7 @@ class Combination:
         """Otherwise each file holds the scans of a specimen, a day or the like, and their names decide."""
         if len(self.files) == 1:
             lone = self.files[0]
-            return bool(not lone.spectra or lone.account or lone.spectra.columns or has_own_names(lone))
+            return bool(not lone.spectra or lone.spectra.source_rows or lone.spectra.columns or has_own_names(lone))
         if self.has_single_scans or not self.parts:
             return not self.has_single_scans
         has_values = any(Role.REFERENCE in guess_roles(each.columns).values() for each in self.parts.values())

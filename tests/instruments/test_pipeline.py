@@ -196,6 +196,12 @@ def test_the_instruments_axis_may_be_chosen_before_the_instrument(editor, projec
     assert (plan.choices.kind, "Choose the instrument" in plan.errors[0]) == ("table", True)
 
 
+def test_unnamed_scans_in_the_columns_of_one_file_are_those_of_its_specimen(editor, batch):
+    columns = np.array([NM, *(reflectance(0, number) for number in range(3))])
+    stored(editor, batch, {"T1-01.csv": "\n".join(",".join(map(repr, row)) for row in columns.T.tolist()).encode()})
+    assert list(Spectrum.objects.values_list("state__specimen__code", flat=True)) == ["T1-01"] * 3
+
+
 def test_a_renamed_property_is_still_its_columns(editor, project):
     stored(editor, project, {"a.csv": wood(header="specimen,Klason")})
     with acting(editor):

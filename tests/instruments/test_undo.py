@@ -189,12 +189,14 @@ def test_a_commit_that_loses_the_race_is_a_conflict(editor, project, files):
         importing.commit(editor, upload, plan)
 
 
-def test_an_import_of_the_first_release_undoes_its_links(editor, batch):
-    upload = stored(editor, batch, wood(("T1-01,A,27.1", 1)))
-    link = ["records.Specimen", "tree", Tree.objects.get().pk, [Specimen.objects.get(code="T1-01").pk]]
-    Upload.objects.update(side_effects={"added": upload.side_effects["added"], "filled": [link]})
-    importing.undo(editor, upload)
-    assert remaining() == {"State": 4, "ScanPoint": 16, "Specimen": 4}
+def test_an_import_of_the_first_release_undoes_its_links(editor, project):
+    first = stored(editor, project, wood(("S1", 1), header="specimen"))
+    second = stored(editor, project, wood(("S1,A,27.1", 1, 2)))
+    link = ["records.Specimen", "tree", Tree.objects.get().pk, [Specimen.objects.get().pk]]
+    Upload.objects.filter(pk=second.pk).update(side_effects={"added": second.side_effects["added"], "filled": [link]})
+    importing.undo(editor, first)
+    importing.undo(editor, second)
+    assert remaining() == {}
 
 
 @pytest.mark.parametrize("order", [(1, 2, 3), (2, 1, 3), (2, 3, 1), (3, 2, 1)])

@@ -46,7 +46,7 @@ def workbook(trial, tmp_path):
 
 def sheet_of(workbook):
     return (
-        CalamineWorkbook.from_filelike(io.BytesIO(workbook), load_merged_cells=False).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_filelike(io.BytesIO(workbook)).get_sheet_by_index(0, load_merged_cells=False).to_python()
     )
 
 

@@ -4,6 +4,7 @@ from typing import Any
 import django_filters
 from django import forms
 from django.db.models import Avg, Q, QuerySet
+from django.utils.choices import CallableChoiceIterator
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema_field
 
@@ -141,7 +142,7 @@ class SpectrumFilterSet(AttributeFilterSet):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.filters["state_code"].extra["widget"] = forms.Select(choices=self._state_choices)
+        self.filters["state_code"].extra["widget"] = forms.Select(choices=CallableChoiceIterator(self._state_choices))
 
     def _state_choices(self) -> list[tuple[str, Any]]:
         states = State.objects.readable_by(self.request.user)

@@ -19,6 +19,7 @@ from analysis.datasets.models import Dataset
 from analysis.registry.models import ModelVersion
 from instruments.models import Instrument, Spectrum, Upload
 from lims.core.editing import save_record
+from lims.core.models import Event
 from lims.jobs.models import Job
 from lims.jobs.runner import run_here
 from lims.records.models import Property, Result, ScanPoint, Site, Species, Specimen, State, Test, Tree
@@ -221,8 +222,13 @@ class SecondDay(RuleBasedStateMachine):
     @invariant()
     def nothing_entered_by_hand_is_lost(self):
         for (model, pk, name), value in list(self.entered.items()):
-            record = model.objects.get(pk=pk)
-            if name == "own_site_id" and record.tree:
+            if (record := model.objects.filter(pk=pk).first()) is None:
+                # A verdict on an imported value goes with that value, and the history keeps it.
+                assert (model, name) == (Result, "invalid_reason")
+                events = Event.objects.filter(record_type="records.result", record_id=pk)
+                assert events.last().reason.startswith("Imported from") or events.last().after["test"]
+                assert events.first().before[name] == self.entered.pop((model, pk, name))
+            elif name == "own_site_id" and record.tree:
                 # An import gave it a tree, which holds the site from now on.
                 assert record.tree.site_id == self.entered.pop((model, pk, name))
             else:

@@ -101,6 +101,8 @@ def measure(project: int) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, closing(LiveLab(Path(scratch))) as lab:
+        lab.home.mkdir()
+        lab.command("migrate")
         print(lab.add_administrator().python("from benchmarks.results import fill, measure; measure(fill())"))
 
 

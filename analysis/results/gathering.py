@@ -127,6 +127,9 @@ class Values:
             numbers = _numbered(pd.concat([own, keys(references)], ignore_index=True))
             groups, theirs = numbers[: len(own)], numbers[len(own) :]
             references, theirs = references[theirs >= 0], theirs[theirs >= 0]
+            if self.material.question.filters:
+                # What was narrowed down to, such as one clone, may have an error of its own.
+                theirs = np.where(references.index.isin(self.material.frame.index), theirs, theirs + len(numbers))
             errors, trees, units = (references[name].to_numpy() for name in ("error", "tree", "held_out_with"))
             found = shared_error(errors, theirs, trees, units)
             # Another project's "Block 1" is not this one's.

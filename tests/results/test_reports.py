@@ -45,6 +45,13 @@ def test_clones_are_ranked_by_their_trees_from_each_source(ask, plain):
     assert list(ask(order="lowest")["means"]["Clone"]) == list(expected.index[::-1])
 
 
+def test_narrowing_to_specimens_that_gave_no_reference_leaves_the_models_whole_error(ask, plain, trial, editor):
+    with acting(editor):
+        Specimen.objects.filter(pk__in=[each.pk for each in trial[36:60]]).update(storage_place="Cellar")
+    assert (ask(source="predicted")["means"]["Model's error (±)"] < plain["half_width"].min()).all()
+    np.testing.assert_allclose(ask(q="Cellar")["means"]["Model's error (±)"], plain["half_width"].mean())
+
+
 def test_flagged_predictions_are_counted_and_left_out(ask, plain, trial):
     Prediction.objects.filter(specimen__tree=trial[0].tree).update(in_domain=False, value=1e6)
     plain.loc[plain["tree"] == trial[0].tree.code, "predicted"] = None

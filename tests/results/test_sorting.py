@@ -76,7 +76,7 @@ def test_limits_are_entered_corrected_and_kept_in_the_history(trial, client_of, 
         {"class_name": "A", "property": "strength", "at_12": False, "lowest": 0, "highest": None}
     ]
     history = client.get("/history/?record_type=registry.sortingrule").content.decode()
-    assert all(text in history for text in ("New buyer", "100.5"))
+    assert all(text in history for text in ("New buyer", "lowest = 100.5"))
     assert client_of(viewer).get(rule.get_absolute_url()).status_code == 200
     assert client_of(viewer).get(edit).status_code == 403
 

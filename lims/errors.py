@@ -4,3 +4,7 @@ class InputError(ValueError):
 
 class ConflictError(InputError):
     """The request is sound, but the state of the records forbids it."""
+
+
+class UnavailableError(InputError):
+    """The lab does not answer now. The same request may succeed later."""

@@ -18,6 +18,7 @@ usage: xylolab COMMAND [options]
   calibrate   From a table to a registered model
   models      List the models of the registry
   predict     Predict spectra with a registered or exported model
+  watch       Store and predict each scan that an instrument saves to a folder
   export      Write a model file, its card or a reviewer's bundle
   reproduce   Fit a model again from its record, and compare
   verify      Check every digest, and the records against the history
@@ -62,6 +63,10 @@ def _without_django(arguments: list[str]) -> bool:
             from analysis.registry import terminal
 
             return terminal.predict_if_exported(options)
+        case ["watch", *options]:
+            from analysis.watcher.terminal import watch_if_remote
+
+            return watch_if_remote(options)
         case _:
             return False
     return True

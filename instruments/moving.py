@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.core.history import GoneError, acting
 from lims.core.models import Role, User
 from lims.errors import InputError
 from lims.i18n import listed
-from lims.records.lookup import Finder, Index, check_in_memory, in_chunks, pick_state
+from lims.records.lookup import Finder, Index, check_in_memory, pick_state
 from lims.records.models import ScanPoint, Specimen, State
 
 from .models import Spectrum

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from analysis.recipes.samples import Category
 from instruments.models import Spectrum
-from lims.records.lookup import in_chunks
+from lims.core.chunks import in_chunks
 
 from .manifest import Row
 from .models import Dataset, DatasetSpecimen

@@ -13,8 +13,8 @@ from django.db.models.functions import Coalesce
 from analysis.registry.models import ModelVersion, Prediction, Status
 from analysis.summaries.means import group_means, shared_error
 from analysis.summaries.positions import class_centres, class_width
+from lims.core.chunks import in_chunks
 from lims.records.attributes import value_of
-from lims.records.lookup import in_chunks
 from lims.records.models import Property, Result, Specimen
 from lims.records.models.attributes import DISTANCE_FROM_PITH, RING
 

@@ -13,9 +13,9 @@ from django.utils.translation import pgettext
 from analysis.studies.reports.blocks import Block, Cell, Figure, Link, Notice, Section, Stats, Table, as_typed
 from analysis.studies.reports.charts import MOST_POINTS
 from analysis.summaries.positions import class_centres, class_width
+from lims.core.chunks import in_chunks
 from lims.figures import PALETTE
 from lims.i18n import paragraph
-from lims.records.lookup import in_chunks
 from lims.records.models import Tree
 from lims.records.models.attributes import DISTANCE_FROM_PITH, RING
 

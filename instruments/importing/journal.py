@@ -17,9 +17,9 @@ from django.apps import apps
 from django.db.models import Q, QuerySet
 
 from instruments.models import ControlScan, Upload
+from lims.core.chunks import in_chunks
 from lims.core.models import Event, Importable
 from lims.core.models.events import Action
-from lims.records.lookup import in_chunks
 from lims.sheets.places import spans
 
 from .plan import Plan

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from django.db import models
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.core.models import Importable, Project
 from lims.errors import ConflictError, InputError
-from lims.records.lookup import in_chunks
 from lims.records.models import Attribute, Log, Property, Result, ScanPoint, Site, Species, Specimen, State, Tree
 from lims.records.sheets.describing import Describer
 from lims.records.values import OutsideValue

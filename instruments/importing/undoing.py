@@ -10,13 +10,13 @@ from django.db.models import F, ProtectedError, RestrictedError
 from django.utils.translation import gettext as _
 
 from instruments.models import ControlScan, Instrument, SourceFile, Spectrum, Upload
+from lims.core.chunks import in_chunks
 from lims.core.editing import rested_on, still_in_use
 from lims.core.history import acting, current, snapshot
 from lims.core.models import Event, ImportBatch, Role, User
 from lims.core.models.events import Action
 from lims.errors import ConflictError
 from lims.records.entry import follow_moisture
-from lims.records.lookup import in_chunks
 from lims.records.models import Attribute, Result, ScanPoint, Specimen, State, Test
 from lims.standards import PROCEDURES
 

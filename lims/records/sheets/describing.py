@@ -11,11 +11,12 @@ from django.core.exceptions import ValidationError
 from django.db.models import Field, prefetch_related_objects
 from django.utils.translation import gettext as _
 
+from lims.core.chunks import in_chunks
 from lims.errors import InputError
 from lims.i18n import listed
 from lims.records.attributes import existing
 from lims.records.attributes.inheriting import values_in_projects
-from lims.records.lookup import MOST_PREFETCHED, in_chunks
+from lims.records.lookup import MOST_PREFETCHED
 from lims.records.models import Attribute, Attributed, Holder, Kind, Specimen
 from lims.records.models.attributes import Value
 

@@ -226,7 +226,7 @@ class SecondDay(RuleBasedStateMachine):
                 # A verdict on an imported value goes with that value, and the history keeps it.
                 assert (model, name) == (Result, "invalid_reason")
                 events = Event.objects.filter(record_type="records.result", record_id=pk)
-                assert events.last().reason.startswith("Imported from") or events.last().after["test"]
+                assert events.last().after["import_batch"] or events.last().after["test"]
                 assert events.first().before[name] == self.entered.pop((model, pk, name))
             elif name == "own_site_id" and record.tree:
                 # An import gave it a tree, which holds the site from now on.

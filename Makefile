@@ -9,6 +9,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev,production]"
+	$(BIN)/python -m compileall -q lims instruments analysis
 	touch $@
 
 # The demo keeps apart from a real lab in ~/Xylolab.

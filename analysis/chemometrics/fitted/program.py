@@ -12,8 +12,8 @@ from analysis.chemometrics.blas import one_blas_thread
 from .operations import Affine, Branches, Chain, Kernel, Linear, Operation, SpectrumError, through
 from .plain import Plain
 
-# So many rows, and their distances to a calibration, stay in the processor's cache.
-BLOCK_ROWS = 256
+# Few enough to stay in the processor's cache, and enough that threads seldom wait for Python.
+BLOCK_ROWS = 512
 # A linear map with more outputs would cost more once it had taken in the steps before it.
 MOST_FOLDED_OUTPUTS = 64
 

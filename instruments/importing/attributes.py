@@ -36,6 +36,15 @@ _HEIGHTS = {header_key(word) for word in ("height", "height_m", "stem height", "
 _POSITIONS = {
     header_key(word) for word in ("position", "position across the stem", "radial position", *ALIASES["position"])
 }
+_OF_CLASSES = re.compile(r"(?:\b|_)(?:class|grade|category)$|(?:等级|级别|类别)$", re.IGNORECASE)
+_MOST_CLASSES = 30
+
+
+def _holds_classes(header: str, cells: Sequence[str]) -> bool:
+    """Durability class 3 is no measured value, but a grade of 2.75 is one."""
+    values = {cell.removesuffix(".0") for cell in cells if not is_missing(cell)}
+    are_names = all(value.isdigit() or not is_number(value) for value in values)
+    return bool(_OF_CLASSES.search(header)) and are_names and 0 < len(values) <= _MOST_CLASSES
 
 
 def _varies_within(cells: Sequence[str], codes: Sequence[str]) -> bool:
@@ -81,6 +90,8 @@ def guessed_roles(columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
     for column in [column for column, role in found.items() if role in (Role.REFERENCE, Role.IGNORED)]:
         if (place := _place(column, columns, codes)) and place not in found.values():
             found[column] = place.value
+        elif _holds_classes(column, columns[column]):
+            found[column] = Kind.CATEGORY.value
     return found
 
 
@@ -141,6 +152,6 @@ class TableAttributes:
                 except InputError as error:
                     self.describer.refuse(problem_at(spectra, row, column, str(error)))
             self.describer.take(column, attribute, cells)
-            plan.notes += self.columns.assumed_unit(column, attribute)
+            plan.notes += self.columns.notes_on_unit(column, attribute)
         plan.notes += self.describer.notes
         plan.ledger.new[Attribute] += self.describer.new_attributes

@@ -13,6 +13,7 @@ from instruments.planning.names import face_named
 from instruments.planning.roles import BUILT_IN_ROLES, Role
 from instruments.readers import Spectra
 from lims.errors import InputError
+from lims.i18n import listed
 from lims.records.lookup import in_chunks
 from lims.records.models import Kind, ScanPoint, State
 from lims.records.sheets.attributes import is_attribute
@@ -29,6 +30,8 @@ from .references import References
 from .rows import PlannedScan, PlannedSpecimen, PlannedState, plan_rows, problem_at
 
 MAY_BE_CONSTANT = (Role.SPECIES, Role.SITE, Role.TREE, Role.STATE, Role.FACE)
+# An export adds these for its reader.
+OF_AN_EXPORT = ("scan", "project", "signal", "simulated")
 _NOT_EXCLUDED = {"0", "no", "n", "false", "否"}
 
 
@@ -190,6 +193,16 @@ def _ask_about_unknown_columns(plan: Plan, spectra: Spectra) -> None:
         )
 
 
+def _note_ignored(plan: Plan, spectra: Spectra) -> None:
+    findings, used = plan.findings, {*plan.findings.stored_as, *plan.choices.roles, *OF_AN_EXPORT}
+    ignored = [
+        c for c, role in findings.roles.items() if role == Role.IGNORED and c not in used and any(spectra.columns[c])
+    ]
+    if ignored:
+        text = _("These columns are left out: %(columns)s. To keep one, give it a role, such as a new attribute.")
+        plan.notes.append(text % {"columns": listed(ignored[:20])})
+
+
 def _constants(plan: Plan) -> dict[str, str]:
     constants = ({Role.STATE.value: plan.choices.state} if plan.choices.state else {}) | plan.choices.constants
     constants = {role: text for role, text in constants.items() if not is_attribute(role)}
@@ -240,6 +253,7 @@ def plan_table(plan: Plan, files: list[ReadFile], spectra: Spectra) -> None:
         binder.bind(specimen, chain)
     references.finish()
     attributes.describe(spectra, rows)
+    _note_ignored(plan, spectra)
     _ask_about_misplaced(plan)
     if binder.new_states:
         plan.warnings.append(

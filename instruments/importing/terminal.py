@@ -136,14 +136,16 @@ def _role_of_classes(guess: str, cells: Sequence[str]) -> str:
 def roles_for(spectra: Spectra, target: str | None, id_column: str | None, group: str | None) -> dict[str, str]:
     """The roles that a command's options fix. A stray word in some other column of numbers must not stop it."""
     categories = {OF_ATTRIBUTE + each.key for each in defined() if each.kind == AttributeKind.CATEGORY}
+    categories.add(AttributeKind.CATEGORY.value)
     guessed, columns = guessed_roles(spectra.columns), spectra.columns
     roles: dict[str, str] = {}
     if target:
+        is_numeric = _is_numeric(columns[target])
         dirty = (c for c in columns if not all(is_number(cell) or is_missing(cell) for cell in columns[c]))
         roles |= {column: Role.IGNORED for column in dirty if guessed[column] == Role.REFERENCE}
-        if guessed[target] in categories:
+        if guessed[target] in categories and (is_numeric or guessed[target] != AttributeKind.CATEGORY):
             roles[target] = guessed[target]
-        elif guessed[target] == Role.SPECIES or not _is_numeric(columns[target]):
+        elif guessed[target] == Role.SPECIES or not is_numeric:
             roles[target] = _role_of_classes(guessed[target], columns[target])
         else:
             roles[target] = Role.REFERENCE

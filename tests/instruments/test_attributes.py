@@ -178,6 +178,14 @@ def test_a_place_in_the_stem_is_stored_exported_and_undone(editor, project, add_
     assert not Attribute.objects.filter(key__in=["height_m", "position"]).exists()
 
 
+def test_the_preview_names_numbered_classes_look_alikes_and_what_it_leaves_out(editor, project):
+    rows = ["A1,T1,107,1,2x3", "A2,T1,107,2,2x3", "B1,T2,1O7,3,4x4"]
+    plan = plan_of(editor, project, trial(rows, "Specimen,Tree,Clone,Durability class,Spacing"))
+    assert (plan.findings.roles["Durability class"], plan.properties) == ("category", {})
+    assert "look alike, and are stored as different ones: 107 / 1O7." in " ".join(plan.remarks)
+    assert "These columns are left out: Spacing." in " ".join(plan.remarks)
+
+
 def test_a_workbook_may_list_its_trees_apart(editor, project):
     scans = [[f"S{number}", *reflectance(number).tolist()] for number in range(6)]
     workbook = write_xlsx(

@@ -64,13 +64,16 @@ class AttributeColumns:
         match = self.matcher.match(header)
         return self.choices.units.get(header) or (match.unit if match else split_unit(header)[1])
 
-    def assumed_unit(self, header: str, attribute: Attribute) -> list[str]:
-        if not attribute.unit or self.unit_of(header) or header in self.choices.scales:
+    def notes_on_unit(self, header: str, attribute: Attribute) -> list[str]:
+        if not attribute.unit or header in self.choices.scales:
             return []
-        return [
-            _("“%(column)s” states no unit, and is taken to be in %(unit)s.")
-            % {"column": header, "unit": attribute.unit}
-        ]
+        if not (unit := self.unit_of(header)):
+            text = _("“%(column)s” states no unit, and is taken to be in %(unit)s.")
+            return [text % {"column": header, "unit": attribute.unit}]
+        if (factor := factor_between(unit, attribute.unit)) in (None, 1):
+            return []
+        text = _("The numbers of “%(column)s” are multiplied by %(factor)s, and stored as %(property)s.")
+        return [text % {"column": header, "factor": f"{float(factor or 1):g}", "property": attribute.heading}]
 
     def attribute_for(self, header: str, role: str) -> Attribute:
         """A new one is not yet saved, and does not yet know its holder."""

@@ -26,6 +26,7 @@ from .findings import Ask, Change, Findings, Problem
 from .preview import Preview
 
 MOST_ANSWERS = 4
+_LOOK_ALIKE = str.maketrans("oli", "011", " -_")
 # The specimen's built-in fields that an import may give as if they were attributes.
 FIELDS = ("height_m", "position")
 # A record's kind and its key or, while it is unsaved, its identity.
@@ -178,7 +179,17 @@ class Describer:
         if respelt := [f"{value} → {spelling}" for value, spelling in found.items() if value != spelling]:
             words = {"name": attribute, "values": listed(respelt[:MOST_ANSWERS])}
             self.notes.append(_("Values of %(name)s that differ only in their capitals are one: %(values)s.") % words)
+        self._note_look_alikes(attribute, set(found.values()), stored)
         return dict(found.items())
+
+    def _note_look_alikes(self, attribute: Attribute, stated: set[str], stored: Sequence[str]) -> None:
+        """1O7 beside 107 is probably a slip, but only its lab can tell."""
+        alike = defaultdict(set)
+        for value in (*stated, *stored):
+            alike[value.casefold().translate(_LOOK_ALIKE).lstrip("0")].add(value)
+        if pairs := sorted(" / ".join(sorted(each)) for each in alike.values() if len(each) > 1 and each & stated):
+            text = _("These values of %(name)s look alike, and are stored as different ones: %(values)s.")
+            self.notes.append(text % {"name": attribute, "values": listed(pairs[:MOST_ANSWERS])})
 
     def _give(self, column: str, attribute: Attribute, record: Attributed, cell: Stated) -> None:
         before, after = (attribute.shown(value) for value in (_held(record, attribute.key), cell.value))
@@ -274,7 +285,7 @@ def describe_rows(choices: RecordChoices, preview: Preview) -> None:
         attribute, cells = columns.attribute_for(header, key), []
         texts = [] if key.startswith(OF_ATTRIBUTE) else [row.values[key] for row in filled]
         read = columns.reader(header, attribute, texts, "") if texts else partial(stored_value, attribute)
-        describer.notes += columns.assumed_unit(header, attribute)
+        describer.notes += columns.notes_on_unit(header, attribute)
         for row in filled:
             with preview.checking(row, key):
                 if (value := read(row.values[key])) is not None:

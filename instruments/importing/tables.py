@@ -12,9 +12,9 @@ from instruments.models.spectra import FLOAT64
 from instruments.planning.names import face_named
 from instruments.planning.roles import BUILT_IN_ROLES, Role
 from instruments.readers import Spectra
+from lims.core.chunks import in_chunks
 from lims.errors import InputError
 from lims.i18n import listed
-from lims.records.lookup import in_chunks
 from lims.records.models import Kind, ScanPoint, State
 from lims.records.sheets.attributes import is_attribute
 from lims.records.sheets.findings import Ask

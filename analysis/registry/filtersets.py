@@ -2,7 +2,8 @@ from datetime import date
 
 import django_filters
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, Exists, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from lims.core.filtersets import IdFilter, RecordFilterSet
@@ -48,7 +49,7 @@ class PredictionBatchFilterSet(RecordFilterSet):
 
 class PredictionFilterSet(AttributeFilterSet):
     attributes_path = "specimen"
-    shown = ("project", "version", "site", "species")
+    shown = ("project", "version", "site", "species", "latest")
 
     project = django_filters.ModelChoiceFilter("batch__project", queryset=Project.objects.all(), label=_("Project"))
     version = django_filters.ModelChoiceFilter("batch__version", queryset=ModelVersion.objects.all(), label=_("Model"))
@@ -56,6 +57,9 @@ class PredictionFilterSet(AttributeFilterSet):
     site = SiteFilter("specimen")
     species = django_filters.ModelChoiceFilter("specimen__species", queryset=Species.objects.all(), label=_("Species"))
     tree = django_filters.ModelChoiceFilter("specimen__tree", queryset=Tree.objects.all())
+    latest = django_filters.ChoiceFilter(
+        method="without_later", label=_("Show"), choices=[("true", _("The latest of each specimen"))]
+    )
 
     class Meta:
         model = Prediction
@@ -63,6 +67,16 @@ class PredictionFilterSet(AttributeFilterSet):
 
     def searched_fields(self) -> tuple[str, ...]:
         return ("name",)
+
+    def without_later(self, predictions: QuerySet, name: str, answer: str) -> QuerySet:
+        """Of the same property, specimen and state. Those of no recorded specimen all stay."""
+        later = Prediction.objects.alias(state_or_0=Coalesce("state", 0, output_field=BigIntegerField())).filter(
+            pk__gt=OuterRef("pk"),
+            specimen=OuterRef("specimen"),
+            state_or_0=Coalesce(OuterRef("state"), 0, output_field=BigIntegerField()),
+            batch__version__target=OuterRef("batch__version__target"),
+        )
+        return predictions.filter(~Exists(later))
 
 
 class ValidationFilterSet(RecordFilterSet):

@@ -175,6 +175,9 @@ def test_predictions_open_in_pandas_as_one_tidy_table_long_or_wide(client_of, ed
     assert wide["species_predicted"].count() == 10
     assert wide["species_measured_class"].dropna().equals(wide["species"][:10])
     assert len(table(editor, attr_clone="C1", property=strength.measured_id)) == 9
+    latest = table(editor, latest="true")
+    assert latest["property"].value_counts().to_dict() == {"strength": 36, "species": 10}
+    assert latest["specimen"].iloc[-1] == "S000"
     assert table(outsider).empty
     as_json = client_of(editor).get("/api/predictions/table/", {"type": "json", "version": strength.pk}).json()
     assert [row["value"] for row in as_json] == pytest.approx(long["value"].tolist())

@@ -27,7 +27,14 @@ htmx.onLoad((root) => {
   }
 });
 
-document.addEventListener("change", ({ target }) => target.closest("form[data-submit-on-change]")?.requestSubmit());
+// A list of classes takes several ticks, and its form waits until the list is closed.
+document.addEventListener("change", ({ target }) => {
+  const menu = target.closest(".menu.classes");
+  if (!menu) return target.closest("form[data-submit-on-change]")?.requestSubmit();
+  const summary = menu.querySelector("summary");
+  summary.textContent = [...menu.querySelectorAll(":checked")].map((box) => box.value).join(", ") || summary.dataset.any;
+  menu.ontoggle = () => menu.closest("form[data-submit-on-change]")?.requestSubmit();
+});
 
 // A field with data-only-for="target=category" shows only while its form's `target` has that value.
 function showFieldsThatApply(root) {

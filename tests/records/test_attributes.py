@@ -154,7 +154,7 @@ def test_lists_show_and_sort_by_the_attributes_in_use(stand, viewer, outsider, c
     assert codes == "BACD"
     headers = re.findall(r"sort=-?attr_(\w+)[^>]*>", page.partition("<thead")[2].partition("</thead")[0])
     assert headers == ["clone", "ring", "soil", "sawn"]
-    assert '<option value="C2">' in page
+    assert 'name="attr_clone" value="C2">' in page
     assert "C2" not in listed(client_of(outsider), "specimen", attribute="clone")[1]
     assert listed(client_of(viewer), "tree", attr_soil="loam")[0] == "T1"
 

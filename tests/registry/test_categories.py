@@ -68,6 +68,7 @@ def test_clones_are_held_out_by_default_and_count_in_a_validation(editor, projec
     tested, learnt = ({clone_of[pk] for pk in run.report.points[name].specimens} for name in ("test", "calibration"))
     assert (run.headline["holdout_level"], len(tested | learnt), tested & learnt) == ("clone", 6, set())
     assert "Whole groups of “Clone” are held out" in whole_page(client_of(editor), run.version)
+    assert f"The test set is Clone {min(tested)}" in client_of(editor).get(run.get_absolute_url()).text
     with translation.override("zh-hans"):
         assert run.version.card.report.level_name == "无性系"
     with pytest.raises(InputError, match="no category “block”"):

@@ -12,12 +12,13 @@ from analysis.recipes.report import Points, Report, Scores, SpeciesScores, Spect
 from analysis.recipes.steps.base import SEARCH_ERROR
 from analysis.studies.models import Run
 from lims.core.models import User
+from lims.i18n import paragraph
 
 from . import charts, maps, methods
 from .blocks import Block, Cell, Figure, Fixed, Notice, Section, Stat, Stats, Table, Text, as_range, like, percent
 from .errors import error_label, figure_of, interval_hint, within_groups
 from .scores import checks_tables, recall_table, scans_tables, statistics_table
-from .subject import Subject, meaning_of
+from .subject import Subject, meaning_of, tested_groups
 
 MEMBERS_SHOWN = 8
 
@@ -77,7 +78,7 @@ def _summary(run: Run, report: Report, subject: Subject) -> list[Block]:
     if run.by_paper:
         blocks.append(Notice(_("This run follows a paper's own protocol, so its figures are optimistic.")))
     elif report.points:
-        blocks.append(Text(meaning_of(report)))
+        blocks.append(Text(paragraph([meaning_of(report), tested_groups(report, subject)])))
     blocks += [Notice(str(note)) for note in report.notes]
     if not subject.is_open:
         blocks.append(Notice(_("Single specimens are not shown, since some lie in a project that you cannot read.")))

@@ -13,9 +13,12 @@ from analysis.recipes.report import Report
 from analysis.recipes.samples import Category, Level, Task
 from analysis.studies.models import Experiment
 from lims.core.models import User
-from lims.i18n import paragraph
+from lims.i18n import listed, paragraph
+from lims.sheets.numbers import natural_order
 
 from .blocks import Link
+
+MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,16 @@ def meaning_of(report: Report) -> str:
     return paragraph(sentences)
 
 
+def tested_groups(report: Report, subject: Subject) -> str:
+    """Which of the held-out groups were the test set."""
+    if not (subject.is_open and (category := report.holdout_category)) or report.test_level:
+        return ""
+    rows = filter(None, map(subject.rows.get, report.test_specimens))
+    names = sorted({row.categories.get(category.key, "") for row in rows} - {""}, key=natural_order)
+    shown = listed(names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED))
+    return _("The test set is %(category)s %(names)s.") % {"category": category, "names": shown} if names else ""
+
+
 def kept_whole(report: Report) -> str:
     text = _("All spectra of one %(level)s always stayed on one side of a split or fold.")
     if report.test_level:
@@ -99,7 +112,9 @@ def final_fit(report: Report) -> str:
 
 
 def _held_out(report: Report) -> str:
-    by_group = _("Whole groups of “%(category)s” are held out, so the errors are those to expect for a new such group.")
+    by_group = _(
+        "Whole groups of “%(category)s” are held out, so the errors are those to expect for wood from a new group."
+    )
     return {
         Level.GROUP: by_group % {"category": report.level_name},
         Level.SITE: _("Whole sites are held out, so the errors are those to expect for wood from a new site."),

@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial, reduce
 from operator import or_
@@ -13,11 +13,11 @@ import django_filters
 from django import forms
 from django.db.models import Q, QuerySet
 from django.db.models.lookups import IContains
-from django.utils.choices import CallableChoiceIterator
 from django.utils.translation import gettext as _
 
 from lims.core.filtersets import RecordFilterSet
 from lims.core.models import Project
+from lims.i18n import listed
 from lims.records.models import Attribute, Holder, Kind
 from lims.records.models.attributes import LONGEST_VALUE
 
@@ -42,6 +42,18 @@ def found_by(text: str, path: str = "", of: Holder = Holder.SPECIMEN) -> Q:
     return through_holders(condition, path, of)
 
 
+def filter_name(parameter: str, values: Sequence[str]) -> str:
+    """What one parameter asks for, as part of a name: “Distance from pith ≥ 30 mm”."""
+    key, _separator, lookup = parameter.removeprefix(PREFIX).partition("__")
+    attribute = Attribute.objects.filter(key=key).first() or Attribute(name=key)
+    if lookup == "isnull":
+        is_missing = forms.NullBooleanField().to_python(values[0])
+        return (_("without %(name)s") if is_missing else _("with %(name)s")) % {"name": attribute}
+    return " ".join(
+        filter(None, [str(attribute), {"gte": "≥", "lte": "≤"}.get(lookup), listed(values), attribute.unit])
+    )
+
+
 class _Values(forms.Field):
     """Any of the values that the parameter is given."""
 
@@ -50,15 +62,23 @@ class _Values(forms.Field):
         return [" ".join(unicodedata.normalize("NFKC", text.clean(each)).split()) for each in value or () if each]
 
 
-class _OneOrMore(forms.Select):
+class _Classes(forms.Widget):
+    """A list that drops down, with a box to tick for each class. It asks for the classes only when it is drawn."""
+
+    template_name = "records/classes_widget.html"
+
+    def __init__(self, classes: Callable[[], list[str]]) -> None:
+        super().__init__()
+        self.classes = classes
+
     def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
         value = forms.MultipleHiddenInput().value_from_datadict(data, files, name)
         return [value] if isinstance(value, str) else value
 
-    def format_value(self, value: Any) -> list[str]:
-        # A link may name several, and the control must then not lose any.
-        self.allow_multiple_selected = len(value or ()) > 1
-        return super().format_value(value or "")
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        context, ticked = super().get_context(name, None, attrs), list(filter(None, value or ()))
+        context["widget"]["value"] = ticked
+        return context | {"classes": [(each, each in ticked) for each in dict.fromkeys([*self.classes(), *ticked])]}
 
 
 class _Chooser(forms.Select):
@@ -87,7 +107,6 @@ class AttributeFilterSet(RecordFilterSet):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         asked = {name.partition("__")[0] for name in self.data} | {f"{PREFIX}{self.data.get(CHOOSER)}"}
-        self._known_choices: dict[str, list[tuple[str, str]]] = {}
         others = []
         for attribute in existing(self.attributes_of):
             if not (is_shown := PREFIX + attribute.key in asked):
@@ -106,8 +125,7 @@ class AttributeFilterSet(RecordFilterSet):
         if attribute.kind == Kind.TEXT:
             yield "", "icontains", forms.CharField(label=name, max_length=LONGEST_VALUE)
         elif attribute.kind == Kind.CATEGORY:
-            choices = CallableChoiceIterator(partial(self._choices, attribute))
-            yield "", "in", _Values(label=name, widget=_OneOrMore(choices=choices))
+            yield "", "in", _Values(label=name, widget=_Classes(partial(self._classes, attribute)))
         else:
             kind: Any = forms.DateField if is_date else forms.FloatField
             widget = forms.DateInput({"type": "date"}) if is_date else forms.NumberInput({"step": "any"})
@@ -115,14 +133,9 @@ class AttributeFilterSet(RecordFilterSet):
             yield "__gte", "gte", kind(label=_("%(name)s from") % {"name": name}, widget=widget)
             yield "__lte", "lte", kind(label=_("%(name)s up to") % {"name": name}, widget=widget)
 
-    def _choices(self, attribute: Attribute) -> list[tuple[str, str]]:
-        if attribute.key not in self._known_choices:
-            asked = self.form.cleaned_data if self.is_valid() else {}
-            projects = [asked["project"]] if asked.get("project") else Project.objects.readable_by(self.request.user)
-            values = values_in_projects(attribute, projects)
-            values += [each for each in asked.get(PREFIX + attribute.key, ()) if each not in values]
-            self._known_choices[attribute.key] = [("", _("Any")), *zip(values, values, strict=True)]
-        return self._known_choices[attribute.key]
+    def _classes(self, attribute: Attribute) -> list[str]:
+        project = self.form.cleaned_data.get("project") if self.is_valid() else None
+        return values_in_projects(attribute, [project] if project else Project.objects.readable_by(self.request.user))
 
     @property
     def conditions(self) -> Conditions:

@@ -26,10 +26,10 @@ def _kind_of(means: pd.DataFrame) -> list[str]:
     return np.array(_kinds())[(means["predicted"] > 0) * (1 + (means["measured"] > 0))].tolist()
 
 
-def _by_kind(channel: Any, kinds: Sequence[str], looks: Sequence[str]) -> Any:
+def _by_kind(channel: Any, kinds: Sequence[str], looks: Sequence[str], **options: Any) -> Any:
     """Each kind keeps its look, whichever others there are."""
     present = {kind: look for kind, look in zip(_kinds(), looks, strict=False) if kind in kinds}
-    return channel("kind:N", title=None, scale=alt.Scale(domain=list(present), range=list(present.values())))
+    return channel("kind:N", title=None, scale=alt.Scale(domain=list(present), range=list(present.values())), **options)
 
 
 def _numbers(column: Any) -> list[float | None]:
@@ -103,6 +103,8 @@ def profile(
         return layered(
             lines, dots.encode(y, shape, _by_kind(alt.Color, kinds, PALETTE), LINK, tooltip=_tips()), height=300
         )
+    # Beside the names it would run out of the figure.
+    shape = _by_kind(alt.Shape, kinds, SHAPES, legend=alt.Legend(orient="bottom"))
     legend = alt.Legend(columns=5, symbolType="stroke", symbolOpacity=1) if len(series) > 1 else None
     data = data.encode(alt.Color("name:N", title=None, scale=alt.Scale(domain=series), legend=legend))
     return layered(

@@ -39,7 +39,7 @@ def sections(question: Question, most_rows: int | None) -> list[Section]:
     means = means.sort_values("mean", ascending=question["order"] == "lowest", kind="stable")
     if means["mean"].notna().any():
         blocks += [*_figures(values, means.dropna(subset="mean")), _table(values, means, most_rows)]
-    return [Section("", blocks), wording.sources([values])]
+    return [Section("", blocks), wording.sources([values], most_rows)]
 
 
 def by_disc(pieces: pd.DataFrame) -> pd.DataFrame:

@@ -62,7 +62,7 @@ def sections(question: Question, most_rows: int | None) -> list[Section]:
         whole += _stem_map(values, across, axes[HEIGHT], most_rows)
     if DISTANCE_FROM_PITH in axes:
         whole += _discs(values, most_rows)
-    return [*found, *([Section(_("The whole stem"), whole)] if whole else []), wording.sources([values])]
+    return [*found, *([Section(_("The whole stem"), whole)] if whole else []), wording.sources([values], most_rows)]
 
 
 def _axes(values: Values) -> dict[str, Axis]:
@@ -88,7 +88,8 @@ def _profile(values: Values, axis: Axis, most_rows: int | None) -> list[Block]:
         drawn = values.means(lambda pieces: all_together(pieces).assign(place=axis.places(pieces)))
         drawn, title = drawn.assign(name=_("All trees")), _("All trees")
     else:
-        drawn, title = means.assign(name=[wording.group_name(material, group) for group in means["group"]]), by.label
+        drawn = means.assign(name=[wording.group_name(material, group) for group in means["group"]])
+        title = _("Grouped by “%(name)s”") % {"name": by.label}
     caption = [_("Each tree is averaged first; the bars are 95 % intervals."), axis.note]
     if len(names := drawn["name"].unique()) > len(PALETTE):
         drawn = drawn[drawn["name"].isin(names[: len(PALETTE)])]
@@ -122,7 +123,7 @@ def _tree_by_tree(values: Values, axis: Axis) -> list[Figure]:
         )
 
     cut = _("%(shown)d of %(count)d trees are drawn, evenly chosen.") % {"shown": count, "count": len(sizes)}
-    caption = paragraph([_("A line for each tree; its points lead to the tree."), cut * (count < len(sizes))])
+    caption = paragraph([_("A line for each tree."), cut * (count < len(sizes))])
     return [Figure(f"trees-{axis.key}", _("Tree by tree"), draw, caption)]
 
 

@@ -37,26 +37,30 @@ def sections_of(question: Question, most_rows: int | None = None) -> list["Secti
 
 def report_file(question: Question, name: str) -> HttpResponseBase:
     """report.pdf, or what `block_file` knows."""
-    from analysis.studies.reports.blocks import Notice, Table, blocks_of
+    from analysis.studies.reports.blocks import Notice, Table, Text, blocks_of
+    from analysis.studies.reports.exports import as_data_xlsx
+
+    from .wording import choices_made
 
     sections = sections_of(question, None if name.endswith(".xlsx") else ROWS_IN_PRINT)
+    tables = [table for key, table in blocks_of(sections, Table).items() if name in ("tables.xlsx", f"{key}.xlsx")]
     if name == "report.pdf":
-        content = _pdf(question, sections)
+        content = _pdf(question, sections, choices_made(question))
+    elif tables:
+        notes = [block.text for section in sections for block in section.blocks if isinstance(block, Notice | Text)]
+        content = as_data_xlsx(tables, [choices_made(question), *notes], is_simulated=question.is_simulated)
     else:
-        notes = [block.text for section in sections for block in section.blocks if isinstance(block, Notice)]
-        # A single table must say too what was chosen.
-        notes += [sources.caption] if (sources := blocks_of(sections, Table).get("sources")) else []
-        content = block_file(sections, name, is_simulated=question.is_simulated, cautions=notes)
+        content = block_file(sections, name, is_simulated=question.is_simulated)
     return download(content, f"{slugify(question.project.name, allow_unicode=True)[:80]}-{question.topic}-{name}")
 
 
-def _pdf(question: Question, sections: list["Section"]) -> bytes:
+def _pdf(question: Question, sections: list["Section"], choices: str) -> bytes:
     from analysis.studies.reports.exports import printed
     from lims import printing
 
     return printing.Document(
         f"{question.project}: {question.topic.label}",
-        printed(sections),
+        [printing.Notice(choices) if question.filters else printing.Paragraph(choices), *printed(sections)],
         subtitle=f"{question.user} · {timezone.localdate()}",
         stamp=_("Simulated data") if question.is_simulated else "",
         language=translation.get_language() or "en",

@@ -25,6 +25,7 @@ from analysis.studies.reports.blocks import (
 )
 from analysis.summaries.sorting import UNSORTED, Chances, Quantity
 from lims.i18n import paragraph
+from lims.records.models import Tree
 
 from . import charts, wording
 from .gathering import FLAGGED, ORIGINS, PREDICTED, Material, Values, all_together, gather
@@ -62,7 +63,7 @@ def sections(question: Question, most_rows: int | None) -> list[Section]:
         blocks += [Notice(_("No piece has a usable value of every property in the limits."))]
     else:
         blocks += [*_yields(found), limits_table(record), *_by_group(found, material, most_rows)]
-    return [Section("", [*blocks, _pieces(found, every, most_rows)]), wording.sources(every)]
+    return [Section("", [*blocks, _pieces(found, every, most_rows)]), wording.sources(every, most_rows)]
 
 
 def _sort(record: SortingRule, material: Material, gathered: dict[Quantity, Values]) -> Sorted:
@@ -152,6 +153,14 @@ def _pieces(found: Sorted, gathered: Sequence[Values], most_rows: int | None) ->
     for values in gathered:
         its, cell = values.pieces.reindex(found.pieces.index[:most_rows]), wording.Cells(values)
         columns += [list(map(cell, its["value"].tolist())), [origins.get(each, "") for each in its["origin"].tolist()]]
+    material, listed = gathered[0].material, found.pieces[:most_rows]
+    trees = dict(Tree.objects.filter(project=material.question.project).values_list("pk", "code"))
+    origin_headers, by = [_("Tree")], material.question.by
+    columns.append([trees.get(tree, "") for tree in listed["tree"].tolist()])
+    if not by.is_tree:
+        origin_headers.append(by.label)
+        groups = material.by_group(listed)["group"].tolist()
+        columns.append(["" if pd.isna(group) else wording.group_name(material, group) for group in groups])
     rows: list[list[Cell]] = [
         [
             Link(row.code, reverse("records:specimen-detail", args=[row.specimen])),
@@ -162,5 +171,7 @@ def _pieces(found: Sorted, gathered: Sequence[Values], most_rows: int | None) ->
         for at, row in enumerate(shown)
     ]
     headers = [_("Specimen"), _("Class"), _("Probability (%)")]
-    headers += [header for values in gathered for header in (values.heading, _("Source"))]
-    return Table("pieces", _("Class of each piece"), headers, rows, full_caption, (0, 1, *range(4, len(headers), 2)))
+    for values in gathered:
+        headers += [values.heading, _("Source of %(property)s") % {"property": values.name}]
+    texts = (0, 1, *range(4, len(headers), 2), len(headers), len(headers) + 1)
+    return Table("pieces", _("Class of each piece"), [*headers, *origin_headers], rows, full_caption, texts)

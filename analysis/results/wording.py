@@ -11,10 +11,11 @@ from django.utils.translation import gettext as _
 from analysis.studies.reports.blocks import Block, Cell, Fixed, Link, Notice, Section, Stat, Table, as_range
 from lims.core import display
 from lims.i18n import paragraph
-from lims.records.attributes.filtering import CHOOSER, PREFIX
+from lims.records.attributes.filtering import CHOOSER, PREFIX, filter_name
 from lims.records.models import Kind
 
 from .gathering import FLAGGED, MEASURED, PREDICTED, Material, Values
+from .question import Question
 
 
 class Cells:
@@ -86,7 +87,7 @@ def cautions(values: Values) -> list[Notice]:
                 "Flagged predictions of %(property)s that lie beyond the calibration's range: %(count)d. Leaving them "
                 "out draws the results towards the middle. Test some of these specimens, and rebuild the model."
             )
-            found.append(text % {"property": values.name, "count": beyond})
+            found.append(paragraph([text % {"property": values.name, "count": beyond}, _("“Sources” lists them.")]))
     if several := int((values.used["states"] > 1).sum()):
         text = _(
             "Specimens whose %(property)s was averaged over several states: %(count)d. Choose a state to part them."
@@ -114,7 +115,7 @@ def nothing_to_show(values: Values) -> list[Block]:
     return [Notice(text % {"property": values.name})]
 
 
-def sources(gathered: Sequence[Values]) -> Section:
+def sources(gathered: Sequence[Values], most_rows: int | None) -> Section:
     question = gathered[0].material.question
     of_project = {"project": question.project.pk}
     rows: list[list[Cell]] = []
@@ -138,22 +139,37 @@ def sources(gathered: Sequence[Values]) -> Section:
                 ]
             )
     headers = [_("Property"), _("Source"), _("Status"), _("Specimens"), _("Flagged, left out"), _("Values"), _("Scans")]
-    table = Table("sources", _("Where the values come from"), headers, rows, choices_made(gathered[0]), (0, 1, 2, 5, 6))
-    return Section(_("Sources"), [table])
+    table = Table("sources", _("Where the values come from"), headers, rows, choices_made(question), (0, 1, 2, 5, 6))
+    return Section(_("Sources"), [table, *_flagged(gathered, most_rows)])
 
 
-def choices_made(values: Values) -> str:
+def _flagged(gathered: Sequence[Values], most_rows: int | None) -> list[Table]:
+    parts = [
+        each.pieces[each.pieces["origin"] == FLAGGED].assign(heading=each.heading).sort_values("code").reset_index()
+        for each in gathered
+    ]
+    shown, caption = first_rows(pd.concat(parts), most_rows, _("Each specimen's page gives the reasons."))
+    rows: list[list[Cell]] = [
+        [Link(row.code, reverse("records:specimen-detail", args=[row.specimen])), row.heading, float(row.value)]
+        for row in shown
+    ]
+    headers = [_("Specimen"), _("Property"), _("Predicted")]
+    return [Table("flagged", _("Flagged, left out"), headers, rows, caption, (0, 1), is_wide=False)] if rows else []
+
+
+def choices_made(question: Question) -> str:
     """So that a file says what it holds once it has left the page."""
-    question = values.material.question
     chosen: list[tuple[Any, Any]] = [(question.form.fields["source"].label, question.source.label)]
     chosen += [(question.form.fields["state"].label, question["state"])] if question["state"] else []
     narrowing = question.narrowing.form
-    for name in (name for name in question.filters if name != CHOOSER):
+    for name in (name for name in question.filters if name != CHOOSER and not name.startswith(PREFIX)):
         held = narrowing.cleaned_data[name]
         chosen.append(
             (narrowing.fields[name].label or name, ", ".join(map(str, held)) if isinstance(held, list) else held)
         )
-    asked = "; ".join(f"{label}: {held}" for label, held in chosen)
+    lists = question.filters.lists()
+    by_attribute = [filter_name(name, list(filter(None, held))) for name, held in lists if name.startswith(PREFIX)]
+    asked = "; ".join([*(f"{label}: {held}" for label, held in chosen), *by_attribute])
     return paragraph(
         [_("%(choices)s.") % {"choices": asked}, _("A specimen counts once, however often it was predicted.")]
     )

@@ -1,3 +1,4 @@
+import math
 from typing import TYPE_CHECKING
 
 from django.core.exceptions import ValidationError
@@ -12,6 +13,9 @@ from lims.records.models import Property
 
 if TYPE_CHECKING:
     from analysis.summaries.sorting import Rule
+
+# So many times outside a property's usual range, a limit is in another unit.
+FAR_BEYOND = 5
 
 
 class SortingRule(ProjectRecord):
@@ -58,10 +62,25 @@ class SortingRule(ProjectRecord):
             raise InputError(gettext("There is no property “%(key)s”. Correct the limits.") % {"key": lacking})
         return found
 
+    def _refuse_other_units(self, properties: dict[str, Property]) -> None:
+        """A density of 450 is in kg/m³. Such a limit would quietly pass every piece, or none."""
+        from lims.records.plausibility import usual_range
+
+        for row in self.limits:
+            measured = properties[row["property"]]
+            low, high = usual_range(measured) or (-math.inf, math.inf)
+            for limit in filter(None, (row.get("lowest"), row.get("highest"))):
+                if not low / FAR_BEYOND <= limit <= high * FAR_BEYOND:
+                    text = gettext(
+                        "The limit %(limit)g cannot be meant: %(property)s usually lies between %(low)g and %(high)g. "
+                        "Give it in this unit."
+                    )
+                    raise InputError(text % {"limit": limit, "property": measured.heading, "low": low, "high": high})
+
     def clean(self) -> None:
         super().clean()
         try:
             if self.limits:
-                self.properties()
+                self._refuse_other_units(self.properties())
         except InputError as error:
             raise ValidationError({"limits": str(error)}) from error

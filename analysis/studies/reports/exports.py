@@ -1,5 +1,6 @@
 """A report's figures as SVG and PNG, its tables as Excel, and the whole as a PDF."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from typing import Any, cast
@@ -43,6 +44,19 @@ def as_xlsx(tables: Iterable[Table], *, is_simulated: bool = False, cautions: Se
             for table in tables
         )
     )
+
+
+def as_data_xlsx(tables: Sequence[Table], notes: Sequence[str], *, is_simulated: bool) -> bytes:
+    """For programs too: each header stands in the first row, and all words on a last worksheet."""
+    marks = [_("Simulated data")] if is_simulated else []
+    names = [re.split("[:：]", table.title)[0] for table in tables]
+    sheets = (
+        Worksheet(name, [*table.headers, *[_("Note")] * is_simulated], [[*map(_exact, row), *marks] for row in table.rows])
+        for name, table in zip(names, tables, strict=True)
+    )
+    words = [["", note] for note in (*marks, *notes)]
+    words += [[table.title, table.caption * (table.caption not in notes)] for table in tables]
+    return write_xlsx(*sheets, Worksheet(_("Notes"), [_("Table"), _("Note")], words))
 
 
 def _exact(cell: Cell) -> object:

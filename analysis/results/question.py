@@ -6,17 +6,18 @@ from typing import Any
 
 from django import forms
 from django.db import models
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from analysis.registry.models import ModelVersion, PredictionBatch, SortingRule
+from analysis.registry.models import ModelVersion, Prediction, PredictionBatch, SortingRule, Status
 from lims.core.forms import ScopedForm
 from lims.core.models import Project, Role, User
 from lims.errors import InputError
 from lims.records import attributes
+from lims.records.attributes.filtering import PREFIX
 from lims.records.filtersets import SpecimenFilterSet
 from lims.records.models import Attribute, Kind, Property, Result, Specimen, State, Tree, site_of
 from lims.records.models.attributes import CLONE
@@ -73,6 +74,21 @@ def groupings(defined: list[Attribute]) -> dict[str, Grouping]:
     return {each.key: each for each in found}
 
 
+def predicted_groupings(project: Project) -> dict[str, Grouping]:
+    """By each specimen's latest predicted class, apart from the recorded one. A flagged prediction gives none."""
+    batches = PredictionBatch.objects.filter(project=project, version__figures__task="category")
+    by_key: dict[str, list[ModelVersion]] = {}
+    for version in ModelVersion.objects.filter(pk__in=batches.values("version")):
+        by_key.setdefault(f"{version.card.category_key}__predicted", []).append(version)
+    found = {}
+    for key, versions in by_key.items():
+        latest = Prediction.objects.filter(specimen=OuterRef("pk"), batch__version__in=versions, batch__project=project)
+        trusted = models.Case(models.When(in_domain=True, known=True, then="species"))
+        label = gettext("%(name)s, as predicted") % {"name": versions[0].target_name}
+        found[key] = Grouping(key, label, Subquery(latest.order_by("-pk").annotate(named=trusted).values("named")[:1]))
+    return found
+
+
 def is_at_12(version: ModelVersion) -> bool:
     return version.run.calibration.at_12 if version.run else version.card.at_12
 
@@ -103,7 +119,7 @@ class Question:
     def __init__(self, request: HttpRequest, user: User, project: Project, topic: Topic) -> None:
         self.user, self.project, self.topic, self.asked = user, project, topic, request.GET
         self.attributes = attributes.existing()
-        self.groupings = groupings(self.attributes)
+        self.groupings = groupings(self.attributes) | predicted_groupings(project)
         (in_project := self.asked.copy())["project"] = str(project.pk)
         self.narrowing = SpecimenFilterSet(in_project, Specimen.objects.readable_by(user), request=request)
         self._filter_names = self.narrowing.filters.keys() - {"project"}
@@ -156,6 +172,25 @@ class Question:
         used = list(dict.fromkeys(self.batches.values()))
         found = ModelVersion.objects.select_related("run__calibration").in_bulk(used)
         return {pk: found[pk] for pk in used}
+
+    @cached_property
+    def rebuilt(self) -> dict[int, ModelVersion]:
+        """For an outdated model, by its id: the newest that is not, and has yet to predict here."""
+        found = {}
+        for pk, used in self.versions.items():
+            later = ModelVersion.objects.readable_by(self.user).exclude(status=Status.RETIRED)
+            later = later.filter(name=used.name, instrument=used.instrument_id, number__gt=used.number)
+            newest = later.order_by("number").last() if used.is_outdated else None
+            if newest and not newest.is_outdated and newest.pk not in self.versions:
+                found[pk] = newest
+        return found
+
+    @property
+    def predictions_url(self) -> str:
+        """Of the tidy table, narrowed as far as its filters allow."""
+        shared = (name for name in self.filters if name.startswith(PREFIX) or name in ("site", "species", "tree"))
+        query = {name: self.filters.getlist(name) for name in shared}
+        return reverse("registry:prediction-table", query={"project": self.project.pk, "latest": "true", **query})
 
     def may_see(self, version: ModelVersion) -> bool:
         return self.user.has_role(Role.VIEWER, version.project_id)

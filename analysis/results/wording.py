@@ -81,6 +81,9 @@ def cautions(values: Values) -> list[Notice]:
     for version in values.versions:
         name = values.material.question.name_of(version)
         found += [f"{name}: {paragraph(version.cautions)}"] if version.cautions else []
+        if newer := values.material.question.rebuilt.get(version.pk):
+            text = _("%(new)s has been built since. These values stay those of %(old)s until it predicts the scans.")
+            found.append(text % {"new": newer, "old": name})
         flagged = pieces["value"][(pieces["origin"] == FLAGGED) & (pieces["version"] == version.pk)]
         if len(flagged) and (ends := version.card.value_range) and (beyond := (~flagged.between(*ends)).sum()):
             text = _(

@@ -125,6 +125,16 @@ def test_an_attribute_in_use_keeps_its_meaning(stand, editor):
     assert "soil" not in [each.key for each in defined()]
 
 
+def test_an_attribute_rises_only_above_values_that_agree(stand, editor):
+    stand.add(Specimen, "X", {"ring": 4}, tree=stand.tree)
+    ring, clone = (Attribute.objects.get(key=key) for key in ("ring", "clone"))
+    ring.holder, clone.holder = "tree", "site"
+    with pytest.raises(ValidationError, match="specimens of one tree have different values"):
+        save_record(editor, ring)
+    save_record(editor, clone)
+    assert Specimen.objects.get(code="X").all_attributes["clone"] == "107"
+
+
 def listed(client, name, **query):
     response = client.get(reverse(f"records:{name}-list"), query)
     return "".join(row.record.code for row in response.context["table"].page.object_list), response.text

@@ -26,7 +26,8 @@ def test_each_piece_gets_its_class_and_probability_and_each_class_its_yield(ask,
     chance = np.where(plain["measured"].isna(), norm.cdf(margin / plain["half_width"] * 1.96), 1)
 
     assert pieces["Class"].tolist() == classes.tolist()
-    assert pieces["Source"].tolist() == np.where(plain["measured"].isna(), "Predicted", "Measured").tolist()
+    assert pieces["Source of Strength"].tolist() == np.where(plain["measured"].isna(), "Predicted", "Measured").tolist()
+    assert (pieces["Tree"].tolist(), pieces["Clone"].tolist()) == (plain["tree"].tolist(), plain["clone"].tolist())
     np.testing.assert_allclose(pieces["Probability (%)"], 100 * chance, atol=0.01)
     yields = found["yields"].set_index("Class")
     np.testing.assert_allclose(yields["Yield (%)"], [100 * np.mean(classes == name) for name in yields.index])

@@ -48,10 +48,10 @@ def as_xlsx(tables: Iterable[Table], *, is_simulated: bool = False, cautions: Se
 
 def as_data_xlsx(tables: Sequence[Table], notes: Sequence[str], *, is_simulated: bool) -> bytes:
     """For programs too: each header stands in the first row, and all words on a last worksheet."""
-    marks = [_("Simulated data")] if is_simulated else []
+    marks, marked = ([_("Simulated data")], [_("Note")]) if is_simulated else ([], [])
     names = [re.split("[:：]", table.title)[0] for table in tables]
     sheets = (
-        Worksheet(name, [*table.headers, *[_("Note")] * is_simulated], [[*map(_exact, row), *marks] for row in table.rows])
+        Worksheet(name, [*table.headers, *marked], [[*map(_exact, row), *marks] for row in table.rows])
         for name, table in zip(names, tables, strict=True)
     )
     words = [["", note] for note in (*marks, *notes)]

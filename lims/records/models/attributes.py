@@ -180,6 +180,22 @@ class Attribute(Record):
         if self.holder in Holder and (above := [each for each in in_use if each not in Holder(self.holder).and_below]):
             message = gettext("Some %(records)s have a value of it. Empty those first, or add another attribute.")
             raise ValidationError({"holder": message % {"records": above[0].model._meta.verbose_name_plural}})
+        if self.holder in Holder and self.holder != former.holder:
+            self._refuse_differences_within(Holder(self.holder), in_use)
+
+    def _refuse_differences_within(self, holder: Holder, in_use: list[Holder]) -> None:
+        """No names, since the records may lie in projects that the user cannot read."""
+        first: dict[int, Value] = {}
+        for below in (each for each in in_use if each != holder):
+            way = "tree__site" if holder == Holder.SITE and below != Holder.TREE else holder.value
+            records = below.model._base_manager.filter(attributes__has_key=self.key).exclude(**{way: None})
+            for above, held in records.values_list(way, "attributes").iterator():
+                if first.setdefault(above, held[self.key]) != held[self.key]:
+                    message = gettext(
+                        "The %(records)s of one %(kind)s have different values, so it cannot have just one."
+                    )
+                    words = {"records": below.model._meta.verbose_name_plural, "kind": holder.model._meta.verbose_name}
+                    raise ValidationError({"holder": message % words})
 
     def checked(self, value: Any) -> Value:
         """As it is stored."""

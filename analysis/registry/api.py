@@ -2,7 +2,6 @@ from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponseBase
-from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers, status, viewsets
@@ -11,7 +10,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
-from instruments.readers import Signal
 from lims.core.api.generic import ReadOnlyRecordViewSet
 from lims.core.models import Role
 from lims.core.views import download
@@ -32,7 +30,6 @@ from . import (
 from . import serializers as shapes
 from .exporting import tidy_table
 from .forms import DependantsForm
-from .inputs import Input
 from .models import ModelVersion, Prediction, PredictionBatch, Validation
 
 FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
@@ -61,22 +58,8 @@ class ModelViewSet(ReadOnlyRecordViewSet):
     def predict(self, request: Request, pk: str) -> Response:
         """Predict spectra that you send, and store the predictions."""
         version, given = self.get_object(), self._given(shapes.PredictSpectraRequest)
-        where: dict[str, Any] = {name: given.get(name) for name in ("project", "instrument")}
-        if files := [(file.name, file.read()) for file in given.get("files", [])]:
-            reading = {name: given[name] for name in ("signal", "id_column", "pattern", "each") if name in given}
-            batch = predicting.predict_files(self.user, version, files, **reading, **where)
-        else:
-            names = given.get("specimens") or [str(row + 1) for row in range(len(given["values"]))]
-            spectra = Input(
-                _("Sent to the API"),
-                given["wavelengths_nm"],
-                given["values"],
-                given.get("signal", Signal.UNKNOWN),
-                names,
-            )
-            batch = predicting.predict_arrays(
-                self.user, version, spectra, by_name=bool(given.get("specimens")), **where
-            )
+        sent = shapes.PredictSpectraRequest.sent(given)
+        batch = predicting.predict_sent(self.user, version, sent, given.get("project"), given.get("instrument"))
         return Response(shapes.PredictedSerializer(batch).data, status.HTTP_201_CREATED)
 
     @extend_schema(request=shapes.PredictStoredRequest, responses={201: shapes.PredictedSerializer})

@@ -8,7 +8,6 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from analysis.recipes.prediction import Reason
@@ -103,13 +102,8 @@ class _Source:
     @classmethod
     def of(cls, user: User, batch: PredictionBatch) -> "_Source":
         version, card = batch.version, batch.version.card
-        dataset = version.run.calibration if version.run else None
-        category = dataset.category.key if dataset and dataset.category else ""
-        if version.is_species and not version.is_of_category:
-            category = "species"
-        key = category or card.property_key or slugify(card.target, allow_unicode=True).replace("-", "_")
         columns = {
-            "property": f"{key}_at_12" if card.at_12 else key,
+            "property": version.predicted_key,
             "unit": version.unit,
             "model": str(version) if user.has_role(Role.VIEWER, version.project_id) else _("In another project"),
             "model_status": version.status,
@@ -119,7 +113,7 @@ class _Source:
             "simulated": batch.is_simulated,
         }
         field = "value_at_12" if card.at_12 else "value"
-        return cls(columns, (version.measured_id, field) if version.measured_id else None, category)
+        return cls(columns, (version.measured_id, field) if version.measured_id else None, version.category_key)
 
 
 def _rows(predictions: QuerySet[Prediction], sources: dict[int, _Source], attributes: dict[str, str]) -> Iterator[Row]:
@@ -163,8 +157,8 @@ def _measured(states: set[int]) -> dict[tuple[int | None, int, str], float]:
     results = Result.objects.usable().filter(Result.published, state__in=states).order_by()
     for result in results.values("state", "property", "value", "value_at_12"):
         for field in ("value", "value_at_12"):
-            if result[field] is not None:
-                found[result["state"], result["property"], field].append(result[field])
+            if (value := result[field]) is not None:
+                found[result["state"], result["property"], field].append(value)
     return {key: fmean(values) for key, values in found.items()}
 
 

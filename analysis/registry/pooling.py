@@ -83,14 +83,14 @@ def labels_of(
                 group = (number, at) if pooling.each else found.specimen
                 by_column[number][at] = Label(name, group, found.specimen, found.state, found.face, found.species)
     labels = [label for of_input in by_column for label in of_input]
-    return _parted_by_state(labels) if by_state else labels
+    return parted_by_state(labels) if by_state else labels
 
 
 def _key(named: Named) -> tuple[str, str]:
     return named.specimen, named.state
 
 
-def _parted_by_state(labels: list[Label]) -> list[Label]:
+def parted_by_state(labels: list[Label]) -> list[Label]:
     counts = Counter(group for group, _state in {(label.group, label.state) for label in labels if label.group})
     return [
         label._replace(

@@ -4,8 +4,9 @@ import io
 import zipfile
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from itertools import compress, groupby
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from django.db.models import F, QuerySet
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, ngettext
 
 from analysis.recipes.prediction import Prediction as Answer
+from analysis.recipes.prediction import Reason
 from instruments.choosing import Filters, chosen
 from instruments.models import Axis, Instrument, Spectrum
 from instruments.models.spectra import FLOAT64
@@ -42,6 +44,70 @@ def _check(user: User, version: ModelVersion, project: Project) -> None:
         raise InputError(_("%(model)s is retired. Use the version that replaced it.") % {"model": version})
 
 
+@dataclass(frozen=True)
+class Sent:
+    """Spectra that came with the request, and are kept as they came."""
+
+    name: str
+    file_name: str
+    content: bytes
+    inputs: Sequence[Input]
+    account: Account
+    # Which of them belong together: how to tell, or the labels themselves.
+    pooling: Pooling | list[Label]
+
+    @classmethod
+    def of_files(cls, files: Sequence[File], signal: str = "", **pooling: Any) -> Self:
+        """`pooling` holds the fields of `Pooling`."""
+        name, content = files[0] if len(files) == 1 else (f"{files[0][0]} +{len(files) - 1}.zip", _zipped(files))
+        inputs = read_inputs(files, signal, account := Account())
+        return cls(name[-255:], name[-255:], content, inputs, account, Pooling(**pooling))
+
+    @classmethod
+    def of_arrays(cls, given: Input, by_name: bool = False) -> Self:
+        arrays: dict[str, Any] = {"wavelengths_nm": given.wavelengths_nm, "values": given.values}
+        np.savez(kept := io.BytesIO(), **arrays, names=np.array(given.names), signal=given.signal)
+        labels = [Label(name, name, name) if by_name else Label(name) for name in given.names]
+        return cls(given.source, "spectra.npz", kept.getvalue(), [given], Account(), labels)
+
+    def labels(self, user: User, project: Project, version: ModelVersion, *, by_state: bool) -> list[Label]:
+        if not isinstance(self.pooling, Pooling):
+            return self.pooling
+        specimens = Specimen.objects.readable_by(user).filter(project=project).order_by("-pk")
+        return labels_of(
+            self.inputs,
+            self.pooling,
+            self.account,
+            usual_scans=version.card.scans,
+            by_state=by_state,
+            recorded=lambda: specimens.values_list("code", flat=True)[:CODES_FOR_NAMES],
+            remembered=version.instrument.name_pattern,
+        )
+
+
+@dataclass(frozen=True)
+class StoredScans:
+    project: Project
+    instrument: Instrument
+    scans: Sequence[Any]
+
+    @property
+    def name(self) -> str:
+        return _counted(self.scans)
+
+
+@dataclass(frozen=True)
+class Answered:
+    """Predictions that are yet to be stored, each with the label of its first spectrum."""
+
+    batch: PredictionBatch
+    rows: list[Prediction]
+    labels: list[Label]
+    account: Account
+    spectra: Sequence[int] = ()
+    sent: bytes | None = None
+
+
 def predict_files(
     user: User,
     version: ModelVersion,
@@ -49,46 +115,24 @@ def predict_files(
     *,
     project: Project | None = None,
     instrument: Instrument | None = None,
-    signal: str = "",
-    **pooling: Any,
+    **reading: Any,
 ) -> PredictionBatch:
-    """`pooling` holds the fields of `Pooling`."""
-    _check(user, version, project := project or version.project)
-    name, content = files[0] if len(files) == 1 else (f"{files[0][0]} +{len(files) - 1}.zip", _zipped(files))
-    batch, account = PredictionBatch(project=project, name=name[-255:], input_name=name[-255:]), Account()
-    inputs = read_inputs(files, signal, account)
-    batch.version = version_for(version, instrument) if instrument else version_for_inputs(version, inputs)
-    codes = Specimen.objects.readable_by(user).filter(project=project).order_by("-pk").values_list("code", flat=True)
-    labels = labels_of(
-        inputs,
-        Pooling(**pooling),
-        account,
-        usual_scans=batch.version.card.scans,
-        by_state=not version.is_species,
-        recorded=lambda: codes[:CODES_FOR_NAMES],
-        remembered=batch.version.instrument.name_pattern,
-    )
-    return _predict_sent(user, batch, inputs, labels, account, content)
+    """`reading` holds the further arguments of `Sent.of_files`."""
+    _check(user, version, project or version.project)
+    return predict_sent(user, version, Sent.of_files(files, **reading), project, instrument)
 
 
-def predict_arrays(
-    user: User,
-    version: ModelVersion,
-    given: Input,
-    *,
-    by_name: bool = False,
-    project: Project | None = None,
-    instrument: Instrument | None = None,
+def predict_sent(
+    user: User, version: ModelVersion, sent: Sent, project: Project | None = None, instrument: Instrument | None = None
 ) -> PredictionBatch:
     _check(user, version, project := project or version.project)
-    kept = io.BytesIO()
-    np.savez(
-        kept, wavelengths_nm=given.wavelengths_nm, values=given.values, names=np.array(given.names), signal=given.signal
-    )
-    batch = PredictionBatch(project=project, name=given.source, input_name="spectra.npz")
-    batch.version = version_for(version, instrument) if instrument else version_for_inputs(version, [given])
-    labels = [Label(name, name, name) if by_name else Label(name) for name in given.names]
-    return _predict_sent(user, batch, [given], labels, Account(), kept.getvalue())
+    version = version_for_sent(version, sent, instrument)
+    labels = sent.labels(user, project, version, by_state=not version.is_species)
+    return store(user, answer_sent(user, version, project, sent, labels))
+
+
+def version_for_sent(version: ModelVersion, sent: Sent, instrument: Instrument | None) -> ModelVersion:
+    return version_for(version, instrument) if instrument else version_for_inputs(version, sent.inputs)
 
 
 def _zipped(files: Sequence[File]) -> bytes:
@@ -99,17 +143,14 @@ def _zipped(files: Sequence[File]) -> bytes:
     return packed.getvalue()
 
 
-def _predict_sent(
-    user: User, batch: PredictionBatch, inputs: Sequence[Input], labels: Sequence[Label], account: Account, sent: bytes
-) -> PredictionBatch:
-    version = batch.version
+def answer_sent(user: User, version: ModelVersion, project: Project, sent: Sent, labels: Sequence[Label]) -> Answered:
     serial_number, faces = version.instrument.serial_number, version.card.faces
-    answers = answer(version.fitted(), inputs, labels, account, serial_number=serial_number, faces=faces)
-    recorded = find_recorded(user, batch.project, (label for label, _found in answers))
-    rows = _rows(version, answers, [recorded.get((label.specimen, label.state)) for label, _found in answers])
-    with acting(user):
-        batch.input_file_id = StoredFile.put(sent)
-        return _store(user, batch, rows, account)
+    answers = answer(version.fitted(), sent.inputs, labels, sent.account, serial_number=serial_number, faces=faces)
+    firsts = [label for label, _found in answers]
+    recorded = find_recorded(user, project, firsts)
+    rows = _rows(version, answers, [recorded.get((label.specimen, label.state)) for label in firsts])
+    batch = PredictionBatch(project=project, version=version, name=sent.name, input_name=sent.file_name)
+    return Answered(batch, rows, firsts, sent.account, sent=sent.content)
 
 
 def _rows(
@@ -127,9 +168,14 @@ def predict_stored(
     user: User, version: ModelVersion, spectra: QuerySet, instrument: Instrument | None = None
 ) -> PredictionBatch:
     """One prediction for each specimen state, or of a species for each specimen, from the scans not excluded."""
+    return store(user, answer_stored(user, version, load_scans(user, spectra, instrument, usual=version.instrument)))
+
+
+def load_scans(user: User, spectra: QuerySet, instrument: Instrument | None, *, usual: Instrument) -> StoredScans:
+    """Those of one instrument: the one named, or else the `usual` or the only one."""
     spectra = spectra.readable_by(user).filter(exclusion_reason="")  # type: ignore[attr-defined]
     kinds = Counter(spectra.values_list("project", "instrument"))
-    instrument = instrument or _usual_instrument(version, {each for _project, each in kinds})
+    instrument = instrument or _usual_instrument(usual, {each for _project, each in kinds})
     projects = {project for project, each in kinds if each == instrument.pk}
     if len(projects) != 1:
         raise InputError(
@@ -139,19 +185,17 @@ def predict_stored(
         raise InputError(
             _("At most %(limit)d scans are predicted at a time. Narrow the choice.") % {"limit": MOST_STORED_SPECTRA}
         )
-    _check(user, version, project := Project.objects.get(pk=projects.pop()))
-    version = version_for(version, instrument)
-
-    return _predict_scans(
-        user, PredictionBatch(project=project, version=version), spectra.filter(instrument=instrument)
-    )
-
-
-def _predict_scans(user: User, batch: PredictionBatch, spectra: QuerySet) -> PredictionBatch:
-    version, account = batch.version, Account()
+    user.require_role(Role.EDITOR, project := projects.pop())
     related = {"specimen": F("state__specimen"), "code": F("state__specimen__code"), "face": F("scan_point__face")}
     columns = ("pk", "name", "state", "axis", "signal", "content", *related)
-    scans = list(spectra.annotate(**related).order_by("axis", "signal", "pk").values_list(*columns, named=True))
+    ordered = spectra.filter(instrument=instrument).annotate(**related).order_by("axis", "signal", "pk")
+    return StoredScans(Project.objects.get(pk=project), instrument, list(ordered.values_list(*columns, named=True)))
+
+
+def answer_stored(user: User, version: ModelVersion, stored: StoredScans, doubts: Sequence[Reason] = ()) -> Answered:
+    """`doubts` are raised against every answer."""
+    _check(user, version, stored.project)
+    version, account, scans = version_for(version, stored.instrument), Account(), stored.scans
     labels = [Label(s.code, s.specimen if version.is_species else s.state, face=s.face or "") for s in scans]
     wanted = without_other_faces(labels, version.card.faces)
     if others := wanted.count(False):
@@ -163,19 +207,20 @@ def _predict_scans(user: User, batch: PredictionBatch, spectra: QuerySet) -> Pre
         if subjects.setdefault(label.group, Recorded(scan.specimen, scan.state)).state != scan.state:
             subjects[label.group] = Recorded(scan.specimen, None)
     answers = answer(version.fitted(), _as_inputs(scans), labels, account, faces=version.card.faces)
-    rows = _rows(version, answers, [subjects[label.group] for label, _found in answers])
-    batch.name = _counted(scans)
-    with acting(user):
-        return _store(user, batch, rows, account, [scan.pk for scan in scans])
+    firsts = [label for label, _found in answers]
+    doubted = [(label, found.doubted(doubts)) for label, found in answers]
+    rows = _rows(version, doubted, [subjects[label.group] for label in firsts])
+    batch = PredictionBatch(project=stored.project, version=version, name=_counted(scans))
+    return Answered(batch, rows, firsts, account, [scan.pk for scan in scans])
 
 
 def _counted(scans: Sequence[Any]) -> str:
     return ngettext("%(count)d stored scan", "%(count)d stored scans", len(scans)) % {"count": len(scans)}
 
 
-def _usual_instrument(version: ModelVersion, present: set[int]) -> Instrument:
-    if version.instrument_id in present or not present:
-        return version.instrument
+def _usual_instrument(usual: Instrument, present: set[int]) -> Instrument:
+    if usual.pk in present or not present:
+        return usual
     if len(present) > 1:
         raise InputError(_("These scans come from several instruments. Choose one."))
     return Instrument.objects.get(pk=present.pop())
@@ -203,17 +248,22 @@ def stored_scans(
     return scans.filter(import_batch=import_batch) if import_batch else scans
 
 
-def _store(
-    user: User, batch: PredictionBatch, rows: list[Prediction], account: Account, spectra: Sequence[int] = ()
-) -> PredictionBatch:
-    batch.left_out, batch.notes = account.left_out, account.notes
+def store(user: User, answered: Answered) -> PredictionBatch:
+    """The rows get their keys, which are those of the earlier predictions if the request is a repeat."""
+    batch, rows = answered.batch, answered.rows
+    batch.left_out, batch.notes = answered.account.left_out, answered.account.notes
     batch.count, batch.n_outside = len(rows), sum(not row.in_domain for row in rows)
     batch.digest, batch.created_by = Prediction.digest_of(rows), user
-    if twin := twin_of(batch):
-        return twin
-    batch.save()
-    for row in rows:
-        row.batch_id = batch.pk
-    insert_records(Prediction, rows)
-    insert_rows(PredictedSpectrum, ("batch", "spectrum"), ((batch.pk, pk) for pk in spectra))
+    with acting(user):
+        if answered.sent is not None:
+            batch.input_file_id = StoredFile.put(answered.sent)
+        if twin := twin_of(batch):
+            for row, pk in zip(rows, twin.predictions.values_list("pk", flat=True), strict=True):
+                row.pk, row.batch_id = pk, twin.pk
+            return twin
+        batch.save()
+        for row in rows:
+            row.batch_id = batch.pk
+        insert_records(Prediction, rows)
+        insert_rows(PredictedSpectrum, ("batch", "spectrum"), ((batch.pk, pk) for pk in answered.spectra))
     return batch

@@ -14,8 +14,10 @@ from lims.core.api.generic import ScopedRelatedField
 from lims.core.api.strictness import StrictSerializer
 from lims.core.models import ImportBatch, Project
 
+from .inputs import Input
 from .lineage import Link
 from .models import ModelVersion, Prediction, PredictionBatch, Reproduction, Validation
+from .predicting import Sent
 
 
 class ReproductionSerializer(serializers.ModelSerializer):
@@ -133,6 +135,17 @@ class PredictSpectraRequest(PredictRequest):
         if len(given.get("specimens") or values) != len(values):
             raise serializers.ValidationError(_("Give one specimen code for each spectrum."))
         return given
+
+    @staticmethod
+    def sent(given: dict[str, Any]) -> Sent:
+        """From the validated data."""
+        if files := [(file.name, file.read()) for file in given.get("files", [])]:
+            reading = {name: given[name] for name in ("signal", "id_column", "pattern", "each") if name in given}
+            return Sent.of_files(files, **reading)
+        names = given.get("specimens") or [str(row + 1) for row in range(len(given["values"]))]
+        signal = given.get("signal", Signal.UNKNOWN)
+        spectra = Input(_("Sent to the API"), given["wavelengths_nm"], given["values"], signal, names)
+        return Sent.of_arrays(spectra, by_name=bool(given.get("specimens")))
 
 
 class PredictStoredRequest(PredictRequest):

@@ -67,7 +67,7 @@ def test_a_model_of_one_face_takes_only_that_face(editor, project, specimens):
 
 def test_a_foreign_spectrum_is_flagged(editor, version):
     given = inputs.Input("test", GRID_NM, np.sin(GRID_NM / 30)[None] + 2, "unknown", ["soil"])
-    assert predicting.predict_arrays(editor, version, given).n_outside == 1
+    assert predicting.predict_sent(editor, version, predicting.Sent.of_arrays(given)).n_outside == 1
 
 
 def test_another_instrument_is_refused_until_its_transfer_is_registered(editor, approver, project, version, specimens):

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Self
 from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.utils.text import slugify
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from analysis.datasets.models import Dataset, is_outdated
+from analysis.registry.keys import predicted_key
 from analysis.studies.models import ROLES, Run
 from instruments.models import Instrument
 from lims.core.models import ProjectRecord, Record, RecordQuerySet, Role, StoredFile, User
@@ -58,7 +60,8 @@ class ModelVersionQuerySet(RecordQuerySet["ModelVersion"]):
         return self.filter(Q(retired_at=None) | Q(retired_at__date__gte=day), approved_at__date__lte=day)
 
 
-@lru_cache(maxsize=8)
+# Room for a whole panel, which uses all its models for every scan.
+@lru_cache(maxsize=48)
 def _load(digest: str) -> "FittedModel":
     from analysis.recipes.model import FittedModel
 
@@ -131,6 +134,19 @@ class ModelVersion(ProjectRecord):
     def target_name(self) -> str:
         """In the reader's language, where the lab knows the dataset."""
         return self.run.calibration.target_name if self.run else self.target
+
+    @property
+    def category_key(self) -> str:
+        """Of the classes that it names, if any."""
+        if not self.is_of_category:
+            return "species" * self.is_species
+        category = self.run.calibration.category if self.run else None
+        return category.key if category else self.card.category_key
+
+    @property
+    def predicted_key(self) -> str:
+        key = self.category_key or self.card.property_key
+        return predicted_key(key or slugify(self.card.target, allow_unicode=True).replace("-", "_"), self.card.at_12)
 
     @property
     def method_name(self) -> str:

@@ -1,0 +1,86 @@
+"""From a panel's names to today's versions of them, and what makes a panel sound."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from analysis.registry.inputs import Account
+from analysis.registry.keys import predicted_key
+from analysis.registry.models import ModelVersion, SortingRule, Status
+from analysis.registry.versions import find_version
+from lims.core.models import Role, User
+from lims.errors import InputError
+
+from .models import Panel
+from .pieces import SPECIES, Member
+
+
+def find_panel(user: User, name: str) -> Panel:
+    if panel := Panel.objects.readable_by(user).filter(name=name).first():
+        return panel
+    raise InputError(_("There is no panel “%(name)s”. “xylolab models” lists them.") % {"name": name})
+
+
+def find_predictor(user: User, name: str) -> Panel | ModelVersion:
+    return Panel.objects.readable_by(user).filter(name=name).first() or find_version(user, name)
+
+
+def member_of(version: ModelVersion, reader: User | None = None) -> Member:
+    is_readable = reader is None or reader.has_role(Role.VIEWER, version.project_id)
+    return Member(
+        key=version.predicted_key,
+        title=version.target_name,
+        unit=version.unit,
+        model=str(version) if is_readable else _("In another project"),
+        status=version.status,
+        species=frozenset(version.card.species),
+        names_classes=version.is_species,
+        version=version,
+    )
+
+
+def members_of(user: User, panel: Panel) -> tuple[list[Member], Account]:
+    """Each name's approved version, or else its latest candidate; and the names that have neither."""
+    members, problems = [], Account()
+    for name in panel.model_names:
+        try:
+            version = find_version(user, name)
+        except InputError:
+            problems.leave_out(_("A model"), _("It belongs to a project that you are no member of."))
+            continue
+        if version.status == Status.RETIRED:
+            problems.leave_out(name, _("Every version of it is retired."))
+        else:
+            members.append(member_of(version))
+    return members, problems
+
+
+def check_panel(user: User, names: Sequence[str], species_first: bool, rule: SortingRule | None) -> None:
+    """For whoever sets a panel's models. No answer may depend on the order of its names."""
+    known = set(ModelVersion.objects.readable_by(user).filter(name__in=names).values_list("name", flat=True))
+    if unknown := [name for name in names if name not in known]:
+        message = _("There is no model “%(name)s”. Give its name without a version.") % {"name": unknown[0]}
+        raise ValidationError({"model_names": message})
+    members = [member_of(find_version(user, name)) for name in names]
+    keys = {member.key for member in members}
+    if species_first and SPECIES not in keys:
+        raise ValidationError({"species_first": _("Add a model that identifies the species.")})
+    for one, other in combinations(members, 2):
+        if one.key == other.key and (problem := _clash(one, other, species_first)):
+            facts = {"one": one.model, "other": other.model, "property": one.title}
+            raise ValidationError({"model_names": problem % facts})
+    for quantity in rule.rule.quantities if rule else ():
+        if (key := predicted_key(*quantity)) not in keys:
+            message = _("The rule has limits on “%(key)s”, which none of these models predicts.") % {"key": key}
+            raise ValidationError({"sorting_rule": message})
+
+
+def _clash(one: Member, other: Member, species_first: bool) -> str:
+    if not species_first and one.key != SPECIES and one.species != other.species:
+        return _("%(one)s and %(other)s both predict “%(property)s”. Keep one, or identify the species first.")
+    are_rivals = len(one.species) == len(other.species) and (one.species & other.species or not one.species)
+    if one.key == SPECIES or are_rivals:
+        return _("%(one)s and %(other)s both predict “%(property)s” for the same wood. Keep one.")
+    return ""

@@ -1,0 +1,51 @@
+"""A panel's stored predictions, piece by piece."""
+
+from itertools import groupby
+from operator import attrgetter
+
+from django.utils.translation import gettext as _
+
+from analysis.registry.inputs import Account
+from analysis.registry.models import ModelVersion
+from lims.core.models import User
+
+from .members import member_of
+from .models import PanelBatch
+from .pieces import Answer, Member, Piece, conclude
+
+_NAMING = ("run__calibration__measured", "run__calibration__category")
+
+
+def members_then(batch: PanelBatch, reader: User | None = None) -> list[Member]:
+    versions = ModelVersion.objects.select_related(*_NAMING).in_bulk(batch.version_ids)
+    return [member_of(versions[pk], reader) for pk in batch.version_ids]
+
+
+def pieces_of(batch: PanelBatch, reader: User | None = None, part: slice = slice(None)) -> list[Piece]:
+    """With a `reader`, models of projects that are closed to them stay unnamed."""
+    members = members_then(batch, reader)
+    followed = {member.version.pk: member for member in members if member.version}
+    answering = {each.pk: followed.get(each.version_id) or member_of(each.version, reader) for each in batch.parts}
+    start, stop, _step = part.indices(batch.count)
+    rows = batch.rows.filter(piece__gte=start, piece__lt=stop).select_related("prediction").order_by("piece", "pk")
+    pieces = []
+    for _number, group in groupby(rows, attrgetter("piece")):
+        stored = [row.prediction for row in group]
+        # A class is of the whole specimen, so a value tells the state.
+        own = next((each for each in stored if each.value is not None), stored[0])
+        answers = [Answer(answering[each.batch_id], each.found, each) for each in stored]
+        pieces.append(Piece(own.name, answers, own.specimen_id, own.state_id))
+    conclude(pieces, members, batch.limits, batch.species_first)
+    return pieces
+
+
+def remarks_of(batch: PanelBatch) -> list[str]:
+    """What a reader of the predictions has to know."""
+    remarks = Account(batch.problems).sentences()
+    for part in batch.parts.select_related(*(f"version__{path}" for path in _NAMING)):
+        facts = ({"property": part.version.target_name, "remark": text} for text in part.version.cautions)
+        remarks += [
+            *Account(part.left_out, part.notes).sentences(),
+            *(_("%(property)s: %(remark)s") % f for f in facts),
+        ]
+    return list(dict.fromkeys(remarks))

@@ -15,11 +15,11 @@ usage: xylolab COMMAND [options]
   serve       Run the web server and the workers; --demo adds a simulated lab
   inspect     Show what is understood of a spectra file or table
   import      Import instrument files or a table into a project
-  calibrate   From a table to a registered model
-  models      List the models of the registry
-  predict     Predict spectra with a registered or exported model
+  calibrate   From a table to a registered model, or to a panel of several
+  models      List the models and panels of the registry
+  predict     Predict spectra with a model or a panel, registered or exported
   watch       Store and predict each scan that an instrument saves to a folder
-  export      Write a model file, its card or a reviewer's bundle
+  export      Write a model or panel as a file, a card or a reviewer's bundle
   reproduce   Fit a model again from its record, and compare
   verify      Check every digest, and the records against the history
   backup      Write the whole lab to one file
@@ -60,7 +60,7 @@ def _without_django(arguments: list[str]) -> bool:
 
             print(describe_file(path))
         case ["predict", *options]:
-            from analysis.registry import terminal
+            from analysis.panels import terminal
 
             return terminal.predict_if_exported(options)
         case ["watch", *options]:

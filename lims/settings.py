@@ -112,8 +112,8 @@ JOB_STALE_SECONDS = env.float("XYLOLAB_JOB_STALE_SECONDS", 90)
 JOB_WARM_UP = "analysis.registry.warm_up.warm_up"
 # What the web server imports while it waits for its first visitor, who would otherwise wait seconds for them.
 WEB_WARM_UP = ["analysis.studies.reports.study", "analysis.recipes.model", "analysis.chemometrics.trust"]
-# Called with each run that ends in a model; the registry lies above the app that runs it.
-RUN_FINISHED = "analysis.registry.versions.register_run"
+# Called with each run that ends in a model; the registry and the panels lie above the app that runs it.
+RUN_FINISHED = "analysis.panels.building.register_run"
 # Called with what a transaction has written, before it commits.
 RECORDS_WRITTEN = "analysis.datasets.watching.follow"
 

@@ -17,7 +17,7 @@ WISH_FIELDS = [
     "project",
     "name",
     "description",
-    *(name for name in Dataset.CRITERIA if name != "filters"),
+    *(name for name in Dataset.CRITERIA if name not in ("filters", "test_specimens")),
     "species",
     "sources",
 ]
@@ -28,7 +28,7 @@ def category_choices() -> list[tuple[str, str]]:
     return [(each.key, str(each)) for each in existing() if each.kind == Kind.CATEGORY]
 
 
-def _level_choices() -> list[tuple[str, Any]]:
+def level_choices() -> list[tuple[str, Any]]:
     levels = [("site", _("Sites")), ("tree", _("Trees")), ("log", _("Logs")), ("specimen", _("Specimens"))]
     return [("", _("Automatic")), *levels, *category_choices()]
 
@@ -64,7 +64,7 @@ class FreezeForm(ChoosingForm, forms.ModelForm):
         # Reading is enough to draw on a project.
         fields["sources"].queryset = Project.objects.readable_by(self.user)
         fields["measured"].queryset = fields["measured"].queryset.filter(pk__in=results.values("property"))
-        fields["group_level"].widget = forms.Select(choices=_level_choices())
+        fields["group_level"].widget = forms.Select(choices=level_choices())
         fields["category"].queryset = fields["category"].queryset.filter(kind=Kind.CATEGORY)
         for name, target in (("measured", Target.PROPERTY), ("category", Target.CATEGORY)):
             fields[name].widget.attrs["data-only-for"] = f"target={target}"

@@ -40,17 +40,7 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
         raise InputError(chosen.problem)
     _check_level(dataset, chosen)
 
-    first = chosen.scans[0]
-    dataset.instrument_id, dataset.axis_id, dataset.signal = first.instrument, first.axis, first.signal
-    dataset.averaging = dataset.averaging or (Averaging.NONE if dataset.task is Task.SPECIES else Averaging.SPECIMEN)
-    manifest = Manifest(
-        axis=dataset.axis.digest,
-        signal=first.signal,
-        splices_nm=Spectrum.objects.values_list("metadata", flat=True).get(pk=first.pk).get("splices_nm", []),
-        rows=rows_of(dataset, chosen),
-        categories=chosen.categories,
-        target=dataset.category.key if dataset.category else "",
-    )
+    manifest = manifest_of(dataset, chosen)
     content = manifest.model_dump_json().encode()
     parts = (dataset.target_name, dataset.material_name, str(dataset.instrument))
     dataset.name = dataset.name or " · ".join(filter(None, parts))[:150]
@@ -79,6 +69,21 @@ def freeze(user: User, dataset: Dataset, sources: Sequence[Project] = (), specie
         if others_wrote:
             recheck(dataset)
     return dataset
+
+
+def manifest_of(dataset: Dataset, chosen: Selection) -> Manifest:
+    """Also settles what the unsaved dataset left open."""
+    first = chosen.scans[0]
+    dataset.instrument_id, dataset.axis_id, dataset.signal = first.instrument, first.axis, first.signal
+    dataset.averaging = dataset.averaging or (Averaging.NONE if dataset.task is Task.SPECIES else Averaging.SPECIMEN)
+    return Manifest(
+        axis=dataset.axis.digest,
+        signal=first.signal,
+        splices_nm=Spectrum.objects.values_list("metadata", flat=True).get(pk=first.pk).get("splices_nm", []),
+        rows=rows_of(dataset, chosen),
+        categories=chosen.categories,
+        target=dataset.category.key if dataset.category else "",
+    )
 
 
 def _check_level(dataset: Dataset, chosen: Selection) -> None:

@@ -81,6 +81,8 @@ class Dataset(ProjectRecord):
     )
     # The filters of the list of spectra; see `instruments.choosing`.
     filters = models.JSONField(_("filters"), default=dict, blank=True)
+    # The ids of a test set that it shares with the datasets of other properties. They take the place of any marks.
+    test_specimens = models.JSONField(_("shared test set"), default=list, blank=True, editable=False)
     species = models.ManyToManyField(Species, blank=True, related_name="+", verbose_name=_("only these species"))
     sources = models.ManyToManyField(Project, blank=True, related_name="+", verbose_name=_("draw on projects"))
 
@@ -113,6 +115,7 @@ class Dataset(ProjectRecord):
         "import_batch",
         "group_level",
         "filters",
+        "test_specimens",
     )
     frozen_fields = ("project", "manifest", "previous", "number", "simulated", *CRITERIA)
 

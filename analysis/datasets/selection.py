@@ -194,11 +194,12 @@ def rows_of(dataset: Dataset, chosen: Selection) -> list[Row]:
     for scan in chosen.scans:
         groups[scan.state, place_in_state(dataset, scan.face or "", scan.pk)].append(scan)
     names = dict(Species.objects.values_list("pk", "name"))
+    tested = set(dataset.test_specimens)
 
     def row(scans: list[Scan]) -> Row:
         first, faces = scans[0], {scan.face or "" for scan in scans}
         reference, species = chosen.references.get(first.state), names.get(first.species or 0, "")
-        marks = [scan.is_test for scan in scans if scan.is_test is not None]
+        marks = [first.specimen in tested] if tested else [scan.is_test for scan in scans if scan.is_test is not None]
         categories = chosen.categories_of(first)
         named = categories[dataset.category.key] if dataset.category else species
         return Row(

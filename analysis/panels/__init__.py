@@ -1,1 +1,3 @@
 MOST_MODELS = 32
+# The member of a zip that makes it a panel's file.
+MANIFEST = "panel.json"

@@ -57,6 +57,17 @@ def members_of(user: User, panel: Panel) -> tuple[list[Member], Account]:
     return members, problems
 
 
+def answering_members(user: User, panel: Panel) -> tuple[list[Member], Account]:
+    """As `members_of`, for a panel that is about to be used."""
+    user.require_role(Role.VIEWER, panel.project_id)
+    members, problems = members_of(user, panel)
+    if not panel.model_names:
+        raise InputError(_("The panel has no model yet. Wait for its runs, or edit it."))
+    if not members:
+        raise problems.refusal()
+    return members, problems
+
+
 def check_panel(user: User, names: Sequence[str], species_first: bool, rule: SortingRule | None) -> None:
     """For whoever sets a panel's models. No answer may depend on the order of its names."""
     known = set(ModelVersion.objects.readable_by(user).filter(name__in=names).values_list("name", flat=True))

@@ -4,6 +4,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from analysis.registry.models import ModelVersion, Prediction, PredictionBatch, SortingRule
+from analysis.studies.models import Run
 from lims.core.models import ProjectRecord, User
 
 from . import MOST_MODELS
@@ -78,6 +79,7 @@ class PanelBatch(ProjectRecord):
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["panel", "created_at"], name="recent_uses_of_a_panel")]
         verbose_name = _("set of a panel's predictions")
         verbose_name_plural = _("predictions of panels")
 
@@ -103,3 +105,40 @@ class PanelRow(models.Model):  # noqa: DJ008
 
     class Meta:
         indexes = [models.Index(fields=["batch", "piece"], name="pieces_of_a_batch")]
+
+
+class PanelBuild(ProjectRecord):
+    """A run for each property, all tested on the same units. Each model joins the panel as its run ends."""
+
+    frozen_fields = ("project", "panel", "purpose", "run_ids")
+
+    name = models.CharField(_("name"), max_length=200)
+    panel = models.ForeignKey(Panel, models.CASCADE, related_name="builds", verbose_name=_("panel"))
+    # Builds of one project with the same purpose renew the same panel.
+    purpose = models.CharField(_("purpose"), max_length=64)
+    run_ids = models.JSONField(_("runs"))
+    # As in `Account`.
+    left_out = models.JSONField(_("left out"), blank=True)
+    notes = models.JSONField(_("notes"), blank=True)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("started by"))
+    created_at = models.DateTimeField(_("started"), auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("calibration of all properties")
+        verbose_name_plural = _("calibrations of all properties")
+
+    @property
+    def runs(self) -> list[Run]:
+        related = ("job", "version", "calibration__measured", "calibration__category")
+        return list(Run.objects.filter(pk__in=self.run_ids).select_related(*related).order_by("pk"))
+
+    @property
+    def remarks(self) -> list[str]:
+        from analysis.registry.inputs import Account
+
+        return Account(self.left_out, self.notes).sentences()
+
+    @property
+    def is_simulated(self) -> bool:
+        return any(run.is_simulated for run in self.runs)

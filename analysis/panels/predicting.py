@@ -16,7 +16,7 @@ from lims.core.inserting import insert_rows
 from lims.core.models import Project, Role, User
 
 from .consulting import Labelled, Reply, consult
-from .members import member_of, members_of
+from .members import answering_members, member_of
 from .models import Panel, PanelBatch, PanelRow
 from .pieces import Answer, Member, Piece
 
@@ -65,11 +65,8 @@ class _Use:
     """Gathers what the models answer, to store it in one transaction."""
 
     def __init__(self, user: User, panel: Panel) -> None:
-        user.require_role(Role.VIEWER, panel.project_id)
         self.user, self.panel = user, panel
-        self.members, self.problems = members_of(user, panel)
-        if not self.members:
-            raise self.problems.refusal()
+        self.members, self.problems = answering_members(user, panel)
         self.versions = list(map(_version, self.members))
         self.parts: list[registry.Answered] = []
 

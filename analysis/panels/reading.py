@@ -1,5 +1,6 @@
 """A panel's stored predictions, piece by piece."""
 
+from collections import defaultdict
 from itertools import groupby
 from operator import attrgetter
 
@@ -7,11 +8,12 @@ from django.utils.translation import gettext as _
 
 from analysis.registry.inputs import Account
 from analysis.registry.models import ModelVersion
-from lims.core.models import User
+from lims.core.models import Role, User
+from lims.i18n import listed
 
 from .members import member_of
 from .models import PanelBatch
-from .pieces import Answer, Member, Piece, conclude
+from .pieces import Answer, Member, Piece, conclude, titles_of
 
 _NAMING = ("run__calibration__measured", "run__calibration__category")
 
@@ -39,13 +41,18 @@ def pieces_of(batch: PanelBatch, reader: User | None = None, part: slice = slice
     return pieces
 
 
-def remarks_of(batch: PanelBatch) -> list[str]:
-    """What a reader of the predictions has to know."""
-    remarks = Account(batch.problems).sentences()
+def remarks_of(batch: PanelBatch, reader: User | None = None) -> list[str]:
+    """What a reader of the predictions has to know. What holds for several models is said once."""
+    members = members_then(batch, reader)
+    # A problem may name its model.
+    is_open = reader is None or all(reader.has_role(Role.VIEWER, m.version.project_id) for m in members if m.version)
+    remarks = Account(batch.problems if is_open else []).sentences()
+    titles: dict[str, dict[str, None]] = defaultdict(dict)
     for part in batch.parts.select_related(*(f"version__{path}" for path in _NAMING)):
-        facts = ({"property": part.version.target_name, "remark": text} for text in part.version.cautions)
-        remarks += [
-            *Account(part.left_out, part.notes).sentences(),
-            *(_("%(property)s: %(remark)s") % f for f in facts),
-        ]
+        remarks += Account(part.left_out, part.notes).sentences()
+        for caution in part.version.cautions:
+            titles[caution][part.version.target_name] = None
+    remarks += [_("%(place)s: %(problem)s") % {"place": listed(its), "problem": text} for text, its in titles.items()]
+    if batch.species_first and batch.rows.count() < batch.count * len(titles_of(members)):
+        remarks.append(_("A specimen gets no answer where the panel has no model for the species that it seems to be."))
     return list(dict.fromkeys(remarks))

@@ -35,6 +35,8 @@ OF_ANY = ("in_domain", "reasons", "scans", "few_scans", "model", "model_status",
 LAST = ("project", "simulated")
 
 Row = dict[str, Any]
+# Columns about the specimen, each with its values by the id of the prediction.
+Further = dict[str, dict[int, Any]]
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,18 @@ class Table:
         return write_xlsx(*sheets), f"{name}.xlsx"
 
 
-def tidy_table(user: User, predictions: QuerySet[Prediction], shape: str = "long") -> Table:
+def tidy_table(
+    user: User, predictions: QuerySet[Prediction], shape: str = "long", further: Further | None = None
+) -> Table:
     """A row for each prediction or, `wide`, for each specimen state with the latest prediction of each property."""
+    further = further or {}
     found = PredictionBatch.objects.filter(pk__in=predictions.order_by().values("batch")).order_by("pk")
     batches = list(found.select_related("project", "version__measured", "version__run__calibration"))
-    taken = {"specimen", "state", "property", *OF_SPECIMEN, *OF_VALUE, *OF_CLASS, *OF_ANY, *LAST}
+    taken = {"specimen", "state", "property", *OF_SPECIMEN, *OF_VALUE, *OF_CLASS, *OF_ANY, *LAST, *further}
     attributes = {each.key: f"attribute_{each.key}" if each.key in taken else each.key for each in defined()}
-    first = ["specimen", "state", *OF_SPECIMEN, *attributes.values()]
-    rows = _rows(predictions, {batch.pk: _Source.of(user, batch) for batch in _sharing_versions(batches)}, attributes)
+    first = ["specimen", "state", *OF_SPECIMEN, *attributes.values(), *further]
+    sources = {batch.pk: _Source.of(user, batch) for batch in _sharing_versions(batches)}
+    rows = _rows(predictions, sources, attributes, further)
     if shape == "wide":
         return _widened(rows, first, batches)
     kinds = {batch.version.is_species for batch in batches} or {False}
@@ -116,7 +122,9 @@ class _Source:
         return cls(columns, (version.measured_id, field) if version.measured_id else None, version.category_key)
 
 
-def _rows(predictions: QuerySet[Prediction], sources: dict[int, _Source], attributes: dict[str, str]) -> Iterator[Row]:
+def _rows(
+    predictions: QuerySet[Prediction], sources: dict[int, _Source], attributes: dict[str, str], further: Further
+) -> Iterator[Row]:
     """In short queries, so that a slow download holds no transaction open."""
     ordered, last = predictions.filter(batch__in=sources).select_related(None).order_by("pk"), 0
     while some := list(ordered.filter(pk__gt=last)[:ROWS_AT_ONCE]):
@@ -129,6 +137,7 @@ def _rows(predictions: QuerySet[Prediction], sources: dict[int, _Source], attrib
             source, found = sources[each.batch_id], each.found
             row = {"specimen": each.name, **specimens.get(each.specimen_id or 0, {}), **source.columns}
             row |= {name: getattr(each, name) for name in ("value", *Prediction.QUALIFIERS)}
+            row |= {name: values.get(each.pk) for name, values in further.items()}
             yield row | {
                 "state": codes.get(each.state_id or 0),
                 "measured": source.measured and measured.get((each.state_id, *source.measured)),

@@ -7,6 +7,7 @@ MODELS = Section(
     "box",
     [
         Link(_("Registry"), "registry:modelversion-list"),
+        Link(_("Panels"), "panels:panel-list"),
         Link(_("Predictions"), "registry:predictionbatch-list"),
         Link(_("Validations"), "registry:validation-list"),
     ],

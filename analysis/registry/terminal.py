@@ -1,12 +1,11 @@
 """The `predict` command as far as it needs no lab. With an exported model it loads no Django, and little but NumPy."""
 
 import json
-import sys
-from argparse import ArgumentError, ArgumentParser, Namespace
-from collections.abc import Sequence
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from analysis.recipes.model import SUFFIX, FittedModel
 from analysis.recipes.prediction import Prediction
@@ -24,12 +23,17 @@ if TYPE_CHECKING:
     from _typeshed import SupportsWrite
 
 
-@dataclass(frozen=True)
-class Output:
-    answers: Sequence[tuple[str, Prediction]]
-    unit: str
+class Printed:
+    """Answers for a terminal: as JSON or as a table, and their remarks apart."""
+
     is_simulated: bool
-    remarks: Sequence[str] = ()
+    remarks: Sequence[str]
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        raise NotImplementedError
+
+    def lines(self) -> Iterator[tuple[str, ...]]:
+        raise NotImplementedError
 
     def write(self, as_json: bool, stdout: "SupportsWrite[str]", stderr: "SupportsWrite[str]") -> None:
         for remark in (*self.remarks, *[_("This model was made from simulated data.")] * self.is_simulated):
@@ -39,24 +43,34 @@ class Output:
     def _json(self) -> str:
         """A line for each prediction. Python indents JSON several times more slowly than it writes it."""
         encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-        return "[\n  " + ",\n  ".join(encode(found.as_row(name)) for name, found in self.answers) + "\n]"
+        return "[\n  " + ",\n  ".join(map(encode, self.rows())) + "\n]"
 
     def _table(self) -> str:
         from lims.core.management.tables import aligned
 
-        return aligned(
-            (
-                name,
-                found.answer_in(self.unit),
-                found.certainty,
-                "; ".join(filter(None, [found.alternatives, *found.cautions])),
-            )
-            for name, found in self.answers
-        )
+        return aligned(self.lines())
+
+
+@dataclass(frozen=True)
+class Output(Printed):
+    answers: Sequence[tuple[str, Prediction]]
+    unit: str
+    is_simulated: bool
+    remarks: Sequence[str] = ()
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return (found.as_row(name) for name, found in self.answers)
+
+    def lines(self) -> Iterator[tuple[str, ...]]:
+        return ((name, *cells(found, self.unit)) for name, found in self.answers)
+
+
+def cells(found: Prediction, unit: str) -> tuple[str, str, str]:
+    return found.answer_in(unit), found.certainty, "; ".join(filter(None, [found.alternatives, *found.cautions]))
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", help="a name, name@version, or the path of a .xylolab file")
+    parser.add_argument("model", help="a model's or panel's name, name@version, or the path of a .xylolab file")
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="spectra in any supported format, or a zip")
     parser.add_argument(
         "--id", default="", metavar="COL", help="the column that names the specimen: one prediction for each"
@@ -74,23 +88,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true")
 
 
-class _QuietParser(ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise ArgumentError(None, message)
-
-
-def predict_if_exported(arguments: Sequence[str]) -> bool:
-    """False leaves the command to Django: for a model of the registry, for help, or to name a wrong option."""
-    add_arguments(parser := _QuietParser(add_help=False))
-    try:
-        options = parser.parse_args(arguments)
-    except ArgumentError:
-        return False
-    if is_file := is_exported(options.model):
-        with_file(options).write(options.json, sys.stdout, sys.stderr)
-    return is_file
-
-
 def is_exported(model: str) -> bool:
     return model.endswith(SUFFIX) or Path(model).is_file()
 
@@ -104,8 +101,7 @@ def read_files(options: Namespace) -> list[File]:
     return [(name, content) for name, content in files if not is_pair(content) or libraries[content] == name]
 
 
-def with_file(options: Namespace) -> Output:
-    content = load(options.model)
+def with_model(options: Namespace, content: bytes) -> Output:
     try:
         model = FittedModel.from_bytes(content)
     except InputError as error:

@@ -43,11 +43,15 @@ class ImportedTable:
     instrument: Instrument
     spectrum_ids: list[int]  # One for each distinct row, whether new or stored before.
     properties: dict[str, Property]  # By column.
-    target: Property | None  # None for classes.
-    category: Attribute | None  # The target, where its classes are not species.
+    targets: list[Property | Attribute | None]  # A category's classes, or None for species.
     group_role: str  # The level or the key of the category to hold out, if a column names one.
     summary: dict[str, Any]
     notes: list[str]
+
+    @property
+    def target(self) -> Property | None:
+        """The first, unless that is one of classes."""
+        return self.targets[0] if self.targets and isinstance(self.targets[0], Property) else None
 
 
 class SheetError(InputError):
@@ -133,26 +137,27 @@ def _role_of_classes(guess: str, cells: Sequence[str]) -> str:
     return Role.SPECIES.value if guess == Role.SPECIES or words <= known else AttributeKind.CATEGORY.value
 
 
-def roles_for(spectra: Spectra, target: str | None, id_column: str | None, group: str | None) -> dict[str, str]:
+def roles_for(spectra: Spectra, targets: Sequence[str], id_column: str | None, group: str | None) -> dict[str, str]:
     """The roles that a command's options fix. A stray word in some other column of numbers must not stop it."""
     categories = {OF_ATTRIBUTE + each.key for each in defined() if each.kind == AttributeKind.CATEGORY}
     categories.add(AttributeKind.CATEGORY.value)
     guessed, columns = guessed_roles(spectra.columns), spectra.columns
     roles: dict[str, str] = {}
-    if target:
-        is_numeric = _is_numeric(columns[target])
+    if targets:
         dirty = (c for c in columns if not all(is_number(cell) or is_missing(cell) for cell in columns[c]))
         roles |= {column: Role.IGNORED for column in dirty if guessed[column] == Role.REFERENCE}
+    for target in targets:
+        is_numeric = _is_numeric(columns[target])
         if guessed[target] in categories and (is_numeric or guessed[target] != AttributeKind.CATEGORY):
             roles[target] = guessed[target]
         elif guessed[target] == Role.SPECIES or not is_numeric:
             roles[target] = _role_of_classes(guessed[target], columns[target])
         else:
             roles[target] = Role.REFERENCE
-    specimen = id_column or next((c for c, role in guessed.items() if role == Role.SPECIMEN and c != target), None)
-    if target and target in (id_column, group):
+    specimen = id_column or next((c for c, role in guessed.items() if role == Role.SPECIMEN and c not in targets), None)
+    if clash := next((each for each in targets if each in (id_column, group)), None):
         raise InputError(
-            _("The column “%(column)s” cannot be the target and name the samples too.") % {"column": target}
+            _("The column “%(column)s” cannot be the target and name the samples too.") % {"column": clash}
         )
     if specimen:
         roles[specimen] = Role.SPECIMEN
@@ -181,7 +186,7 @@ def import_table(
     content: bytes,
     *,
     instrument: Instrument | str,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     id_column: str | None = None,
     group_column: str | None = None,
     signal: str | None = None,
@@ -193,6 +198,7 @@ def import_table(
     """
     choices = replace(choices or Choices(), kind=Kind.TABLE.value, signal=signal or "", afresh=True, remember=False)
     choices.new_instrument = instrument if isinstance(instrument, str) else instrument.name
+    targets = [target] if isinstance(target, str) else list(target or ())
     file = read_file(name, content, reading=reading_for(choices))
     if file.spectra is None and not file.account:
         raise InputError(file.error)
@@ -201,14 +207,13 @@ def import_table(
             message = _("%(file)s holds spectra alone. A table with a column of values is needed.")
             raise InputError(message % {"file": name})
         spectra = with_names(file.spectra)
-        target, id_column, group_column = (
-            text and column_named(text, spectra, name) for text in (target, id_column, group_column)
-        )
-        choices.roles = roles_for(spectra, target, id_column, group_column) | choices.roles
+        targets = list(dict.fromkeys(column_named(text, spectra, name) for text in targets))
+        id_column, group_column = (text and column_named(text, spectra, name) for text in (id_column, group_column))
+        choices.roles = roles_for(spectra, targets, id_column, group_column) | choices.roles
     with passing(user, project, [(name, content)], choices) as (upload, first):
         plan = first
-        doubtful = {query.column for query in plan.findings.queries if target and not choices.confirmed} - {target}
-        doubtful |= _dispensable(plan, {target, group_column}) if target else set()
+        doubtful = {query.column for query in plan.findings.queries if targets and not choices.confirmed} - {*targets}
+        doubtful |= _dispensable(plan, {*targets, group_column}) if targets else set()
         if doubtful:
             choose(user, upload, roles=dict.fromkeys(doubtful, Role.IGNORED.value))
             plan = preview(upload, user)
@@ -218,15 +223,17 @@ def import_table(
     added = Spectrum.objects.filter(import_batch=upload.batch).values_list("pk", flat=True) if is_new else []
     properties = {column: Property.objects.get(key=found.key) for column, found in plan.properties.items()}
     attributes = plan.ledger.describer.attributes if plan.ledger.describer else {}
-    category, group = attributes.get(target or ""), attributes.get(group_column or "")
+    group = attributes.get(group_column or "")
+    categories = {
+        column: Attribute.objects.get(key=attributes[column].key) for column in targets if column in attributes
+    }
     return ImportedTable(
         upload=upload if is_new else None,
         batch=upload.batch,
         instrument=Instrument.objects.get(name=plan.instrument and plan.instrument.name),
         spectrum_ids=sorted({*added, *(entry.stored_id for entry in plan.entries if entry.stored_id)}),
         properties=properties,
-        target=properties.get(target or ""),
-        category=category and Attribute.objects.get(key=category.key),
+        targets=[properties.get(column) or categories.get(column) for column in targets],
         group_role=group.key if group else plan.findings.roles.get(group_column or "", ""),
         summary=plan.summary,
         notes=plan.warnings + plan.remarks,

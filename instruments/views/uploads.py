@@ -158,6 +158,7 @@ class UploadDetail(UploadView):
             "suspects_url": reverse("instruments:spectrum-list", query=batch | {"standing": "suspect"}),
             "coverage_url": reverse("instruments:coverage", query=scope),
             "dataset_url": reverse("datasets:dataset-add", query={"project": upload.project_id, **batch}),
+            "build_url": reverse("panels:panelbuild-new", query={"project": upload.project_id, **batch}),
         }
 
 

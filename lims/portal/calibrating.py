@@ -1,15 +1,19 @@
 """From a table on disk to a registered model, through the functions that the pages call."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from django.db.models import ProtectedError
 from django.utils.translation import gettext as _
 
 from analysis.datasets.freezing import freeze, rebuild
 from analysis.datasets.models import Dataset, Target
+from analysis.panels.building import build_all, wish_for
+from analysis.panels.models import PanelBuild
 from analysis.recipes.recipe import Recipe
 from analysis.studies.models import Run
 from analysis.studies.runs import queue_run
@@ -19,6 +23,7 @@ from instruments.models import Instrument
 from lims.core.history import acting
 from lims.core.management.base import read_file
 from lims.core.models import Project, User
+from lims.errors import InputError
 from lims.jobs.runner import run_here
 
 
@@ -49,20 +54,8 @@ def calibrate(
     seed: int = 0,
 ) -> Calibration:
     """`standards` is a second instrument's table of some of the same specimens, to transfer the model to."""
-    content = read_file(table.path)
-    project = _project_for(user, table, content, (id_column, group_column, signal))
-    columns = {"id_column": id_column, "group_column": group_column}
-    try:
-        imported = _import(user, project, table, content, target=target, signal=signal, **columns)
-    finally:
-        if not project.specimen_set.exists():
-            with suppress(ProtectedError), acting(user):
-                project.delete()
-
-    wish = Dataset(
-        project=project, instrument=imported.instrument, measured=imported.target, category=imported.category
-    )
-    wish.target = Target.PROPERTY if imported.target else Target.CATEGORY if imported.category else Target.SPECIES
+    project, imported = _imported(user, table, [target], id_column, group_column, signal)
+    wish = wish_for(Dataset(project=project, instrument=imported.instrument), imported.targets[0])
     wish.group_level = imported.group_role
     dataset, slave = _frozen(user, wish), None
     if standards:
@@ -76,6 +69,47 @@ def calibrate(
     return Calibration(run.stored(), imported)
 
 
+def calibrate_all(
+    user: User,
+    table: Source,
+    recipe: Recipe,
+    *,
+    targets: Sequence[str],
+    id_column: str | None = None,
+    group_column: str | None = None,
+    signal: str | None = None,
+    seed: int = 0,
+    panel: str = "",
+) -> tuple[PanelBuild, ImportedTable]:
+    """A run that fails keeps its error, and the others go on."""
+    project, imported = _imported(user, table, targets, id_column, group_column, signal)
+    scans = Dataset(project=project, instrument=imported.instrument, group_level=imported.group_role)
+    build = build_all(user, scans, targets=imported.targets, recipe=recipe, seed=seed, name=panel)
+    for run in build.runs:
+        with suppress(InputError):
+            run_here(run.job)
+    return build.stored(), imported
+
+
+def _imported(
+    user: User,
+    table: Source,
+    targets: Sequence[str],
+    id_column: str | None,
+    group_column: str | None,
+    signal: str | None,
+) -> tuple[Project, ImportedTable]:
+    content = read_file(table.path)
+    project = _project_for(user, table, content, (id_column, group_column, signal))
+    columns = {"id_column": id_column, "group_column": group_column}
+    try:
+        return project, _import(user, project, table, content, target=targets, signal=signal, **columns)
+    finally:
+        if not project.specimen_set.exists():
+            with suppress(ProtectedError), acting(user):
+                project.delete()
+
+
 def _project_for(user: User, table: Source, content: bytes, reading: tuple[str | None, ...]) -> Project:
     """One for each table and way of reading it: sample "1" of one table is not sample "1" of the next."""
     path, said = table.path, replace(table.choices, confirmed=False)
@@ -86,7 +120,7 @@ def _project_for(user: User, table: Source, content: bytes, reading: tuple[str |
         return Project.objects.get_or_create(name=name, defaults={"description": description})[0]
 
 
-def _import(user: User, project: Project, source: Source, content: bytes, **columns: str | None) -> ImportedTable:
+def _import(user: User, project: Project, source: Source, content: bytes, **columns: Any) -> ImportedTable:
     instrument = source.instrument or Instrument.stand_in_name(source.path.stem[:60])
     return import_table(
         user, project, source.path.name, content, instrument=instrument, choices=source.choices, **columns
@@ -96,5 +130,5 @@ def _import(user: User, project: Project, source: Source, content: bytes, **colu
 def _frozen(user: User, wish: Dataset) -> Dataset:
     """A second recipe on the same table shares the dataset of the first, so that the two can be compared."""
     alike = {name: getattr(wish, name) for name in ("project", "instrument", "target", "measured", "category")}
-    earlier = Dataset.objects.filter(**alike).first()
+    earlier = Dataset.objects.filter(**alike, test_specimens=[]).first()
     return rebuild(user, earlier) if earlier else freeze(user, wish)

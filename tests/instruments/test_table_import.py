@@ -101,14 +101,14 @@ def test_a_group_column_gives_stored_specimens_their_tree_until_it_is_undone(edi
 
 def test_a_target_of_words_is_the_species_only_if_it_names_species(editor, project):
     done = imported(editor, project, table("id,timber", [("S1,oak", 1), ("S2,ash", 2)]), target="timber")
-    assert (done.target, done.category.name, Specimen.objects.get(code="S2").attributes) == (
+    assert (done.target, done.targets[0].name, Specimen.objects.get(code="S2").attributes) == (
         None,
         "timber",
         {"timber": "ash"},
     )
     for code, header in (("A", "Species"), ("B", "wood")):
         content = table(f"id,{header}", [(f"{code}1,oak", ord(code)), (f"{code}2,ash", 2 * ord(code))])
-        assert imported(editor, project, content, target=header).category is None
+        assert imported(editor, project, content, target=header).targets == [None]
         assert Specimen.objects.get(code=f"{code}2").species.name == "ash"
 
 

@@ -39,6 +39,7 @@ class PredictionBatch(ProjectRecord):
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["version", "created_at"], name="recent_uses_of_a_model")]
         verbose_name = _("set of predictions")
         verbose_name_plural = _("predictions")
 

@@ -122,6 +122,12 @@ def split_sentences(experiment: Experiment, recipe: Recipe, report: Report) -> l
         return [text % facts, level]
     if not (recipe.split and report.n_test):
         return [_("No test set was put aside."), level]
+    if report.split == "column" and experiment.calibration.test_specimens and not experiment.is_transfer:
+        text = _(
+            "One random test set served several properties. It gave this one %(calibration)d spectra for calibration "
+            "and %(test)d for testing."
+        )
+        return [text % facts, level]
     text = _("The split “%(split)s” gave %(calibration)d spectra for calibration and %(test)d for testing.")
     split = recipe.split
     if isinstance(split, DefaultSplit):

@@ -19,7 +19,12 @@ from lims.records.models import LoadCurve, Log, ScanPoint, Site, Species, Specim
 from .base import SheetList
 
 # By the names of their pages, which belong to higher apps.
-USES_OF_SCANS = ((_("Make a dataset"), "datasets:dataset-add"), (_("Predict"), "registry:predict-chosen"))
+USES_OF_SCANS = (
+    (_("Make a dataset"), "datasets:dataset-add"),
+    (_("Build all properties"), "panels:panelbuild-new"),
+    (_("Predict"), "registry:predict-chosen"),
+    (_("Predict with a panel"), "panels:predict-chosen"),
+)
 
 
 class SpeciesList(SheetList):

@@ -4,17 +4,22 @@ from typing import Any
 from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
+from analysis.panels.building import outcome_of
+from analysis.panels.models import PanelBuild
 from analysis.recipes.builtin import BUILT_IN, DEFAULT, find_recipe
-from analysis.studies.models import LARGEST_SEED
+from analysis.registry.inputs import Account
+from analysis.registry.tables import error_or_accuracy
+from analysis.studies.models import LARGEST_SEED, Run
 from instruments.importing import Choices
 from instruments.importing.options import add_sheet_arguments, sheet_choices
+from instruments.importing.terminal import ImportedTable
 from instruments.importing.wording import summary_sentence
 from instruments.readers import Signal
 from lims.core.display import number
 from lims.core.management.base import LabCommand
 from lims.core.management.tables import aligned
 from lims.errors import InputError
-from lims.portal.calibrating import Calibration, Source, calibrate
+from lims.portal.calibrating import Calibration, Source, calibrate, calibrate_all
 
 
 class Command(LabCommand):
@@ -23,7 +28,11 @@ class Command(LabCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument(
-            "--target", required=True, metavar="COL", help="the column to predict: numbers, species or other classes"
+            "--target",
+            required=True,
+            action="append",
+            metavar="COL",
+            help="the column to predict: numbers, species or other classes. Repeat it to get a panel",
         )
         parser.add_argument(
             "--id", metavar="COL", help="the column that names the specimen (default: guessed, else one a row)"
@@ -44,23 +53,26 @@ class Command(LabCommand):
             help="a second instrument's spectra of some of the specimens, to transfer to",
         )
         parser.add_argument("--standards-instrument", metavar="NAME")
+        parser.add_argument("--panel", default="", metavar="NAME", help="for several targets (default: made up)")
         parser.add_argument("--json", action="store_true")
         add_sheet_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not 0 <= options["seed"] <= LARGEST_SEED:
             raise InputError(_("The seed must lie between 0 and %(limit)d.") % {"limit": LARGEST_SEED})
-        done = calibrate(
-            self.user,
-            Source(options["file"], options["instrument"], Choices.from_json(sheet_choices(options))),
-            find_recipe(options["recipe"]),
-            target=options["target"],
-            id_column=options["id"],
-            group_column=options["group"],
-            signal=options["signal"],
-            standards=options["standards"] and Source(options["standards"], options["standards_instrument"]),
-            seed=options["seed"],
-        )
+        source = Source(options["file"], options["instrument"], Choices.from_json(sheet_choices(options)))
+        recipe, asked = find_recipe(options["recipe"]), options["target"]
+        targets = list(dict.fromkeys([asked] if isinstance(asked, str) else asked))
+        how = {"id_column": options["id"], "group_column": options["group"]}
+        how |= {name: options[name] for name in ("signal", "seed")}
+        if len(targets) > 1 or options["panel"]:
+            if options["standards"]:
+                raise InputError(_("A transfer takes one target. Give --standards for each property in turn."))
+            build, imported = calibrate_all(self.user, source, recipe, targets=targets, panel=options["panel"], **how)
+            self.write_panel(build, imported, options["json"])
+            return
+        standards = options["standards"] and Source(options["standards"], options["standards_instrument"])
+        done = calibrate(self.user, source, recipe, target=targets[0], standards=standards, **how)
         run, report = done.run, done.run.report
         model = str(run.version) if run.model_file_id else None
         notes = [*done.imported.notes, *map(str, report.notes if report else [])]
@@ -69,6 +81,33 @@ class Command(LabCommand):
             self.write_json({**where, **run.headline, "import": done.imported.summary, "notes": notes})
         else:
             self.stdout.write("\n".join([aligned(self.lines(done, model)), "", *notes]))
+
+    def write_panel(self, build: PanelBuild, imported: ImportedTable, as_json: bool) -> None:
+        """It fails, after all that did succeed is written, if a target got no model."""
+        runs, notes = build.runs, [*imported.notes, *Account(notes=build.notes).worded_notes()]
+        done = [run for run in runs if run.report]
+        own_notes = [list(map(str, run.report.notes)) for run in done if run.report]
+        if as_json:
+            models = [outcome_of(run) | {"notes": its} for run, its in zip(done, own_notes, strict=True)]
+            where = {"panel": build.panel.name, "project": build.project.name}
+            self.write_json({**where, "models": models, "import": imported.summary, "notes": notes})
+        else:
+            for run, its in zip(done, own_notes, strict=True):
+                notes += [f"{run.calibration.target_name}: {note}" for note in its]
+            headers = (_("Predicts"), _("Specimens"), _("Nested CV"), _("Test set"), "R²", "RPD", _("Model"))
+            facts = [(_("Table"), summary_sentence(imported.summary, True)), (_("Panel"), build.panel.name)]
+            self.stdout.write("\n".join([aligned(facts), "", aligned([headers, *map(self.row, done)]), "", *notes]))
+        failed = [{"name": run.calibration.target_name, "reason": run.job.error} for run in runs if run not in done]
+        if failures := build.left_out + failed:
+            raise Account(failures).refusal()
+
+    @staticmethod
+    def row(run: Run) -> tuple[object, ...]:
+        figures, dataset = run.headline, run.calibration
+        pairs = (("rmsecv", "accuracy_cv"), ("rmsep", "accuracy_test"))
+        errors = (error_or_accuracy(figures[error], figures[share], dataset.unit) for error, share in pairs)
+        ratios = (number(figures[name], 3) for name in ("r2", "rpd"))
+        return dataset.target_name, dataset.n_specimens, *errors, *ratios, run.version
 
     @staticmethod
     def lines(done: Calibration, model: str | None) -> list[tuple[str, str]]:

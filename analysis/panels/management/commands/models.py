@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
+from analysis.panels.models import Panel
 from analysis.registry.models import ModelVersion
 from analysis.registry.serializers import ModelVersionSerializer
 from analysis.registry.tables import error_or_accuracy
@@ -11,7 +12,7 @@ from lims.core.management.tables import aligned
 
 
 class Command(LabCommand):
-    help = "List the models of the registry."
+    help = "List the models of the registry and, except as JSON, the panels."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--json", action="store_true")
@@ -23,6 +24,8 @@ class Command(LabCommand):
             return
         headers = (_("Model"), _("Status"), _("Method"), _("Nested CV"), _("Instrument"), "")
         self.stdout.write(aligned([headers, *map(self.row, versions)]))
+        if panels := [(panel.name, ", ".join(panel.model_names)) for panel in Panel.objects.all()]:
+            self.stdout.write(f"\n{aligned([(_('Panel'), _('Models')), *panels])}")
 
     @staticmethod
     def row(version: ModelVersion) -> tuple[object, ...]:

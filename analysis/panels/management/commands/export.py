@@ -4,8 +4,10 @@ from typing import Any
 from django.core.management import CommandParser
 from django.utils.translation import gettext as _
 
+from analysis.panels.exporting import export_panel
+from analysis.panels.members import find_predictor
+from analysis.panels.models import Panel
 from analysis.registry import bundles, exchange, printing
-from analysis.registry.versions import find_version
 from lims.core.management.base import LabCommand
 from lims.errors import InputError
 
@@ -13,14 +15,20 @@ MAKERS = {".zip": bundles.make_bundle, ".pdf": printing.card_pdf}
 
 
 class Command(LabCommand):
-    help = "Write a model as one file (.xylolab), its card (.pdf), or a reviewer's bundle (.zip)."
+    help = "Write a model or a panel as one file (.xylolab), a model's card (.pdf), or a reviewer's bundle (.zip)."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("model", help="a name, or name@version")
+        parser.add_argument("model", help="a model's or panel's name, or name@version")
         parser.add_argument("file", type=Path, help="its ending says what to write")
 
     def handle(self, *args: Any, model: str, file: Path, **options: Any) -> None:
-        content = MAKERS.get(file.suffix.lower(), exchange.export_model)(self.user, find_version(self.user, model))[0]
+        predictor, suffix = find_predictor(self.user, model), file.suffix.lower()
+        if not isinstance(predictor, Panel):
+            content = MAKERS.get(suffix, exchange.export_model)(self.user, predictor)[0]
+        elif suffix in MAKERS:
+            raise InputError(_("Only its models have cards and bundles. Give the panel's file the ending .xylolab."))
+        else:
+            content = export_panel(self.user, predictor)[0]
         try:
             with file.open("xb") as output:
                 output.write(content)

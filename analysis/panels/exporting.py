@@ -1,0 +1,48 @@
+"""A panel as one file, and its predictions as one table."""
+
+from analysis.recipes.model import SUFFIX
+from analysis.registry.exchange import export_model
+from analysis.registry.exporting import Table, tidy_table
+from analysis.registry.models import ModelVersion
+from analysis.registry.origin import usable_transfers
+from lims.core.models import User
+
+from .members import answering_members, member_of
+from .models import Panel, PanelBatch
+from .portable import Packed, pack
+from .reading import pieces_of
+
+
+def with_transfers(version: ModelVersion) -> list[ModelVersion]:
+    """Itself, and what serves in its place on each other instrument."""
+    serving = {version.instrument_id: version}
+    for transfer in usable_transfers(version):
+        serving.setdefault(transfer.instrument_id, transfer)
+    return list(serving.values())
+
+
+def export_panel(user: User, panel: Panel) -> tuple[bytes, str]:
+    """Content and file name. It holds today's versions, and follows no later one."""
+    members, problems = answering_members(user, panel)
+    if problems.left_out:
+        raise problems.refusal()
+    models = [
+        [
+            Packed(member_of(each), each.instrument.name, each.instrument.serial_number, export_model(user, each)[0])
+            for each in with_transfers(member.version)
+        ]
+        for member in members
+        if member.version
+    ]
+    return pack(panel.name, panel.species_first, panel.limits, models), f"{panel.name}{SUFFIX}"
+
+
+def table_of(user: User, batch: PanelBatch, shape: str) -> Table:
+    """The tidy table, with the class where the panel had limits."""
+    classes = {
+        answer.stored.pk: piece.sorted_as or ("none" if piece.sorted_as == "" else None)
+        for piece in (pieces_of(batch) if batch.limits else ())
+        for answer in piece.answers
+        if answer.stored and answer.stored.state_id == piece.state
+    }
+    return tidy_table(user, batch.predictions, shape, {"sorted_as": classes} if batch.limits else None)

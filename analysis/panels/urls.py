@@ -1,0 +1,19 @@
+from django.urls import path
+
+from lims.core.views import record_urls
+
+from . import views
+from .forms import PanelForm
+
+app_name = "panels"
+urlpatterns = [
+    *record_urls("panels", views.PanelList, views.PanelDetail, PanelForm),
+    path("panels/<int:pk>/export/", views.PanelExport.as_view(), name="panel-export"),
+    path("panels/<int:pk>/predict/", views.PredictFiles.as_view(), name="panel-predict"),
+    path("panels/<int:pk>/predict-stored/", views.PredictStored.as_view(), name="panel-predict-stored"),
+    path("panels/predict/", views.PredictChosen.as_view(), name="predict-chosen"),
+    *record_urls("panels/predictions", views.PanelBatchList, views.PanelBatchDetail),
+    path("panels/predictions/<int:pk>/export/", views.PanelBatchExport.as_view(), name="panelbatch-export"),
+    *record_urls("panels/builds", views.PanelBuildList, views.PanelBuildDetail),
+    path("panels/builds/new/", views.Build.as_view(), name="panelbuild-new"),
+]

@@ -1,0 +1,231 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from analysis.recipes.builtin import built_in
+from analysis.registry.forms import PredictFilesForm, PredictStoredForm
+from analysis.registry.predicting import Sent, stored_scans
+from analysis.registry.tables import error_or_accuracy
+from analysis.studies.models import Run
+from analysis.studies.runs import title_of
+from lims.core import display, views
+from lims.core.forms import ScopedForm
+from lims.core.models import Role
+from lims.core.paging import page_asked_for
+from lims.core.views import Button, RecordAction, RecordDetail, RecordList, ScopedFormView, SignedIn, download
+from lims.errors import InputError
+from lims.records.models import State
+
+from . import building, exporting, forms, predicting, reading, tables
+from .members import members_of
+from .models import Panel, PanelBatch, PanelBuild
+from .pieces import titles_of
+
+PIECES_ON_A_PAGE = 50
+
+
+class PanelList(RecordList):
+    queryset = Panel.objects.select_related("project", "sorting_rule")
+    table_class = tables.PanelTable
+    filterset_class = tables.PanelFilterSet
+    buttons = [Button(_("Build all properties"), "panels:panelbuild-new", "sparkles", primary=True)]
+    empty_text = _("A panel is a set of models that answer together. Build all properties at once, or add your own.")
+
+
+class PanelDetail(RecordDetail):
+    template_name = "panels/panel.html"
+    queryset = Panel.objects.all()
+    fields = ("species_first", "sorting_rule", "notes")
+
+    def get_buttons(self) -> list[Button]:
+        predict = Button(_("Predict"), "panels:panel-predict", "sparkles", Role.VIEWER, primary=True)
+        export = Button(_("Export"), "panels:panel-export", "download", Role.VIEWER)
+        return [predict, export] if self.user.has_role(Role.EDITOR, None) else [export]
+
+    def get_panels(self) -> list[views.Panel]:
+        builds = [views.Panel(_("Calibrations"), "panels:panelbuild-list", "panel")] * self.record.builds.exists()
+        return [views.Panel(_("Predictions"), "panels:panelbatch-list", "panel"), *builds]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        members, problems = members_of(self.user, self.record)
+        rows = [
+            {
+                "member": member,
+                "species": sorted(member.species),
+                "error": _errors(version.figures, version.unit)["cross_validation"],
+                "serving": exporting.with_transfers(version),
+            }
+            for member in members
+            if (version := member.version)
+        ]
+        has_candidates = any(member.is_candidate for member in members)
+        return super().get_context_data(
+            rows=rows, remarks=problems.sentences(), has_candidates=has_candidates, **kwargs
+        )
+
+
+def _errors(figures: dict[str, Any], unit: str) -> dict[str, str]:
+    return {
+        "cross_validation": error_or_accuracy(figures.get("rmsecv"), figures.get("accuracy_cv"), unit),
+        "test": error_or_accuracy(figures.get("rmsep"), figures.get("accuracy_test"), unit),
+    }
+
+
+class PanelExport(SignedIn):
+    queryset = Panel.objects.all()
+
+    def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        try:
+            return download(*exporting.export_panel(self.user, self.record))
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(self.record)
+
+
+class PredictView(RecordAction):
+    """Reading the panel is enough; the predictions go into a project where the user may write."""
+
+    template_name = "panels/predict.html"
+    queryset = Panel.objects.all()
+    role = Role.VIEWER
+    title = submit_label = _("Predict")
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"project": self.record.project_id, **super().get_initial()}
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        candidates = [each.model for each in members_of(self.user, self.record)[0] if each.is_candidate]
+        return super().get_context_data(candidates=candidates, **kwargs)
+
+
+class PredictFiles(PredictView):
+    form_class = PredictFilesForm
+
+    def perform(self, form: PredictFilesForm) -> PanelBatch:
+        options = dict(form.cleaned_data)
+        project, instrument = options.pop("project"), options.pop("instrument")
+        sent = Sent.of_files(finds_column=True, **options)
+        return predicting.predict_sent(self.user, self.record, sent, project, instrument)
+
+
+class PredictChosen(ScopedFormView):
+    template_name = "registry/predict_chosen.html"
+    form_class: type[ScopedForm] = forms.PredictChosenForm
+    title = _("Predict with a panel")
+    submit_label = _("Predict")
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "query": self.request.GET}
+
+    def perform(self, form: PredictStoredForm) -> PanelBatch:
+        options = dict(form.cleaned_data)
+        panel, instrument = options.pop("panel", None) or self.record, options.pop("instrument")
+        return predicting.predict_stored(self.user, panel, stored_scans(**options), instrument)
+
+
+class PredictStored(PredictView, PredictChosen):
+    form_class = PredictStoredForm
+
+
+class PanelBatchList(RecordList):
+    queryset = PanelBatch.objects.select_related("project", "panel", "created_by")
+    table_class = tables.PanelBatchTable
+    filterset_class = tables.PanelBatchFilterSet
+    empty_text = _("Open a panel and choose Predict. Its answers are kept here.")
+
+
+class PanelBatchDetail(RecordDetail):
+    template_name = "panels/batch.html"
+    queryset = PanelBatch.objects.all()
+    fields = ("count", "created_by", "created_at")
+
+    def get_facts(self) -> list[tuple[str, Any]]:
+        panel = self.record.panel
+        shown = display.link(panel) if self.user.has_role(Role.VIEWER, panel.project_id) else _("In another project")
+        return [(str(_("Panel")), shown), *super().get_facts()]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        batch = self.record
+        page = Paginator(range(batch.count), PIECES_ON_A_PAGE).get_page(page_asked_for(self.request))
+        pieces = reading.pieces_of(batch, self.user, slice(page.start_index() - 1, page.end_index()))
+        members = reading.members_then(batch, self.user)
+        titles = titles_of(members)
+        states = dict(State.objects.filter(pk__in=[piece.state for piece in pieces]).values_list("pk", "code"))
+        rows = [
+            (piece, states.get(piece.state or 0), [by_key.get(key) for key in titles])
+            for piece in pieces
+            for by_key in [{answer.member.key: answer for answer in piece.answers}]
+        ]
+        return super().get_context_data(
+            page=page,
+            rows=rows,
+            headers=titles.values(),
+            remarks=reading.remarks_of(batch, self.user),
+            **kwargs,
+        )
+
+
+class PanelBatchExport(SignedIn):
+    queryset = PanelBatch.objects.all()
+
+    def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        table = exporting.table_of(self.user, self.record, request.GET.get("shape", ""))
+        try:
+            return download(*table.file(request.GET.get("type", "csv"), f"predictions-{pk}"))
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(self.record)
+
+
+class Build(ScopedFormView):
+    template_name = "registry/predict_chosen.html"
+    form_class = forms.BuildForm
+    title = _("Build all properties")
+    explanation = _(
+        "This builds a model for the species and for every property that has enough values, tests them all on the "
+        "same held-out units, and makes a panel of them."
+    )
+    submit_label = _("Build")
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "query": self.request.GET}
+
+    def perform(self, form: forms.BuildForm) -> PanelBuild:
+        given = form.cleaned_data
+        recipe = built_in(given["recipe"])
+        return building.build_all(self.user, form.scans(), recipe=recipe, seed=given["seed"], name=given["name"])
+
+
+class PanelBuildList(RecordList):
+    queryset = PanelBuild.objects.select_related("project", "panel", "created_by")
+    table_class = tables.PanelBuildTable
+    filterset_class = tables.PanelBuildFilterSet
+    empty_text = PanelList.empty_text
+
+
+class PanelBuildDetail(RecordDetail):
+    template_name = "panels/build.html"
+    queryset = PanelBuild.objects.all()
+    fields = ("panel", "created_by", "created_at")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        runs = self.record.runs
+        is_at_work = not all(run.job.is_finished for run in runs)
+        return super().get_context_data(rows=list(map(self._row, runs)), is_at_work=is_at_work, **kwargs)
+
+    @staticmethod
+    def _row(run: Run) -> dict[str, Any]:
+        figures = run.headline
+        return {
+            "run": run,
+            "version": run.version if run.model_file_id else None,
+            "method": title_of(run.parsed_recipe),
+            "level": capfirst(run.report.level_name) if run.report else "",
+            **_errors(figures, run.calibration.unit),
+            **{name: f"{figures[name]:.2f}" for name in ("r2", "rpd") if figures.get(name) is not None},
+        }

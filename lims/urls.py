@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import DefaultRouter
 
 import analysis.datasets.api
+import analysis.panels.api
 import analysis.registry.api
 import analysis.results.api
 import analysis.studies.api
@@ -22,6 +23,7 @@ for module in (
     analysis.studies.api,
     analysis.registry.api,
     analysis.results.api,
+    analysis.panels.api,
 ):
     api.registry.extend(module.router.registry)
 
@@ -35,6 +37,7 @@ urlpatterns = [
     path("", include("analysis.studies.urls")),
     path("", include("analysis.registry.urls")),
     path("", include("analysis.results.urls")),
+    path("", include("analysis.panels.urls")),
     path("api/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/", include((api.urls, "api"))),

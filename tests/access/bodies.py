@@ -75,6 +75,10 @@ def _particular(records):
         "upload-detail": {"files": None, "state": None, "standard": "new"},
         **{f"api:sortingrule-{name}": {"limits": [limit]} for name in ("list", "detail")},
         **{f"sortingrule-{name}": {f"limits-{key}": limit[key] for key in limit} for name in ("add", "edit")},
+        **{f"panel-{name}": {"model_names": [records["modelversion"].name]} for name in ("add", "list", "detail")},
+        "panel-predict-stored": {"code": None},
+        "panels:predict-chosen": {"panel": records["panel"].pk},
+        **{f"panelbuild-{name}": {"recipe": "pls"} for name in ("new", "list")},
         "run-list": {"recipe": "pls"},
         "study-list": {"settings": {"template": "custom", "recipes": ["pls"], "repeats": 1}},
     }

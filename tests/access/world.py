@@ -4,6 +4,8 @@ import numpy as np
 
 from analysis.datasets.freezing import freeze
 from analysis.datasets.models import Dataset
+from analysis.panels import predicting as panels
+from analysis.panels.models import Panel, PanelBuild
 from analysis.recipes.builtin import built_in
 from analysis.registry import predicting, reproducing, validating
 from analysis.registry.models import SortingRule
@@ -116,6 +118,10 @@ def fill(user, project, name, seed):
     with acting(user):
         limit = {"class_name": name, "property": "strength", "at_12": False, "lowest": 100, "highest": None}
         others.append(SortingRule.objects.create(project=project, name=name, limits=[limit]))
+        panel = Panel.objects.create(project=project, name=f"panel-{seed}", model_names=[records["modelversion"].name])
+        built = {"purpose": "", "run_ids": [records["run"].pk], "left_out": [], "notes": [], "created_by": user}
+        others.append(PanelBuild.objects.create(project=project, name=name, panel=panel, **built))
+    others += [panel, panels.predict_stored(user, panel, predicting.stored_scans(project))]
     records |= by_kind([*scans, *tests, *others, predicted.predictions.first()])
     return {**records, "stored_upload": imported.upload, "excluded_spectrum": excluded}
 

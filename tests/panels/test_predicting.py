@@ -73,7 +73,9 @@ def test_a_panel_follows_approvals_and_transfers_and_says_what_it_lacks(
     add_scans(specimens, "Second", offset=0.05, seed=4)
     second = Instrument.objects.get(name="Second")
     standards = freeze(editor, Dataset(project=project, target="none", instrument=second))
-    approve(approver, transfer := build(editor, version.run.calibration, "ds-pls", slave_standards=standards), "Checked")
+    approve(
+        approver, transfer := build(editor, version.run.calibration, "ds-pls", slave_standards=standards), "Checked"
+    )
     models, remarks = answering(second)
     assert models == [(str(transfer), "approved")]
     assert "has no transfer to Second" in remarks[0]
@@ -81,7 +83,9 @@ def test_a_panel_follows_approvals_and_transfers_and_says_what_it_lacks(
     portable = PortablePanel.from_bytes(export_panel(editor, panel)[0])
     with pytest.raises(InputError, match="Master, Second"):
         portable.predict(fresh(100), GRID_NM)
-    (piece,) = portable.answer([Input("x", GRID_NM, fresh(100), "", ["x"])], [Label("x")], Account(), "Second")
+    (piece,) = portable.answer(
+        [Input("x", GRID_NM, fresh(100), "absorbance", ["x"])], [Label("x")], Account(), "Second"
+    )
     assert piece.rows()[0]["value"] == pytest.approx(transfer.fitted().predict(fresh(100), GRID_NM)[0].value)
 
     for each in (version, later, transfer):

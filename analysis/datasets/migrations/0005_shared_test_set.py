@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('datasets', '0004_filters_of_scans'),
+        ("datasets", "0004_filters_of_scans"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='dataset',
-            name='test_specimens',
-            field=models.JSONField(blank=True, default=list, editable=False, verbose_name='shared test set'),
+            model_name="dataset",
+            name="test_specimens",
+            field=models.JSONField(blank=True, default=list, editable=False, verbose_name="shared test set"),
         ),
     ]

@@ -6,48 +6,62 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('core', '0003_event_indexes'),
-        ('panels', '0001_initial'),
+        ("core", "0003_event_indexes"),
+        ("panels", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='PanelBuild',
+            name="PanelBuild",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200, verbose_name='name')),
-                ('purpose', models.CharField(max_length=64, verbose_name='purpose')),
-                ('run_ids', models.JSONField(verbose_name='runs')),
-                ('left_out', models.JSONField(blank=True, verbose_name='left out')),
-                ('notes', models.JSONField(blank=True, verbose_name='notes')),
-                ('created_at', models.DateTimeField(auto_now_add=True, verbose_name='started')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200, verbose_name="name")),
+                ("purpose", models.CharField(max_length=64, verbose_name="purpose")),
+                ("run_ids", models.JSONField(verbose_name="runs")),
+                ("left_out", models.JSONField(blank=True, verbose_name="left out")),
+                ("notes", models.JSONField(blank=True, verbose_name="notes")),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="started")),
             ],
             options={
-                'verbose_name': 'calibration of all properties',
-                'verbose_name_plural': 'calibrations of all properties',
-                'ordering': ['-id'],
+                "verbose_name": "calibration of all properties",
+                "verbose_name_plural": "calibrations of all properties",
+                "ordering": ["-id"],
             },
         ),
         migrations.AddIndex(
-            model_name='panelbatch',
-            index=models.Index(fields=['panel', 'created_at'], name='recent_uses_of_a_panel'),
+            model_name="panelbatch",
+            index=models.Index(fields=["panel", "created_at"], name="recent_uses_of_a_panel"),
         ),
         migrations.AddField(
-            model_name='panelbuild',
-            name='created_by',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name='started by'),
+            model_name="panelbuild",
+            name="created_by",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+                verbose_name="started by",
+            ),
         ),
         migrations.AddField(
-            model_name='panelbuild',
-            name='panel',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='builds', to='panels.panel', verbose_name='panel'),
+            model_name="panelbuild",
+            name="panel",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="builds",
+                to="panels.panel",
+                verbose_name="panel",
+            ),
         ),
         migrations.AddField(
-            model_name='panelbuild',
-            name='project',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='%(class)s_set', to='core.project', verbose_name='project'),
+            model_name="panelbuild",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="%(class)s_set",
+                to="core.project",
+                verbose_name="project",
+            ),
         ),
     ]

@@ -5,17 +5,16 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('core', '0003_event_indexes'),
-        ('instruments', '0004_carry_imports_over'),
-        ('registry', '0004_sorting_rules'),
+        ("core", "0003_event_indexes"),
+        ("instruments", "0004_carry_imports_over"),
+        ("registry", "0004_sorting_rules"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.AddIndex(
-            model_name='predictionbatch',
-            index=models.Index(fields=['version', 'created_at'], name='recent_uses_of_a_model'),
+            model_name="predictionbatch",
+            index=models.Index(fields=["version", "created_at"], name="recent_uses_of_a_model"),
         ),
     ]

@@ -58,9 +58,9 @@ def chosen_scans(user: User, given: Mapping[str, Any]) -> QuerySet:
     return chosen(Spectrum.objects.readable_by(user), checked(user, given))
 
 
-def described(filters: Filters) -> list[tuple[str, str]]:
-    """A label and a value for each filter."""
-    filterset = _filterset(filters, None)
+def described(filters: Filters, reader: User | None = None) -> list[tuple[str, str]]:
+    """A label and a value for each filter. With a `reader`, a record that is closed to them stays a bare id."""
+    filterset = _filterset(filters, reader)
     filterset.is_valid()
     facts = []
     for name, texts in filters.items():
@@ -78,6 +78,7 @@ class Choice:
     """The controls with which a form narrows its scans, and whatever else a list's filters or ticks handed to it."""
 
     def __init__(self, user: User, data: Any, own_fields: Collection[str] = ()) -> None:
+        self.user = user
         asked = dict(data.lists()) if isinstance(data, MultiValueDict) else {}
         # The project narrows what the controls offer, and is the form's own to apply.
         self.filterset = _filterset({k: v for k, v in asked.items() if k == "project" or k not in own_fields}, user)
@@ -96,7 +97,7 @@ class Choice:
 
     @property
     def handed_facts(self) -> list[tuple[str, str]]:
-        return described(self.handed)
+        return described(self.handed, self.user)
 
 
 class ChoosingForm(ScopedForm):

@@ -21,6 +21,8 @@ class Reason(StrEnum):
     OTHER_SPECIES = "other_species"
     OTHER_FACE = "other_face"
     OTHER_MOISTURE = "other_moisture"
+    # From the instrument's control charts at the time of the scan.
+    OUT_OF_CONTROL = "out_of_control"
 
     @property
     def label(self) -> str:
@@ -36,6 +38,7 @@ _LABELS = {
     Reason.OTHER_SPECIES: gettext_noop("Recorded as a species that the calibration lacks"),
     Reason.OTHER_FACE: gettext_noop("Scanned on a face that the calibration lacks"),
     Reason.OTHER_MOISTURE: gettext_noop("Wetter or drier than the calibration"),
+    Reason.OUT_OF_CONTROL: gettext_noop("Scanned while the instrument was out of control"),
 }
 
 

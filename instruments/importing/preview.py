@@ -38,10 +38,11 @@ def _interpret(plan: Plan) -> None:
     plan_records(plan)
 
 
-def preview(upload: Upload, user: User | None = None) -> Plan:
+def preview(upload: Upload, user: User | None = None, codes: list[str] | None = None) -> Plan:
     """Never raises for bad input: that is in the plan's `errors`, beside whatever could be worked out.
 
-    `user` is who would store it; by default, who uploaded it.
+    `user` is who would store it; by default, who uploaded it. `codes` are the specimens that the upload may mean;
+    by default, all of the project.
     """
     install_published()
     user, staged = user or upload.created_by, staged_files(upload)
@@ -61,6 +62,8 @@ def preview(upload: Upload, user: User | None = None) -> Plan:
         last_seen=_last_seen(upload),
         ledger=Ledger(upload.project),
     )
+    if codes is not None:
+        plan.ledger.codes = codes
     try:
         _interpret(plan)
     except InputError as error:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from instruments.models import Upload
 from lims import progress
 from lims.core.history import acting
-from lims.core.models import Role, User
+from lims.core.models import ImportBatch, Role, User
 from lims.errors import ConflictError, InputError
 from lims.jobs.models import Job, Priority
 from lims.jobs.queue import enqueue
@@ -76,6 +76,13 @@ def _store_records(upload: Upload, plan: Plan, digest: str) -> None:
             except IntegrityError as error:
                 raise ConflictError(_("Another import is adding some of these codes. Wait for it to end.")) from error
         return
+
+
+def store_into(batch: ImportBatch, upload: Upload, plan: Plan) -> None:
+    """Add a few spectra to an import that goes on, in the caller's transaction. The upload is used up."""
+    upload.batch = batch
+    _store_records(upload, plan, plan.digest)
+    upload.delete()
 
 
 def commit(user: User, upload: Upload, plan: Plan | None = None, digest: str = "") -> Job | None:

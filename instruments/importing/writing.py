@@ -45,7 +45,7 @@ class Writer:
         lab_wide = [new for model, all_new in plan.ledger.new.items() if model.owner_field is None for new in all_new]
         lab_wide += [plan.instrument] if plan.instrument and not plan.instrument.pk else []
         with self.writing():
-            if upload.project:
+            if upload.project and not upload.batch:
                 upload.batch = ImportBatch.objects.create(
                     project=upload.project, name=upload.name, created_by=plan.user
                 )
@@ -141,7 +141,7 @@ class Writer:
         plan, upload = self.plan, self.upload
         self.refuse_what_came_meanwhile()
         ControlScan.objects.bulk_create(planned_controls(plan, instrument).records(instrument, upload.batch))
-        if plan.choices.kind == Kind.FILES and plan.scans and not plan.choices.deal_from:
+        if plan.choices.kind == Kind.FILES and plan.scans and plan.choices.remember and not plan.choices.deal_from:
             Instrument.objects.filter(pk=instrument.pk).update(name_pattern=plan.choices.pattern)
         upload.choices |= {"instrument": instrument.pk, "new_instrument": ""}
 

@@ -6,6 +6,7 @@ import analysis.datasets.api
 import analysis.panels.api
 import analysis.registry.api
 import analysis.results.api
+import analysis.station.api
 import analysis.studies.api
 import instruments.api
 import lims.core.api.routes
@@ -24,6 +25,7 @@ for module in (
     analysis.registry.api,
     analysis.results.api,
     analysis.panels.api,
+    analysis.station.api,
 ):
     api.registry.extend(module.router.registry)
 
@@ -38,6 +40,8 @@ urlpatterns = [
     path("", include("analysis.registry.urls")),
     path("", include("analysis.results.urls")),
     path("", include("analysis.panels.urls")),
+    path("", include("analysis.station.urls")),
+    path("", include("lims.demo.urls")),
     path("api/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/", include((api.urls, "api"))),

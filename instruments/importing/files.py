@@ -116,8 +116,10 @@ class _Matcher:
         readable = [entry for entry in self.plan.entries if entry.outcome == Outcome.NEW]
         stored = self.stored
         for chunk in in_chunks({entry.digest for entry in readable}):
-            spectra = Spectrum.objects.filter(Spectrum.published, project=self.ledger.project, digest__in=chunk)
-            stored |= {row[0]: row[1:] for row in spectra.values_list("digest", "pk", "state__specimen__code")}
+            # Given the project too, SQLite would walk all its spectra instead of the index of digests.
+            spectra = Spectrum.objects.filter(Spectrum.published, digest__in=chunk)
+            rows = spectra.values_list("project", "digest", "pk", "state__specimen__code")
+            stored |= {digest: (pk, code) for project, digest, pk, code in rows if project == self.ledger.project_id}
             controls = ControlScan.objects.filter(digest__in=chunk)
             stored |= {digest: (pk, "") for digest, pk in controls.values_list("digest", "pk")}
 

@@ -81,6 +81,7 @@ def _store_records(upload: Upload, plan: Plan, digest: str) -> None:
 def store_into(batch: ImportBatch, upload: Upload, plan: Plan) -> None:
     """Add a few spectra to an import that goes on, in the caller's transaction. The upload is used up."""
     upload.batch = batch
+    upload.save(update_fields=["batch"])
     _store_records(upload, plan, plan.digest)
     upload.delete()
 

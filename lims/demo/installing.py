@@ -15,10 +15,14 @@ from lims.jobs.models import Job
 from lims.jobs.queue import enqueue
 from lims.jobs.runner import run_here
 
-from . import trial
+from . import station, trial
 from .projects import PROJECTS
 
-TRIAL = "trial"
+# Those without a study: name, question, and the function that is their job.
+AT_WORK = {
+    "trial": (trial.NAME, trial.QUESTION, trial.fill_trial),
+    "station": (station.NAME, station.QUESTION, station.fill_station),
+}
 
 
 def install_demo(user: User) -> str:
@@ -29,14 +33,14 @@ def install_demo(user: User) -> str:
         run_here(job)
     if study := Study.objects.filter(project=job.project).order_by("pk").first():
         finish_here(study)
-    for key in (*others, TRIAL):
+    for key in (*others, *AT_WORK):
         _job_for(user, key)
     return study.get_absolute_url() if study else ""
 
 
 def _job_for(user: User, key: str) -> Job:
     """The job that fills the project. It is queued once, whatever the project is called later."""
-    name, question = (trial.NAME, trial.QUESTION) if key == TRIAL else (PROJECTS[key].name, PROJECTS[key].question)
+    name, question = AT_WORK[key][:2] if key in AT_WORK else (PROJECTS[key].name, PROJECTS[key].question)
     function = f"{__name__}.fill_project"
     with acting(user):
         if job := Job.objects.filter(function=function, arguments__key=key).first():
@@ -49,8 +53,8 @@ def _job_for(user: User, key: str) -> Job:
 
 
 def fill_project(job: Job, key: str) -> None:
-    if key == TRIAL:
-        trial.fill_trial(job)
+    if key in AT_WORK:
+        AT_WORK[key][2](job)
         return
     demo, user = PROJECTS[key], job.created_by
     with job.finishing():

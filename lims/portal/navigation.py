@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from analysis.datasets.navigation import DATASETS
 from analysis.registry.navigation import MODELS
 from analysis.results.navigation import RESULTS
+from analysis.station.navigation import STATION
 from analysis.studies.navigation import STUDIES
 from instruments.navigation import SCANS
 from lims.core.navigation import Link, Section
@@ -21,6 +22,7 @@ WORK = [
     DATASETS,
     STUDIES,
     MODELS,
+    STATION,
     RESULTS,
 ]
 LAB = [

@@ -7,7 +7,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 from analysis.registry.models import ModelVersion
 from lims.core.models import StoredFile
-from tests.access.world import table_of, white_of
+from tests.access.world import scan_of, table_of, white_of
 from tests.live import PASSWORD
 from tests.standards.machines import export
 
@@ -77,6 +77,11 @@ def _particular(records):
         **{f"sortingrule-{name}": {f"limits-{key}": limit[key] for key in limit} for name in ("add", "edit")},
         **{f"panel-{name}": {"model_names": [records["modelversion"].name]} for name in ("add", "list", "detail")},
         "panel-predict-stored": {"code": None},
+        **{f"station-{name}": {"panel": records["panel"].pk} for name in ("add", "list")},
+        "station-connect": {"panel": records["panel"].name, "project": None, "instrument": None},
+        "station-files": {"file": ("new.csv", scan_of(9))},
+        "station-drop": {"files": ("new.csv", scan_of(9))},
+        "station-enter": {"code": "new"},
         "panels:predict-chosen": {"panel": records["panel"].pk},
         **{f"panelbuild-{name}": {"recipe": "pls"} for name in ("new", "list")},
         "run-list": {"recipe": "pls"},

@@ -9,6 +9,7 @@ from analysis.panels.models import Panel, PanelBuild
 from analysis.recipes.builtin import built_in
 from analysis.registry import predicting, reproducing, validating
 from analysis.registry.models import SortingRule
+from analysis.station import commands, receiving, referring
 from analysis.studies.plans import Design
 from analysis.studies.runs import queue_run
 from analysis.studies.studies import finish_here, start_study
@@ -82,6 +83,19 @@ def modelled(user, project, name, instrument, sources=()):
     return {**by_kind(made), "study_run": study.runs.get()}
 
 
+def scan_of(seed):
+    values = spectra_of([100], np.random.default_rng(seed))[0].round(5).tolist()
+    return write_csv(["wavelength (nm)", "absorbance"], zip(GRID_NM.tolist(), values, strict=True))
+
+
+def _at_a_station(user, panel, name, seed):
+    station = receiving.connect(user, panel.name, name=name)
+    commands.enter(user, station, f"{name}B")
+    assert receiving.receive(user, station, f"{name}.csv", scan_of(seed))["rows"]
+    turn = station.turns.get()
+    return [station, turn, referring.send_to_lab(user, turn.state.specimen, by_hand=True)]
+
+
 def by_kind(records):
     return {record._meta.model_name: record for record in records}
 
@@ -122,6 +136,7 @@ def fill(user, project, name, seed):
         built = {"purpose": "", "run_ids": [records["run"].pk], "left_out": [], "notes": [], "created_by": user}
         others.append(PanelBuild.objects.create(project=project, name=name, panel=panel, **built))
     others += [panel, panels.predict_stored(user, panel, predicting.stored_scans(project))]
+    others += _at_a_station(user, panel, name, seed)
     records |= by_kind([*scans, *tests, *others, predicted.predictions.first()])
     return {**records, "stored_upload": imported.upload, "excluded_spectrum": excluded}
 

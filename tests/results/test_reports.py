@@ -152,7 +152,7 @@ def test_specimens_without_tree_or_position_still_give_a_mean(ask, project):
 
 
 def test_the_demos_trial_ranks_its_clones_and_is_marked_as_simulated(administrator, client_of):
-    job = run_here(installing._job_for(administrator, installing.TRIAL))
+    job = run_here(installing._job_for(administrator, "trial"))
     client = client_of(administrator)
     blocks = client.get(f"/api{job.result_url}").json()[0]["blocks"]
     rows = next(block["rows"] for block in blocks if block.get("key") == "means")

@@ -110,11 +110,14 @@ class Writer:
     def refuse_what_came_meanwhile(self) -> None:
         plan, project = self.plan, self.upload.project
         since = Spectrum.objects.filter(Spectrum.published, project=project, pk__gt=plan.last_seen)
+        # An import that goes on is published already.
+        since = since.exclude(import_batch=self.upload.batch_id or 0)
         if {entry.digest for entry in plan.scans} & set(since.values_list("digest", flat=True)):
             raise OvertakenError
         new = {(result.state_id, result.property_id) for result in plan.ledger.new[Result]}
         for chunk in in_chunks({result.state_id for result in plan.ledger.new[Result]} & plan.ledger.stored_states):
             others = Result.objects.usable().filter(Result.published, state__in=chunk)
+            others = others.exclude(import_batch=self.upload.batch_id or 0)
             if not new.isdisjoint(others.values_list("state", "property")):
                 raise OvertakenError
 

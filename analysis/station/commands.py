@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from analysis.panels.predicting import withdraw
 from instruments import review
 from instruments.models import Spectrum
 from lims.core.history import acting
@@ -20,7 +19,7 @@ from lims.records.models import ScanPoint, State
 from . import turns
 from .connecting import versions_of
 from .labels import specimen_for
-from .models import Activity, Scan, Station, Turn, Verdict
+from .models import Activity, Arrival, Scan, Station, Turn, Verdict
 from .referring import send_to_lab
 
 PREFIX = "CMD-"
@@ -107,11 +106,13 @@ def _one_more(user: User, station: Station) -> str:
 
 
 def _undo(user: User, station: Station) -> str:
+    if (latest := station.arrivals.only("status").first()) and latest.status == Arrival.Status.CONTROL:
+        raise InputError(
+            _("The last scan was a control scan. If it was a mistake, exclude it on the instrument's page.")
+        )
     if not (scan := last_scan(station)):
         raise InputError(_("This shift has no scan to undo."))
     turn = scan.turn
-    if turn.answer and not scan.spectrum.exclusion_reason:
-        withdraw(user, turn.answer)
     turns.drop(user, scan, _("Undone at the station."))
     if scan.place is not None:
         _reopen(user, turn)

@@ -17,6 +17,7 @@ from instruments.importing.reading import memory, read_file
 from instruments.importing.staging import unpacked
 from instruments.importing.storing import refuse, store_into
 from instruments.models import ControlKind, Spectrum
+from instruments.readers import Signal
 from instruments.readers.archives import is_litter
 from lims.core.history import acting
 from lims.core.models import ImportBatch, Role, User
@@ -171,7 +172,13 @@ class _Intake:
         if len({entry.known for entry in plan.scans}) > MOST_SPECIMENS:
             text = _("A station takes up to %(count)d specimens in a file. Import this one, and then predict it.")
             raise InputError(text % {"count": MOST_SPECIMENS})
-        self.arrival.notes = plan.remarks
+        self.arrival.notes = plan.warnings + plan.remarks
+        guessed = {each.spectra.signal for each in plan.files if each.spectra and not each.spectra.signal_stated}
+        if (taken := self.screened.signal) and not self.station.signal and guessed - {taken}:
+            text = _(
+                "The file states no signal, and is taken for “%(signal)s”. The station's settings can change that."
+            )
+            self.arrival.notes += [text % {"signal": Signal(taken).label}]
         if added := [specimen.code for specimen in plan.ledger.new[Specimen]]:
             self.arrival.notes += [_("New in the project: %(codes)s.") % {"codes": listed(added[:10])}]
         if plan.has_news:

@@ -201,9 +201,10 @@ class Screen:
 
     @cached_property
     def tally(self) -> list[tuple[str, str, int]]:
-        counts = Counter(turns_of_shift(self.station).values_list("verdict", flat=True))
+        finished = turns_of_shift(self.station).exclude(pk=self.asking.pk if self.asking else 0)
+        counts = Counter(finished.values_list("verdict", flat=True))
         return [(ICONS[verdict], str(verdict.label), counts[verdict]) for verdict in Verdict]
 
     @property
     def unlisted(self) -> int:
-        return sum(count for *_verdict, count in self.tally) - len(self.lines)
+        return turns_of_shift(self.station).count() - len(self.lines)

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from analysis.panels.predicting import predict_stored
+from analysis.panels.models import PanelBatch, PanelRow
+from analysis.panels.predicting import predict_stored, withdraw
 from analysis.panels.reading import Piece, pieces_of
 from analysis.recipes.prediction import Reason
 from instruments import review
@@ -45,7 +46,12 @@ def asking_at(station: Station, moment: datetime) -> Turn | None:
 
 
 def drop(user: User, scan: Scan, reason: str) -> None:
-    """A spectrum never goes. It is excluded, so that no dataset or answer uses it."""
+    """A spectrum never goes. It is excluded, and the answers that it had a part in are withdrawn."""
+    rows = PanelRow.objects.filter(prediction__batch__spectra=scan.spectrum_id)
+    for batch in PanelBatch.objects.filter(pk__in=list(rows.values_list("batch", flat=True))):
+        # Somebody else may have predicted the whole project with it.
+        if batch.count == 1 and batch.created_at >= scan.turn.started_at:
+            withdraw(user, batch, reason)
     if scan.is_own:
         review.exclude(user, Spectrum.objects.filter(pk=scan.spectrum_id), reason)
     scan.is_dropped = True

@@ -70,6 +70,22 @@ def test_undo_takes_the_scan_and_its_answer_back_and_asks_again(bench):
     assert not list(verification.check_records())
 
 
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_noisy_scan_is_kept_or_replaced(bench, is_kept):
+    bench.enter("NEW")
+    bench.send(scan())
+    noisy = spectrum() + np.random.default_rng(0).normal(0, 0.03, len(spectrum()))
+    assert bench.send(file_of(noisy))["rows"][0]["verdict"] == "again"
+    assert screen(bench).prompt == "Scan NEW: 2 of 2"
+    if is_kept:
+        bench.enter("CMD-KEEP")
+    else:
+        bench.send(scan())
+    assert (screen(bench).asking, screen(bench).result.bad, Turn.objects.get().rows[0]["scans"]) == (None, [], 2)
+    assert Spectrum.objects.exclude(exclusion_reason="").count() == (not is_kept)
+    assert [each.scans for each in Prediction.objects.all()] == [1, 2]
+
+
 def test_one_more_scan_joins_the_specimen(bench):
     bench.send(scan(), "NEW.csv")
     bench.enter("CMD-MORE")
@@ -108,6 +124,8 @@ def test_results_out_of_control_stay_marked(bench, editor, client_of):
     assert screen(bench).is_check_due
     assert {check()["status"] for _ in range(22)} == {"control"}
     assert not screen(bench).is_check_due
+    with pytest.raises(InputError, match="control scan"):
+        bench.enter("CMD-UNDO")
     assert "Out of control" in check(0.2)["message"]
     (row,) = bench.send(scan(), "NEW.csv")["rows"]
     assert (row["verdict"], row["reasons"]) == ("again", ["out_of_control"])

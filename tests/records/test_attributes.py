@@ -14,7 +14,7 @@ from lims.core.verification import check_records
 from lims.core.wording import Names, line_of
 from lims.errors import ConflictError, InputError
 from lims.portal.search import find
-from lims.records.attributes import categories_of, defined, matching, value_of, values_of
+from lims.records.attributes import defined, matching, value_of, values_of
 from lims.records.models import Attribute, Holder, Log, Property, Result, Site, Specimen, State, Tree
 
 
@@ -56,7 +56,6 @@ def test_every_way_of_reading_gives_the_inherited_values(stand):
     assert values_of([stand.log.pk], Holder.LOG) == {
         stand.log.pk: {"soil": "loam", "clone": "107", "sawn": "2024-05-31"}
     }
-    assert categories_of(Attribute.objects.get(key="clone"), specimens) == ["107", "C2"]
     assert list(check_records()) == []
 
 

@@ -86,7 +86,7 @@ def test_from_a_trial_workbook_to_a_ranking_a_profile_and_a_tidy_table(new_lab, 
     assert not access_faults(page)
     means = table("means").set_index("Clone").sort_index()
     main.locator("summary", has_text="Download").click()
-    tidy = pd.read_csv(io.BytesIO(downloaded(page, main.get_by_role("link", name="All predictions (CSV)"))))
+    tidy = pd.read_csv(io.BytesIO(downloaded(page, main.get_by_role("link", name="Latest predictions (CSV)"))))
     follow(page, "Profiles")
     expect(page.locator("#figure-profile-distance_from_pith svg")).to_contain_text("Distance from pith (mm)")
     profile = table("profile-distance_from_pith")

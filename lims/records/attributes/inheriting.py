@@ -127,14 +127,8 @@ def matching(conditions: Conditions, path: str = "", of: Holder = Holder.SPECIME
     return found
 
 
-def categories_of(attribute: Attribute, records: QuerySet, path: str = "", of: Holder = Holder.SPECIMEN) -> list[str]:
-    """The values that these records have, in order."""
-    values = records.order_by().annotate(held=value_of(attribute, path, of)).values_list("held", flat=True).distinct()
-    return sorted((value for value in values if value is not None), key=natural_order)
-
-
 def values_in_projects(attribute: Attribute, projects: Any) -> list[str]:
-    """Those that any of their records holds. It is quicker than `categories_of`, since nothing is inherited."""
+    """Those that any of their records holds."""
     found: set[str] = set()
     for holder in Holder(attribute.holder).and_below:
         records = holder.model.objects.filter(holder.model.published, project__in=projects).order_by()

@@ -143,8 +143,16 @@ class Dataset(ProjectRecord):
 
     @property
     def material_name(self) -> str:
-        sites = Site.objects.filter(pk__in=self.filters.get("site", [])).values_list("code", flat=True)
-        return " ".join(word for name, values in self.material for word in (sites if name == "site" else values))
+        words = []
+        for name, values in self.material:
+            key, _joint, lookup = name.removeprefix("attr_").partition("__")
+            if name == "site":
+                values = list(Site.objects.filter(pk__in=values).values_list("code", flat=True))
+            elif name != "state_code":
+                sign = {"gte": "≥", "lte": "≤", "isnull": gettext("empty:")}.get(lookup, "")
+                values = [str(Attribute.objects.filter(key=key).first() or key), sign, *values]
+            words.append(" ".join(filter(None, values)))
+        return ", ".join(words)
 
     @property
     def digest(self) -> str:

@@ -70,8 +70,9 @@ class Prediction:
         return replace(self, in_domain=False, known=known, reasons=(*self.reasons, *reasons))
 
     def as_json(self) -> dict[str, Any]:
-        held = ((name, getattr(self, name)) for name in self.__slots__)
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in held if value is not None}
+        held = {name: value for name in self.__slots__ if (value := getattr(self, name)) is not None}
+        held["reasons"] = list(self.reasons)
+        return held if self.possible is None else held | {"possible": list(self.possible)}
 
     def as_row(self, name: str) -> dict[str, Any]:
         """As commands print it."""

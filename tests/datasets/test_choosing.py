@@ -122,6 +122,8 @@ def test_models_of_another_state_have_a_name_of_their_own_and_those_of_fewer_sca
     versions = [build(editor, freeze_strength(editor, project, filters=each)) for each in choices]
     assert list(map(str, versions)) == ["birch-strength@1", "birch-strength-inner@1", "birch-strength@2"]
     assert versions[1].run.calibration.name == "Strength · inner · Master"
+    filters = {"attr_clone": "C0", "site": Site.objects.get().pk}
+    assert freeze_strength(editor, project, filters=filters).name == "Strength · Clone C0, Mohe · Master"
 
 
 def test_ticks_and_a_lists_filters_reach_the_forms(client_of, editor, project, specimens):

@@ -106,11 +106,6 @@ class PanelViewSet(RecordViewSet):
     serializer_class = PanelSerializer
     filterset_class = tables.PanelFilterSet
 
-    def _given(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
-        given = shape(data=self.request.data, context=self.get_serializer_context())
-        given.is_valid(raise_exception=True)
-        return dict(given.validated_data)
-
     def _predicted(self, batch: PanelBatch) -> Response:
         shown = PanelPredictedSerializer(batch, context=self.get_serializer_context())
         return Response(shown.data, status.HTTP_201_CREATED)
@@ -119,7 +114,7 @@ class PanelViewSet(RecordViewSet):
     @action(detail=True, methods=["post"])
     def predict(self, request: Request, pk: str) -> Response:
         """Predict spectra that you send with all its models, and store the predictions."""
-        panel, given = self.get_object(), self._given(shapes.PredictSpectraRequest)
+        panel, given = self.get_object(), self.given(shapes.PredictSpectraRequest)
         sent, where = shapes.PredictSpectraRequest.sent(given), (given.get("project"), given.get("instrument"))
         return self._predicted(predicting.predict_sent(self.user, panel, sent, *where))
 
@@ -127,7 +122,7 @@ class PanelViewSet(RecordViewSet):
     @action(detail=True, methods=["post"], url_path="predict-stored")
     def predict_stored(self, request: Request, pk: str) -> Response:
         """Predict each specimen from the scans that a project has stored."""
-        panel, given = self.get_object(), self._given(shapes.PredictStoredRequest)
+        panel, given = self.get_object(), self.given(shapes.PredictStoredRequest)
         instrument = given.pop("instrument", None)
         return self._predicted(predicting.predict_stored(self.user, panel, stored_scans(**given), instrument))
 

@@ -81,7 +81,7 @@ def build_all(
         runs = [queue_run(user, dataset, its_recipe, seed=seed) for dataset, its_recipe in frozen]
         build = PanelBuild(
             project=scans.project,
-            name=_("All properties for %(panel)s") % {"panel": panel},
+            name=panel.name,
             panel=panel,
             purpose=purpose,
             run_ids=[run.pk for run in runs],

@@ -3,22 +3,12 @@
 from analysis.recipes.model import SUFFIX
 from analysis.registry.exchange import export_model
 from analysis.registry.exporting import Table, tidy_table
-from analysis.registry.models import ModelVersion
-from analysis.registry.origin import usable_transfers
 from lims.core.models import User
 
-from .members import answering_members, member_of
+from .members import answering_members, member_of, serving
 from .models import Panel, PanelBatch
 from .portable import Packed, pack
 from .reading import pieces_of
-
-
-def with_transfers(version: ModelVersion) -> list[ModelVersion]:
-    """Itself, and what serves in its place on each other instrument."""
-    serving = {version.instrument_id: version}
-    for transfer in usable_transfers(version):
-        serving.setdefault(transfer.instrument_id, transfer)
-    return list(serving.values())
 
 
 def export_panel(user: User, panel: Panel) -> tuple[bytes, str]:
@@ -29,7 +19,7 @@ def export_panel(user: User, panel: Panel) -> tuple[bytes, str]:
     models = [
         [
             Packed(member_of(each), each.instrument.name, each.instrument.serial_number, export_model(user, each)[0])
-            for each in with_transfers(member.version)
+            for each in serving(member.version)
         ]
         for member in members
         if member.version

@@ -6,13 +6,11 @@ from django.utils.translation import gettext_lazy as _
 from analysis.datasets.forms import level_choices
 from analysis.datasets.models import Dataset
 from analysis.recipes.builtin import BUILT_IN, DEFAULT, built_in
-from analysis.registry.forms import PredictStoredForm
+from analysis.registry.forms import PredictStoredForm, ProjectScansForm
 from analysis.registry.models import ModelVersion, Status
 from analysis.studies.models import LARGEST_SEED
-from instruments.choosing import ChoosingForm
-from instruments.models import Instrument, Spectrum
+from instruments.models import Instrument
 from lims.core.forms import RecordForm
-from lims.core.models import ImportBatch, Project, Role
 from lims.i18n import listed
 from lims.records.models import Face
 
@@ -65,11 +63,6 @@ class PredictChosenForm(PredictStoredForm):
 
     panel = forms.ModelChoiceField(Panel.objects.all(), label=_("Panel"))
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if not self.is_bound and not self.initial.get("project"):
-            self.initial["project"] = self.likely_project(Spectrum.objects.readable_by(self.user, Role.EDITOR))
-
 
 def recipe_choices() -> list[tuple[str, Any]]:
     """Those that end in a model and need no second instrument."""
@@ -78,16 +71,9 @@ def recipe_choices() -> list[tuple[str, Any]]:
     return [(name, _(BUILT_IN[name].label)) for name in usable]
 
 
-class BuildForm(ChoosingForm):
+class BuildForm(ProjectScansForm):
     expert_fields = ("name", "at_12", "face", "group_level", "seed")
 
-    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
-    import_batch = forms.ModelChoiceField(
-        ImportBatch.objects.filter(is_published=True),
-        label=_("Only scans of import"),
-        required=False,
-        empty_label=_("Any"),
-    )
     instrument = forms.ModelChoiceField(
         Instrument.objects.all(), label=_("Instrument"), required=False, empty_label=_("Any")
     )
@@ -103,11 +89,6 @@ class BuildForm(ChoosingForm):
     face = forms.ChoiceField(label=_("Face"), required=False, choices=lambda: [("", _("Any")), *Face.choices])
     group_level = forms.ChoiceField(label=_("Hold out whole"), required=False, choices=level_choices)
     seed = forms.IntegerField(label=_("Random seed"), initial=0, min_value=0, max_value=LARGEST_SEED)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if not self.is_bound and not self.initial.get("project"):
-            self.initial["project"] = self.likely_project(Spectrum.objects.readable_by(self.user, Role.EDITOR))
 
     def scans(self) -> Dataset:
         names = ("project", "import_batch", "instrument", "at_12", "face", "group_level", "filters")

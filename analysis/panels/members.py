@@ -1,14 +1,17 @@
 """From a panel's names to today's versions of them, and what makes a panel sound."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import combinations
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from analysis.registry.inputs import Account
 from analysis.registry.keys import predicted_key
 from analysis.registry.models import ModelVersion, SortingRule, Status
+from analysis.registry.origin import usable_transfers
 from analysis.registry.versions import find_version
 from lims.core.models import Role, User
 from lims.errors import InputError
@@ -55,6 +58,34 @@ def members_of(user: User, panel: Panel) -> tuple[list[Member], Account]:
         else:
             members.append(member_of(version))
     return members, problems
+
+
+def _calibrated_elsewhere(version: ModelVersion) -> QuerySet[ModelVersion]:
+    """Versions of its name that were made on other instruments. An approved model gives way only to approved ones."""
+    others = ModelVersion.objects.filter(
+        name=version.name, run__slave_standards=None, status__in=(Status.APPROVED, version.status)
+    )
+    return others.exclude(instrument=version.instrument_id).order_by("status", "-number")
+
+
+def serving(version: ModelVersion) -> list[ModelVersion]:
+    """Itself, and what answers in its place on each other instrument: a transfer, or else that instrument's own."""
+    found = {version.instrument_id: version}
+    for other in (*usable_transfers(version), *_calibrated_elsewhere(version)):
+        found.setdefault(other.instrument_id, other)
+    return list(found.values())
+
+
+def serving_as(version: ModelVersion, resolve: Callable[[ModelVersion], ModelVersion]) -> ModelVersion:
+    """`resolve` gives a version's transfer to the spectra's instrument, and refuses if it has none."""
+    try:
+        return resolve(version)
+    except InputError:
+        for other in _calibrated_elsewhere(version):
+            with suppress(InputError):
+                if resolve(other) == other:
+                    return other
+        raise
 
 
 def answering_members(user: User, panel: Panel) -> tuple[list[Member], Account]:

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from analysis.recipes.prediction import Reason
 from analysis.registry import predicting as registry
 from analysis.registry.models import ModelVersion, Prediction
+from analysis.registry.origin import version_for
 from instruments.models import Instrument
 from lims.core.editing import REPEATED_WITHIN, twin_of
 from lims.core.history import acting
@@ -16,7 +17,7 @@ from lims.core.inserting import insert_rows
 from lims.core.models import Project, Role, User
 
 from .consulting import Labelled, Reply, consult
-from .members import answering_members, member_of
+from .members import answering_members, member_of, serving_as
 from .models import Panel, PanelBatch, PanelRow
 from .pieces import Answer, Member, Piece
 
@@ -30,7 +31,8 @@ def predict_stored(
 
     def ask(member: Member, specimens: Collection[Hashable] | None) -> list[Reply]:
         scans = [scan for scan in stored.scans if specimens is None or scan.specimen in specimens]
-        part = registry.answer_stored(user, _version(member), replace(stored, scans=scans), doubts)
+        version = serving_as(_version(member), lambda each: version_for(each, stored.instrument))
+        part = registry.answer_stored(user, version, replace(stored, scans=scans), doubts)
         return [Reply(row.specimen_id, row.state_id, row.name, answer) for row, answer in use.take(part)]
 
     pieces = consult(use.members, panel.species_first, ask, use.problems)
@@ -45,7 +47,7 @@ def predict_sent(
     labelled = Labelled(sent.inputs, sent.labels(user, project, use.versions[0], by_state=False))
 
     def ask(member: Member, specimens: Collection[Hashable] | None) -> list[Reply]:
-        version = registry.version_for_sent(_version(member), sent, instrument)
+        version = serving_as(_version(member), lambda each: registry.version_for_sent(each, sent, instrument))
         inputs, labels = labelled.of(member, specimens)
         own = replace(sent, inputs=inputs, account=deepcopy(sent.account))
         part = registry.answer_sent(user, version, project, own, labels)

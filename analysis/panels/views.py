@@ -22,7 +22,7 @@ from lims.errors import InputError
 from lims.records.models import State
 
 from . import building, exporting, forms, predicting, reading, tables
-from .members import members_of
+from .members import members_of, serving
 from .models import Panel, PanelBatch, PanelBuild
 from .pieces import titles_of
 
@@ -58,7 +58,7 @@ class PanelDetail(RecordDetail):
                 "member": member,
                 "species": sorted(member.species),
                 "error": _errors(version.figures, version.unit)["cross_validation"],
-                "serving": exporting.with_transfers(version),
+                "serving": serving(version),
             }
             for member in members
             if (version := member.version)

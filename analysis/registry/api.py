@@ -48,16 +48,11 @@ class ModelViewSet(ReadOnlyRecordViewSet):
             self.queryset = ModelVersion.objects.select_related("project", "instrument")
         return super().get_queryset()
 
-    def _given(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
-        given = shape(data=self.request.data, context=self.get_serializer_context())
-        given.is_valid(raise_exception=True)
-        return dict(given.validated_data)
-
     @extend_schema(request=shapes.PredictSpectraRequest, responses={201: shapes.PredictedSerializer})
     @action(detail=True, methods=["post"])
     def predict(self, request: Request, pk: str) -> Response:
         """Predict spectra that you send, and store the predictions."""
-        version, given = self.get_object(), self._given(shapes.PredictSpectraRequest)
+        version, given = self.get_object(), self.given(shapes.PredictSpectraRequest)
         sent = shapes.PredictSpectraRequest.sent(given)
         batch = predicting.predict_sent(self.user, version, sent, given.get("project"), given.get("instrument"))
         return Response(shapes.PredictedSerializer(batch).data, status.HTTP_201_CREATED)
@@ -66,7 +61,7 @@ class ModelViewSet(ReadOnlyRecordViewSet):
     @action(detail=True, methods=["post"], url_path="predict-stored")
     def predict_stored(self, request: Request, pk: str) -> Response:
         """Predict each specimen from the scans that a project has stored."""
-        version, given = self.get_object(), self._given(shapes.PredictStoredRequest)
+        version, given = self.get_object(), self.given(shapes.PredictStoredRequest)
         instrument = given.pop("instrument", None)
         batch = predicting.predict_stored(self.user, version, predicting.stored_scans(**given), instrument)
         return Response(shapes.PredictedSerializer(batch).data, status.HTTP_201_CREATED)
@@ -74,13 +69,13 @@ class ModelViewSet(ReadOnlyRecordViewSet):
     @extend_schema(request=shapes.ApprovalRequest, responses=shapes.ApprovedSerializer)
     @action(detail=True, methods=["post"])
     def approve(self, request: Request, pk: str) -> Response:
-        replaced = versions.approve(self.user, version := self.get_object(), **self._given(shapes.ApprovalRequest))
+        replaced = versions.approve(self.user, version := self.get_object(), **self.given(shapes.ApprovalRequest))
         return Response({**self.get_serializer(version).data, "replaced": replaced and str(replaced)})
 
     @extend_schema(request=shapes.RetirementRequest)
     @action(detail=True, methods=["post"])
     def retire(self, request: Request, pk: str) -> Response:
-        versions.retire(self.user, version := self.get_object(), **self._given(shapes.RetirementRequest))
+        versions.retire(self.user, version := self.get_object(), **self.given(shapes.RetirementRequest))
         return Response(self.get_serializer(version).data)
 
     @extend_schema(request=None, responses={202: JobSerializer})
@@ -97,7 +92,7 @@ class ModelViewSet(ReadOnlyRecordViewSet):
         """Rebuild every outdated dataset, model and validation that you may, in the order of the chain."""
         self.user.require_role(Role.EDITOR, None)
         work = rebuilding.outdated_work(self.user)
-        if not self._given(shapes.RebuildRequest)["studies"]:
+        if not self.given(shapes.RebuildRequest)["studies"]:
             work = replace(work, studies=[])
         return Response(
             shapes.RebuiltSerializer(rebuilding.rebuild_all(self.user, work)).data, status.HTTP_202_ACCEPTED
@@ -144,7 +139,7 @@ class ModelViewSet(ReadOnlyRecordViewSet):
     )
     @action(detail=False, methods=["post"], url_path="import")
     def import_file(self, request: Request) -> Response:
-        given = self._given(shapes.ImportRequest)
+        given = self.given(shapes.ImportRequest)
         file = given.pop("file")
         version = exchange.import_model(self.user, content=file.read(), name=file.name, **given)
         return Response(self.get_serializer(version).data, status.HTTP_201_CREATED)

@@ -69,7 +69,9 @@ class PredictFilesForm(ScopedForm):
     )
 
 
-class PredictStoredForm(ChoosingForm):
+class ProjectScansForm(ChoosingForm):
+    """Chooses among the scans of one project."""
+
     project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"))
     import_batch = forms.ModelChoiceField(
         ImportBatch.objects.filter(is_published=True),
@@ -77,6 +79,14 @@ class PredictStoredForm(ChoosingForm):
         required=False,
         empty_label=_("Any"),
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.is_bound and not self.initial.get("project"):
+            self.initial["project"] = self.likely_project(Spectrum.objects.readable_by(self.user, Role.EDITOR))
+
+
+class PredictStoredForm(ProjectScansForm):
     instrument = forms.ModelChoiceField(
         Instrument.objects.all(), label=_("Instrument"), required=False, empty_label=_("The model's own")
     )
@@ -88,11 +98,6 @@ class PredictChosenForm(PredictStoredForm):
     field_order = ["version"]
 
     version = forms.ModelChoiceField(ModelVersion.objects.exclude(status=Status.RETIRED), label=_("Model"))
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if not self.is_bound and not self.initial.get("project"):
-            self.initial["project"] = self.likely_project(Spectrum.objects.readable_by(self.user, Role.EDITOR))
 
 
 class ValidationForm(ScopedForm):

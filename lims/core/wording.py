@@ -173,6 +173,8 @@ def _shown(column: Any, held: Any, names: Names, in_full: bool) -> str:
         return display.value(datetime.fromisoformat(held))
     if isinstance(held, list) and held and all(isinstance(row, dict) for row in held):
         return "; ".join(_shown(column, row, names, in_full) for row in held)
+    if isinstance(held, list) and all(isinstance(each, str) for each in held):
+        return listed(held) or display.NOTHING
     if isinstance(held, dict):
         parts = (f"{key} = {display.value(each)}" for key, each in held.items() if each is not None)
         return listed(parts) or display.NOTHING

@@ -88,9 +88,13 @@ def test_a_panel_follows_approvals_and_transfers_and_says_what_it_lacks(
     )
     assert piece.rows()[0]["value"] == pytest.approx(transfer.fitted().predict(fresh(100), GRID_NM)[0].value)
 
+    own = build(editor, freeze(editor, Dataset(project=project, target="species", instrument=second)), "plsda")
+    assert [model for model, _status in answering(second)[0]] == [str(own), str(transfer)]
+    assert [model for model, _status in answering(version.instrument)[0]] == [f"{own.name}@1", str(version)]
+
     for each in (version, later, transfer):
         retire(approver, each, "Old")
-    assert "Every version of it is retired." in answering()[1][0]
+    assert "Every version of it is retired." in answering(second)[1][0]
 
 
 def test_every_route_gives_a_species_its_own_model_and_its_class(client_of, editor, project, identifier, tmp_path):

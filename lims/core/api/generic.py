@@ -107,6 +107,12 @@ class ReadOnlyRecordViewSet(viewsets.ReadOnlyModelViewSet):
     def user(self) -> User:
         return cast(User, self.request.user)
 
+    def given(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
+        """The request's body, validated."""
+        given = shape(data=self.request.data, context=self.get_serializer_context())
+        given.is_valid(raise_exception=True)
+        return dict(given.validated_data)
+
     def get_queryset(self) -> QuerySet:
         records = super().get_queryset()
         return records.none() if getattr(self, "swagger_fake_view", False) else narrowed(records, self.user)

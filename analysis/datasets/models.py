@@ -143,16 +143,13 @@ class Dataset(ProjectRecord):
 
     @property
     def material_name(self) -> str:
-        words = []
-        for name, values in self.material:
-            key, _joint, lookup = name.removeprefix("attr_").partition("__")
-            if name == "site":
-                values = list(Site.objects.filter(pk__in=values).values_list("code", flat=True))
-            elif name != "state_code":
-                sign = {"gte": "≥", "lte": "≤", "isnull": gettext("empty:")}.get(lookup, "")
-                values = [str(Attribute.objects.filter(key=key).first() or key), sign, *values]
-            words.append(" ".join(filter(None, values)))
-        return ", ".join(words)
+        from lims.records.attributes.filtering import filter_name
+
+        sites = list(Site.objects.filter(pk__in=self.filters.get("site", [])).values_list("code", flat=True))
+        plain = {"site": sites, "state_code": self.filters.get("state_code", [])}
+        return ", ".join(
+            "".join(plain[name]) if name in plain else filter_name(name, values) for name, values in self.material
+        )
 
     @property
     def digest(self) -> str:

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -18,6 +20,7 @@ from analysis.recipes.prediction import Prediction, Reason
 from instruments.readers import Signal
 from lims.errors import InputError
 from lims.i18n import gettext as _
+from lims.i18n import gettext_noop
 
 from .delivering import Answer, Courier, Lab, Wish
 from .journal import journal_of
@@ -27,6 +30,7 @@ from .settling import Settler
 
 HELP = "Store each scan that an instrument saves to a folder, and answer it with a panel, until Ctrl-C."
 IDLE_S = 0.2
+VERDICTS = {"good": gettext_noop("Good"), "again": gettext_noop("Scan again"), "lab": gettext_noop("Send to the lab")}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -115,11 +119,17 @@ def _show(name: str, answer: Answer, as_json: bool) -> None:
 def _table(rows: Sequence[dict[str, Any]]) -> str:
     from lims.core.management.tables import aligned
 
-    return aligned(map(_cells, rows))
+    lines = []
+    for name, group in groupby(rows, itemgetter("id")):
+        own = list(group)
+        lines += map(_cells, own)
+        lines.append([name, "→", _(VERDICTS[own[0]["verdict"]]), own[0].get("sorted_as") or "", ""])
+    return aligned(lines)
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
     held = {each.name: row[each.name] for each in fields(Prediction) if each.name in row}
     found = Prediction(**held | {"reasons": tuple(map(Reason, row.get("reasons", ())))})
-    remarks = "; ".join(filter(None, [found.alternatives, *found.cautions]))
+    is_candidate = row["model_status"] == "candidate"
+    remarks = "; ".join(filter(None, [found.alternatives, *found.cautions, _("Candidate") * is_candidate]))
     return [row["id"], row["property"], found.answer_in(row.get("unit", "")), found.certainty, remarks]

@@ -40,7 +40,7 @@ class Watcher:
         return [json.loads(line) for line in self.lines]
 
     def wait_until(self, condition):
-        wait_for(lambda: condition() or self.process.poll() is not None, "the watcher", seconds=120)
+        wait_for(lambda: condition() or self.process.poll() is not None, "the watcher", seconds=60)
         assert condition(), self.remarks
         return self
 

@@ -32,10 +32,11 @@ def test_it_opens_on_a_finished_study_and_goes_on_to_one_of_each_template(demo, 
     wait_for(lambda: len(studies()) == 4, "the other projects")
     # Their own models take longest, and other tests make such models.
     for run in demo.api("runs/")["results"][:-1]:
-        if "clonal trial" not in run["name"]:
+        if run["project"] in {study["project"] for study in studies()}:
             demo.api(f"runs/{run['id']}/cancel/", {})
     wait_for(lambda: all(study["progress"]["status"] == "done" for study in studies()), "the studies", seconds=600)
     assert {study["settings"]["template"] for study in studies()} == {"selectors", "transfer", "screening", "species"}
+    wait_for(lambda: demo.api("stations/")["count"], "the station")
     assert demo.api("jobs/?status=failed")["count"] == 0
 
 
@@ -51,7 +52,7 @@ def test_its_results_come_from_raw_loads_and_are_predicted_well_but_not_perfectl
 
 def test_pages_fit_a_tablet_and_have_no_serious_access_fault(demo, page):
     lists = ("", "specimens/", "spectra/", "coverage/", "results/verify/", "models/", "jobs/", "history/")
-    records = ("batches", "specimens", "results", "instruments", "datasets", "studies", "models")
+    records = ("batches", "specimens", "results", "instruments", "datasets", "studies", "models", "stations")
     forms = ("batches/add/", "entry/?batch=1", "scan-imports/add/", "datasets/add/", "runs/add/", "studies/add/")
     sign_in(page, demo)
     page.set_viewport_size(TABLET)

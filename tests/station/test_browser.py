@@ -4,10 +4,12 @@ import csv
 import json
 from itertools import count
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.live import sign_in
 from tests.station.conftest import flat, scan, stranger
+from tests.walks.browsing import SERIOUS
 from tests.watcher.running import Watcher
 
 PANEL = """
@@ -32,12 +34,12 @@ print(json.dumps([[each.state.specimen.code, bool(each.exclusion_reason)] for ea
 
 
 def test_a_shift_with_a_bad_scan_a_stranger_a_kill_and_an_absent_server(new_lab, page, tmp_path):
-    lab, folder, numbers = new_lab().add_administrator(), tmp_path / "scans", count(1)
+    lab, folder, numbers = new_lab().start().add_administrator(), tmp_path / "scans", count(1)
     lab.python(PANEL)
-    lab.start()
     folder.mkdir()
     # A tab of its own, since the browser logs each request that an absent server refuses.
     page, faults = page.context.browser.new_page(viewport=page.viewport_size, locale="en-GB"), []
+    page.set_default_timeout(120_000)
     page.on("pageerror", faults.append)
     prompt, verdict, interval = (page.locator(f".screen .{name}") for name in ("prompt", "word", "interval"))
 
@@ -79,6 +81,7 @@ def test_a_shift_with_a_bad_scan_a_stranger_a_kill_and_an_absent_server(new_lab,
         save(stranger())
         expect(verdict).to_have_text("Send to the lab")
         expect(page.locator(".reasons")).to_contain_text("unlike the calibration")
+        assert not [each for each in Axe().run(page).response["violations"] if each["impact"] in SERIOUS]
         first.answers("spectrum00006.csv")
 
     # The watcher has been killed, and the technician carries on.

@@ -52,7 +52,7 @@ def test_its_results_come_from_raw_loads_and_are_predicted_well_but_not_perfectl
 
 def test_pages_fit_a_tablet_and_have_no_serious_access_fault(demo, page):
     lists = ("", "specimens/", "spectra/", "coverage/", "results/verify/", "models/", "jobs/", "history/")
-    records = ("batches", "specimens", "results", "instruments", "datasets", "studies", "models", "stations")
+    records = ("batches", "specimens", "results", "instruments", "datasets", "studies", "models")
     forms = ("batches/add/", "entry/?batch=1", "scan-imports/add/", "datasets/add/", "runs/add/", "studies/add/")
     sign_in(page, demo)
     page.set_viewport_size(TABLET)

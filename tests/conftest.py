@@ -22,6 +22,15 @@ def pytest_runtest_setup(item):
         pytest.skip("XYLOLAB_REFERENCE_DATA names no folder")
 
 
+@pytest.fixture(autouse=True)
+def in_english():
+    """A request leaves its user's language active in the thread."""
+    yield
+    from django.utils import translation
+
+    translation.deactivate()
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of measured data; tests that use it carry the marker `reference`."""

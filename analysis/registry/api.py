@@ -86,7 +86,9 @@ class ModelViewSet(ReadOnlyRecordViewSet):
             JobSerializer(rebuilding.rebuild(self.user, self.get_object()).job).data, status.HTTP_202_ACCEPTED
         )
 
-    @extend_schema(request=shapes.RebuildRequest, responses={202: shapes.RebuiltSerializer})
+    @extend_schema(
+        operation_id="models_rebuild_all", request=shapes.RebuildRequest, responses={202: shapes.RebuiltSerializer}
+    )
     @action(detail=False, methods=["post"], url_path="rebuild")
     def rebuild_all(self, request: Request) -> Response:
         """Rebuild every outdated dataset, model and validation that you may, in the order of the chain."""

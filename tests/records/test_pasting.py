@@ -5,6 +5,9 @@ from lims.records.sheets.pasting import Target, paste
 from lims.standards import METHODS
 from tests.records.conftest import BENDING
 
+# A header may name one of the lab's attributes.
+pytestmark = pytest.mark.django_db
+
 KEYS = ["width_mm", "height_mm", "max_load_n", "moisture_pct", "span_mm", "invalid_reason", "notes"]
 TWO = {0: {"width_mm": "20.1", "max_load_n": "2100"}, 2: {"width_mm": "19.9", "max_load_n": "1900"}}
 

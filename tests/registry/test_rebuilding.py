@@ -13,7 +13,7 @@ from lims.errors import ConflictError
 from lims.jobs.models import Job
 from lims.jobs.runner import run_here
 from lims.records.models import Result, Site, Tree
-from lims.sheets import read_grid
+from lims.sheets.grid import read_grids
 from tests.labs import add_specimens, freeze_strength, strength_table
 from tests.printing.reading import pdf_text
 from tests.registry.conftest import build, finished
@@ -34,7 +34,7 @@ def work_off():
 
 
 def excel_text(content):
-    return " ".join(read_grid(content, "file.xlsx").lines)
+    return " ".join(line for grid in read_grids(content, "file.xlsx") for line in grid.lines)
 
 
 @pytest.fixture

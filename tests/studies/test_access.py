@@ -28,8 +28,8 @@ def test_an_outsider_finds_nothing(records, dataset, outsider, client_of):
 def test_a_viewer_reads_but_starts_nothing(records, dataset, viewer, client_of):
     (_run, study), client = records, client_of(viewer)
     assert "Make a model" not in client.get(study.get_absolute_url()).text
-    wish = {"calibration": dataset.pk, "settings": {"template": "selectors"}}
     for path in ("runs", "studies", f"studies/{study.pk}/cancel", f"runs/{study.runs.get().pk}/promote"):
+        wish = {"calibration": dataset.pk} | ({"settings": {"template": "selectors"}} if path == "studies" else {})
         assert client.post(f"/api/{path}/", wish, format="json").status_code == 403
     assert Run.objects.count() == 2
 

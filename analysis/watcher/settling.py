@@ -39,7 +39,13 @@ class Unsettled:
     changed_at: float = field(default_factory=time.monotonic)
     due_at: float = 0
     is_read: bool = False
+    is_put_off: bool = False
     has_complained: bool = False
+
+    @property
+    def rank(self) -> tuple[float, int]:
+        """The order of saving, which tells the station which scan point a file is."""
+        return self.saved_at, self.modified_ns
 
     @property
     def quiet_s(self) -> float:
@@ -104,10 +110,14 @@ class Settler:
         now = time.monotonic()
         due = {path: file for path, file in list(self.files.items()) if file.due_at <= now}
         quiet = {path: file for path, file in due.items() if self._is_quiet(path, file)}
+        # None overtakes an older file that only has its moment of quiet to sit out.
+        resting = [file for file in self.files.values() if file.due_at > now and not (file.is_read or file.is_put_off)]
+        if first := min((file.rank for file in resting), default=None):
+            quiet = {path: file for path, file in quiet.items() if file.rank < first}
         unclosed = {path for path, file in quiet.items() if file.sign is not Sign.CLOSED and not file.is_read}
         held = {path for path in unclosed if TELLS_OF_CLOSING and quiet[path].sign is Sign.WRITTEN}
         held |= open_for_writing(unclosed - held)
-        for path, file in sorted(quiet.items(), key=lambda item: (item[1].saved_at, item[1].modified_ns, item[0])):
+        for path, file in sorted(quiet.items(), key=lambda item: (item[1].rank, item[0])):
             if stop.is_set():
                 return
             if path in held and file.quiet_s < PATIENCE_S:
@@ -137,7 +147,7 @@ class Settler:
             file.is_read, file.due_at = True, time.monotonic() + COARSEST_CLOCK_S
 
     def _put_off(self, file: Unsettled, reason: str, seconds: float = RETRY_S) -> None:
-        file.due_at = time.monotonic() + seconds
+        file.due_at, file.is_put_off = time.monotonic() + seconds, True
         if file.quiet_s > COMPLAIN_AFTER_S and not file.has_complained:
             file.has_complained = True
             self.say(reason)

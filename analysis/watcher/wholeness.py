@@ -13,12 +13,15 @@ _NUMBER_WITH_COMMA = re.compile(rb"[0-9][0-9,]*(?:[eE][-+]?[0-9]*)?")
 
 
 def ends_within_a_number(content: bytes) -> bool:
-    """Whether text ends in a number that is shorter than those before it. Any earlier cut shortens the axis."""
+    """Whether text lacks its last number, or it is shorter than those before. Any earlier cut shortens the axis."""
     tail = content[-TAIL_BYTES:]
     if content.startswith(b"\xff\xfe"):
         tail = tail.replace(b"\0", b"")
     if not re.fullmatch(rb"[-+.,;eE0-9\s]+", tail[-NUMERIC_BYTES:]):
         return False
+    if separator := re.search(rb"([,;\t])-?\Z", tail):
+        # Unless the program ends every line so.
+        return not re.search(separator[1] + rb"\x00?[\r\n]", content)
     numbers = (_NUMBER if b"." in tail else _NUMBER_WITH_COMMA).findall(tail)
     if len(numbers) < 3 or not tail.endswith(numbers[-1]):
         return False

@@ -142,6 +142,18 @@ def test_a_kill_before_the_answer_prints_it_once_after_the_restart(watch, folder
     assert [row["file"] for row in first.rows + second.rows] == ["a.csv", "b.csv", "c.csv"]
 
 
+def test_files_go_in_the_order_of_saving_also_after_a_restart(watch, folder, server):
+    names = [f"{number * 37 % 300}.csv" for number in range(300)]
+    for number, name in enumerate(names):
+        (folder / name).write_bytes(scan(number))
+        os.utime(folder / name, (time.time() - 1000 + number,) * 2)
+    with watch() as watcher:
+        watcher.says("Watching")
+        (folder / "new.csv").write_bytes(scan(300))
+        watcher.wait_until(lambda: len(watcher.lines) > 300)
+    assert [name for name, _content in server.sent] == [*names, "new.csv"]
+
+
 def test_a_file_that_the_lab_finds_unfinished_gets_time_to_grow(watch, folder, server):
     quick = "from analysis.watcher import delivering; delivering.TIME_TO_GROW_S = 2"
     (folder / "grows.csv").write_bytes(HALF)

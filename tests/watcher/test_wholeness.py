@@ -22,5 +22,6 @@ def test_a_cut_in_the_last_number_shows_but_a_missing_line_end_is_no_cut(encodin
 
 def test_footers_and_binary_files_are_no_cut():
     assert not ends_within_a_number(f"{next(layouts(0))}\nScans: 32".encode())
+    assert not ends_within_a_number((next(layouts(0)).replace("\n", ",\n") + ",").encode())
     rng = np.random.default_rng(0)
     assert not any(ends_within_a_number(rng.bytes(3000)) for _ in range(500))

@@ -109,6 +109,6 @@ class Labelled:
 
 
 def _part_of(given: Input, wanted: np.ndarray) -> Input:
-    names, rows = (list(compress(cells, wanted)) for cells in (given.names, given.rows))
+    names, rows = list(compress(given.names, wanted)), list(compress(given.rows, wanted))
     columns = {header: list(compress(cells, wanted)) for header, cells in given.columns.items()}
     return replace(given, values=given.values[wanted], names=names, rows=rows, columns=columns)

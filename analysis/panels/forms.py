@@ -1,6 +1,8 @@
 from typing import Any
 
 from django import forms
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from analysis.datasets.forms import level_choices
@@ -39,6 +41,10 @@ class PanelForm(RecordForm):
         held = {name: name for name in self.instance.model_names or ()}
         fields["model_names"].choices = (held | {name: _described(each) for name, each in latest.items()}).items()
         fields["sorting_rule"].empty_label = _("None")
+        url = reverse("results:sortingrule-add", query={"project": self.instance.project_id or ""})
+        fields["sorting_rule"].help_text = format_html(
+            '{} <a href="{}">{}</a>', fields["sorting_rule"].help_text, url, _("Add a sorting rule")
+        )
         if self.instance.project_id:
             fields["sorting_rule"].queryset = fields["sorting_rule"].queryset.filter(project=self.instance.project_id)
         else:

@@ -18,7 +18,8 @@ def shared_test_specimens(sets: Sequence[Training], share: float, seed: int) -> 
     Units come up in random order, and each is taken if that brings the shares nearer. No measured value plays a part.
     """
     specimens = np.concatenate([each.samples.specimens for each in sets])
-    units, strata, least = [], [], []
+    units, strata = [], []
+    least: list[int] = []
     for at, each in enumerate(sets):
         samples = each.samples
         own = np.unique(samples.units_at(each.level), return_inverse=True)[1]

@@ -155,7 +155,7 @@ class PanelBatchDetail(RecordDetail):
         pieces = reading.pieces_of(batch, self.user, slice(page.start_index() - 1, page.end_index()))
         members = reading.members_then(batch, self.user)
         titles = titles_of(members)
-        states = dict(State.objects.filter(pk__in=[piece.state for piece in pieces]).values_list("pk", "code"))
+        states = dict(State.objects.filter(pk__in=[piece.state or 0 for piece in pieces]).values_list("pk", "code"))
         rows = [
             (piece, states.get(piece.state or 0), [by_key.get(key) for key in titles])
             for piece in pieces

@@ -116,6 +116,9 @@ def _undo(user: User, station: Station) -> str:
     turns.drop(user, scan, _("Undone at the station."))
     if scan.place is not None:
         _reopen(user, turn)
+    else:
+        # Otherwise the page would show one specimen, and ask for another.
+        _end_label(user, station)
     turns.answer(user, turn)
     return _("The scan %(file)s of %(specimen)s is undone.") % {"file": scan.file_name, "specimen": turn.code}
 

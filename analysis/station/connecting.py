@@ -40,7 +40,7 @@ def connect(
     warm_up(Station(panel=wanted, instrument=chosen), user)
     with acting(user):
         stations = Station.objects.filter(project=owner)
-        with_panel = [] if name else stations.filter(panel=wanted)[:2]
+        with_panel = [] if name else list(stations.filter(panel=wanted)[:2])
         station = with_panel[0] if len(with_panel) == 1 else stations.filter(name=name or wanted.name).first()
         station = station or Station(project=owner, name=name or wanted.name)
         station.panel, station.signal = wanted, signal or station.signal

@@ -13,9 +13,10 @@ from django.utils.translation import gettext as _
 from analysis.panels.members import members_of
 from analysis.panels.pieces import Answer, Member, Piece
 from analysis.panels.reading import pieces_of, remarks_of
-from analysis.recipes.prediction import Prediction
+from analysis.recipes.prediction import Prediction, Reason
 from instruments.models import Instrument
 from lims.core.models import Role, User
+from lims.i18n import listed
 from lims.records.models import ScanPoint
 
 from . import turns
@@ -83,10 +84,23 @@ class Result:
         said = [scan.spectrum.advice or scan.spectrum.exclusion_reason for scan in self.bad]
         if self.is_out_of_control:
             said.append(_("The instrument was out of control. Have it put right, and scan the specimen again."))
-        said += [reason.label for reason in turns.doubts_of(self.piece)]
+        doubts = turns.doubts_of(self.piece)
+        if self.may_keep and doubts:
+            said.append(_("If that repeats, it may be the material: keep the scan, and the specimen goes to the lab."))
+        elif not self.bad:
+            said += map(self._worded, doubts)
+        if self.is_final and self.scans and (left := len(turns.open_places(self.turn, self.scans))):
+            said.append(_("Scans that were asked for and not made: %(count)d.") % {"count": left})
         lacking = self.piece.lacking if self.piece else []
         said += [_("No model answers for “%(property)s”.") % {"property": title} for title in lacking]
         return list(dict.fromkeys(filter(None, [*said, self.turn.refusal])))
+
+    def _worded(self, reason: Reason) -> str:
+        """With the properties that it concerns, unless that is all of them."""
+        titles = [answer.member.title for answer, _gauge in self.answers if reason in answer.found.reasons]
+        if len(titles) == len(self.answers):
+            return reason.label
+        return _("%(label)s: %(value)s") % {"label": reason.label, "value": listed(titles)}
 
     @property
     def is_outdated(self) -> bool:

@@ -8,8 +8,6 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from analysis.panels.models import PanelRow
-from analysis.registry.models import Prediction
 from instruments.planning.names import in_natural_order
 from lims.core import display
 from lims.core.forms import RecordForm
@@ -139,12 +137,10 @@ class Drop(StationAction):
 
 class ShiftExport(AtStation):
     def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
-        from analysis.registry.exporting import tidy_table
+        from .exporting import table_of_shift
 
-        answers = showing.turns_of_shift(self.record).values("answer")
-        predictions = Prediction.objects.filter(pk__in=PanelRow.objects.filter(batch__in=answers).values("prediction"))
         kind = "csv" if request.GET.get("export") == "csv" else "xlsx"
-        return download(*tidy_table(self.user, predictions).file(kind, f"shift-{timezone.localdate()}"))
+        return download(*table_of_shift(self.user, self.record).file(kind, f"shift-{timezone.localdate()}"))
 
 
 class CommandLabels(AtStation):

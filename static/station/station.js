@@ -1,7 +1,7 @@
 // The station's page: keeps itself current, and takes labels, commands and files.
 const POLL_MS = 200;
 const RETRY_MS = 2000;
-const SAID_FOR_MS = 8000;
+const SAID_FOR_MS = 5000;
 const PRINT = "CMD-SLIP";
 
 document.addEventListener("click", ({ target }) => target.closest("[data-print]") && print());
@@ -36,7 +36,9 @@ customElements.define("scan-station", class extends HTMLElement {
     }
     // A button that is replaced under the finger loses its click.
     if (this.pending && !this.querySelector("button:active, a:active")) {
+      const before = Number(this.shown.lastScan);
       this.part("live").innerHTML = this.pending;
+      if (Number(this.shown.lastScan) > before) this.say("", false);
       this.pending = "";
     }
     this.part("away").hidden = Boolean(response?.ok);

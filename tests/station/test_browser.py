@@ -97,7 +97,7 @@ def test_a_shift_with_a_bad_scan_a_stranger_a_kill_and_an_absent_server(new_lab,
         lab.stop()
         expect(page.get_by_text("The server does not answer")).to_be_visible()
         save(scan())
-        save(scan(130))
+        save(scan())
         lab.start("--port", lab.url.rpartition(":")[2])
         second.answers("spectrum00010.csv")
         expect(page.get_by_text("The server does not answer")).to_be_hidden()

@@ -7,6 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from analysis.registry.models import Prediction
+from analysis.station.exporting import table_of_shift
 from analysis.station.models import Referral, Station, Turn
 from analysis.station.showing import Screen
 from instruments.models import Spectrum
@@ -84,6 +85,13 @@ def test_a_noisy_scan_is_kept_or_replaced(bench, is_kept):
     assert (screen(bench).asking, screen(bench).result.bad, Turn.objects.get().rows[0]["scans"]) == (None, [], 2)
     assert Spectrum.objects.exclude(exclusion_reason="").count() == (not is_kept)
     assert [each.scans for each in Prediction.objects.all()] == [1, 2]
+
+
+def test_undoing_an_earlier_specimens_scan_ends_the_label(bench):
+    bench.send(scan(), "OLD.csv")
+    bench.enter("NEW")
+    bench.enter("CMD-UNDO")
+    assert (screen(bench).prompt, screen(bench).result.turn.code) == ("Scan the next label", "OLD")
 
 
 def test_one_more_scan_joins_the_specimen(bench):
@@ -167,6 +175,9 @@ def test_the_demos_simulated_instrument(administrator, monkeypatch):
     of_one, of_four = (press(*["scan"] * count).result.turn.rows for count in (1, 3))
     assert len(of_one) == 3
     assert of_four[0]["upper"] - of_four[0]["lower"] < of_one[0]["upper"] - of_one[0]["lower"]
+    export = next(table_of_shift(administrator, station).rows)
+    assert (export["verdict"], export["sorted_as"]) == ("good", of_four[0]["sorted_as"])
+    assert export["sorted_as"] in ("A", "B", "C")
     assert press(*["stranger"] * 4).result.verdict == "lab"
     demo.commands.enter(administrator, station, "CMD-CHECK")
     assert not press("scan").is_check_due

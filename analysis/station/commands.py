@@ -136,6 +136,10 @@ def _keep(user: User, station: Station) -> str:
 def _to_lab(user: User, station: Station) -> str:
     turn = _scanned_turn(station)
     assert turn.state
+    if turn.asked_at and not turn.ended_at:
+        turn.ended_at = timezone.now()
+    turn.verdict = Verdict.LAB
+    turn.save()
     send_to_lab(user, turn.state.specimen, [each.value for each in turns.doubts_of(turns.piece_of(turn))], by_hand=True)
     return _("%(specimen)s is on the lab's list.") % {"specimen": turn.code}
 

@@ -13,13 +13,14 @@ from .showing import turns_of_shift
 
 def table_of_shift(user: User, station: Station) -> Table:
     answered = turns_of_shift(station).exclude(answer=None)
-    # Each row of a turn repeats these two.
-    said = {answer: rows[0] for answer, rows in answered.values_list("answer", "rows") if rows}
+    said = {answer: rest for answer, *rest in answered.values_list("answer", "verdict", "rows")}
     parts = PanelRow.objects.filter(batch__in=answered.values("answer"))
-    of_prediction = {pk: said.get(answer, {}) for pk, answer in parts.values_list("prediction", "batch")}
-    further: dict[str, Any] = {
-        name: {pk: row.get(name) for pk, row in of_prediction.items()}
-        for name in ("sorted_as", "verdict")
-        if any(name in row for row in said.values())
-    }
+    further: dict[str, dict[int, Any]] = {"verdict": {}}
+    for prediction, answer in parts.values_list("prediction", "batch"):
+        # A scan may have come between the two queries.
+        verdict, rows = said.get(answer, (None, []))
+        further["verdict"][prediction] = verdict
+        if rows and "sorted_as" in rows[0]:
+            sorted_as = rows[0]["sorted_as"]
+            further.setdefault("sorted_as", {})[prediction] = "none" if sorted_as == "" else sorted_as
     return tidy_table(user, Prediction.objects.filter(pk__in=parts.values("prediction")), further=further)

@@ -294,4 +294,4 @@ class Referral(ProjectRecord):
 
         if self.reasons:
             return "; ".join(Reason(code).label for code in self.reasons)
-        return gettext("Sent by hand") if self.by_hand else gettext("A model gave no answer")
+        return gettext("Sent by hand") if self.by_hand else gettext("A model gave no clear answer")

@@ -91,6 +91,9 @@ class Result:
             said += map(self._worded, doubts)
         if self.is_final and self.scans and (left := len(turns.open_places(self.turn, self.scans))):
             said.append(_("Scans that were asked for and not made: %(count)d.") % {"count": left})
+        for answer in turns.undecided(self.piece) if self.piece and not self.bad else ():
+            facts = {"property": answer.member.title, "names": listed(answer.found.possible or ())}
+            said.append(_("%(property)s: the scans fit each of %(names)s.") % facts)
         lacking = self.piece.lacking if self.piece else []
         said += [_("No model answers for “%(property)s”.") % {"property": title} for title in lacking]
         return list(dict.fromkeys(filter(None, [*said, self.turn.refusal])))
@@ -197,6 +200,10 @@ class Screen:
         latest = next(iter(self.arrivals), None)
         turn = self.asking if self.asking and self.asking.is_check else self.result and self.result.turn
         return latest if latest and not (turn and turn.touched_at > latest.received_at) else None
+
+    @property
+    def may_undo(self) -> bool:
+        return bool(self.last_scan) and not (self.arrivals and self.arrivals[0].status == Arrival.Status.CONTROL)
 
     @property
     def complaints(self) -> list[Arrival]:

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from analysis.panels.models import PanelBatch, PanelRow
+from analysis.panels.pieces import Answer, Piece
 from analysis.panels.predicting import predict_stored, withdraw
-from analysis.panels.reading import Piece, pieces_of
+from analysis.panels.reading import pieces_of
 from analysis.recipes.prediction import Reason
 from instruments import review
 from instruments.models import Spectrum
@@ -68,12 +69,18 @@ def doubts_of(piece: Piece | None) -> list[Reason]:
     return [reason for reason in found if reason != Reason.OUT_OF_CONTROL]
 
 
-def _verdict(scans: Sequence[Scan], piece: Piece | None) -> str:
+def undecided(piece: Piece) -> list[Answer]:
+    """Those that leave several species or classes possible."""
+    return [answer for answer in piece.answers if answer.found.alternatives]
+
+
+def verdict_on(scans: Sequence[Scan], piece: Piece | None) -> str:
     if not scans:
         return ""
     if any(scan.is_bad or scan.is_out_of_control for scan in scans):
         return Verdict.AGAIN.value
-    return (Verdict.LAB if piece is None or piece.lacking or doubts_of(piece) else Verdict.GOOD).value
+    is_sure = piece and not (piece.lacking or doubts_of(piece) or undecided(piece))
+    return (Verdict.GOOD if is_sure else Verdict.LAB).value
 
 
 def answer(user: User, turn: Turn) -> None:
@@ -91,7 +98,7 @@ def answer(user: User, turn: Turn) -> None:
         except InputError as error:
             turn.refusal = str(error)
     piece = piece_of(turn)
-    turn.verdict, turn.touched_at = _verdict(scans, piece), timezone.now()
+    turn.verdict, turn.touched_at = verdict_on(scans, piece), timezone.now()
     turn.rows = [row | {"verdict": turn.verdict} for row in piece.rows()] if piece else []
     turn.save()
     refer(user, turn, scans, piece)

@@ -1,12 +1,16 @@
 import csv
 from datetime import timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from analysis.panels.pieces import Answer, Member, Piece
+from analysis.recipes.prediction import Prediction as Found
 from analysis.registry.models import Prediction
+from analysis.station import turns
 from analysis.station.exporting import table_of_shift
 from analysis.station.models import Referral, Station, Turn
 from analysis.station.showing import Screen
@@ -92,6 +96,22 @@ def test_undoing_an_earlier_specimens_scan_ends_the_label(bench):
     bench.enter("NEW")
     bench.enter("CMD-UNDO")
     assert (screen(bench).prompt, screen(bench).result.turn.code) == ("Scan the next label", "OLD")
+
+
+def test_a_species_that_could_be_another_goes_to_the_lab():
+    member = Member("species", "Species", "", "species@1", "approved", frozenset(), names_classes=True)
+    sound = SimpleNamespace(is_bad=False, is_out_of_control=False)
+    for possible, verdict in ((("Larix",), "good"), (("Larix", "Pinus"), "lab")):
+        found = Found("Larix", in_domain=True, scans=1, few_scans=False, known=True, possible=possible)
+        assert turns.verdict_on([sound], Piece("B", [Answer(member, found)])) == verdict
+
+
+def test_a_specimen_that_will_not_scan_can_be_sent_by_hand(bench):
+    bench.enter("NEW")
+    bench.send(flat())
+    bench.enter("CMD-LAB")
+    assert (screen(bench).asking, screen(bench).result.verdict) == (None, "lab")
+    assert Referral.objects.get().reason == "Sent by hand"
 
 
 def test_one_more_scan_joins_the_specimen(bench):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from analysis.panels.members import find_panel, members_of
+from analysis.panels.members import answering_members, find_panel, serving_as
 from analysis.registry.models import ModelVersion
 from analysis.registry.origin import version_for
 from instruments.models import Instrument
@@ -51,9 +51,7 @@ def connect(
 
 def versions_of(user: User, station: Station) -> list[ModelVersion]:
     """Those that the panel follows now. Without any, no file could be judged."""
-    members, problems = members_of(user, station.panel)
-    if not members:
-        raise problems.refusal()
+    members, _problems = answering_members(user, station.panel)
     return [member.version for member in members if member.version]
 
 
@@ -61,7 +59,7 @@ def warm_up(station: Station, user: User | None = None) -> None:
     """Load the models, so that no scan waits for them, least of all while it holds the write lock."""
     for version in versions_of(user or User.console(), station):
         with suppress(InputError):
-            version_for(version, station.instrument or version.instrument).fitted()
+            serving_as(version, lambda each: version_for(each, station.instrument or each.instrument)).fitted()
 
 
 def heartbeat(user: User, station: Station, folder: str = "", waiting: int = 0, stopped: bool = False) -> None:

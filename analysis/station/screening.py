@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from django.utils.translation import gettext as _
 
+from analysis.panels.members import serving_as
 from analysis.registry.inputs import Account, Input, lies_on, read_inputs
 from analysis.registry.models import ModelVersion
 from analysis.registry.origin import version_for, version_for_inputs
@@ -46,12 +47,14 @@ def _looks_cut(given: Input, instrument: Instrument) -> bool:
 
 def _serving(station: Station, versions: Sequence[ModelVersion], inputs: Sequence[Input]) -> list[ModelVersion]:
     """The panel's versions, or their transfers, that take these spectra."""
+
+    def resolve(version: ModelVersion) -> ModelVersion:
+        return version_for(version, station.instrument) if station.instrument else version_for_inputs(version, inputs)
+
     found, refusals = [], []
     for version in versions:
         try:
-            found.append(
-                version_for(version, station.instrument) if station.instrument else version_for_inputs(version, inputs)
-            )
+            found.append(serving_as(version, resolve))
         except InputError as error:
             refusals.append(str(error))
     if not found:

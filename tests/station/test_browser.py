@@ -86,8 +86,8 @@ def test_a_shift_with_a_bad_scan_a_stranger_a_kill_and_an_absent_server(new_lab,
 
     # The watcher has been killed, and the technician carries on.
     label("N1", "Scan N1: 1 of 2")
-    save(scan())
-    save(scan())
+    save(scan(88))
+    save(scan(88))
     expect(page.get_by_text("Watcher not connected")).to_be_visible()
     label("N2", "Scan N2: 1 of 2")
     with watch() as second:
@@ -96,8 +96,8 @@ def test_a_shift_with_a_bad_scan_a_stranger_a_kill_and_an_absent_server(new_lab,
 
         lab.stop()
         expect(page.get_by_text("The server does not answer")).to_be_visible()
-        save(scan())
-        save(scan())
+        save(scan(118))
+        save(scan(118))
         lab.start("--port", lab.url.rpartition(":")[2])
         second.answers("spectrum00010.csv")
         expect(page.get_by_text("The server does not answer")).to_be_hidden()
@@ -105,7 +105,7 @@ def test_a_shift_with_a_bad_scan_a_stranger_a_kill_and_an_absent_server(new_lab,
         expect(prompt).to_have_text("Scan the next label")
 
     label("CMD-UNDO", "Scan N2: 2 of 2")
-    page.locator("[type=file]").set_input_files({"name": "any.csv", "mimeType": "text/csv", "buffer": scan()})
+    page.locator("[type=file]").set_input_files({"name": "any.csv", "mimeType": "text/csv", "buffer": scan(118)})
     expect(verdict).to_have_text("Good")
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()

@@ -116,7 +116,8 @@ class LiveLab:
         return self.log.read_text(encoding="utf-8", errors="replace")
 
     def is_healthy(self):
-        with suppress(URLError), urlopen(f"{self.url}/healthz"):
+        # The workers of a killed web process hold its port for a moment, and then drop what was waiting there.
+        with suppress(URLError, ConnectionError), urlopen(f"{self.url}/healthz"):
             return True
 
     def add_administrator(self):

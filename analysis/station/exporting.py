@@ -13,7 +13,7 @@ from .showing import turns_of_shift
 
 def table_of_shift(user: User, station: Station) -> Table:
     answered = turns_of_shift(station).exclude(answer=None)
-    said = {answer: rest for answer, *rest in answered.values_list("answer", "verdict", "rows")}
+    said = {answer: (verdict, rows) for answer, verdict, rows in answered.values_list("answer", "verdict", "rows")}
     parts = PanelRow.objects.filter(batch__in=answered.values("answer"))
     further: dict[str, dict[int, Any]] = {"verdict": {}}
     for prediction, answer in parts.values_list("prediction", "batch"):

@@ -119,7 +119,7 @@ def _show(name: str, answer: Answer, as_json: bool) -> None:
 def _table(rows: Sequence[dict[str, Any]]) -> str:
     from lims.core.management.tables import aligned
 
-    lines = []
+    lines: list[list[str]] = []
     for name, group in groupby(rows, itemgetter("id")):
         own = list(group)
         lines += map(_cells, own)
@@ -128,8 +128,9 @@ def _table(rows: Sequence[dict[str, Any]]) -> str:
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
-    held = {each.name: row[each.name] for each in fields(Prediction) if each.name in row}
-    found = Prediction(**held | {"reasons": tuple(map(Reason, row.get("reasons", ())))})
+    held: dict[str, Any] = {each.name: row[each.name] for each in fields(Prediction) if each.name in row}
+    held["reasons"] = tuple(map(Reason, row.get("reasons", ())))
+    found = Prediction(**held)
     is_candidate = row["model_status"] == "candidate"
     remarks = "; ".join(filter(None, [found.alternatives, *found.cautions, _("Candidate") * is_candidate]))
     return [row["id"], row["property"], found.answer_in(row.get("unit", "")), found.certainty, remarks]

@@ -177,6 +177,7 @@ def test_a_file_that_makes_the_server_fail_holds_up_no_other(watch, folder):
         watcher.says("poison.csv is kept").answers("sound.csv")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="There a deleted folder may stay for as long as it is watched.")
 def test_a_folder_that_goes_away_is_watched_again_when_it_returns(watch, folder):
     with watch() as watcher:
         watcher.says("Watching")
@@ -200,3 +201,18 @@ def test_what_cannot_work_is_refused_at_the_start(watch, folder, server, tmp_pat
         assert "Another watcher" in refusal()
     server.status = 401
     assert "refused: 401" in refusal()
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="Only Windows keeps a reader from a locked file.")
+def test_a_locked_file_is_taken_when_it_is_free(watch, folder, server):
+    import msvcrt
+
+    with (folder / "locked.csv").open("wb", buffering=0) as locked, watch() as watcher:
+        locked.write(WHOLE)
+        locked.seek(0)
+        msvcrt.locking(locked.fileno(), msvcrt.LK_NBLCK, len(WHOLE))
+        (folder / "free.csv").write_bytes(scan(1))
+        watcher.answers("free.csv")
+        locked.close()
+        watcher.answers("locked.csv")
+    assert server.sent == [("free.csv", scan(1)), ("locked.csv", WHOLE)]

@@ -67,8 +67,9 @@ class _Classes(forms.Widget):
 
     template_name = "records/classes_widget.html"
 
-    def __init__(self, classes: Callable[[], list[str]]) -> None:
-        super().__init__()
+    def __init__(self, label: str, classes: Callable[[], list[str]]) -> None:
+        # A <label> cannot name a <details>.
+        super().__init__({"label": label})
         self.classes = classes
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
@@ -125,7 +126,7 @@ class AttributeFilterSet(RecordFilterSet):
         if attribute.kind == Kind.TEXT:
             yield "", "icontains", forms.CharField(label=name, max_length=LONGEST_VALUE)
         elif attribute.kind == Kind.CATEGORY:
-            yield "", "in", _Values(label=name, widget=_Classes(partial(self._classes, attribute)))
+            yield "", "in", _Values(label=name, widget=_Classes(name, partial(self._classes, attribute)))
         else:
             kind: Any = forms.DateField if is_date else forms.FloatField
             widget = forms.DateInput({"type": "date"}) if is_date else forms.NumberInput({"step": "any"})

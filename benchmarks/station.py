@@ -25,7 +25,7 @@ SCANS_EACH = 2
 PROPERTIES = ("density", "fibril angle", "lignin", "hemicellulose", "extractives")
 PANEL = "larch"
 PAUSE_S = 0.5
-STUDY_RUNS = 100
+STUDY_RUNS = 50
 
 
 def simulated(seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -63,8 +63,10 @@ def timed(label: str, task: Callable[[], Any], repeats: int = 1) -> None:
 
 def by_command(lab: LiveLab, label: str, path: Path, *options: str) -> None:
     lab.api("projects/", {"name": label})
+    # The files share a serial number, and so must share an instrument.
+    instrument = "ASD" if path.is_dir() else label
     start, peak = time.perf_counter(), 0
-    command = lab.launch("import", path, "--project", label, "--instrument", label, "--create-specimens", *options)
+    command = lab.launch("import", path, "--project", label, "--instrument", instrument, "--create-specimens", *options)
     while command.poll() is None:
         peak = max(peak, psutil.Process(command.pid).memory_info().rss)
         time.sleep(0.02)

@@ -27,10 +27,15 @@ def export_panel(user: User, panel: Panel) -> tuple[bytes, str]:
     return pack(panel.name, panel.species_first, panel.limits, models), f"{panel.name}{SUFFIX}"
 
 
+def class_cell(sorted_as: str | None) -> str | None:
+    """An empty cell means "not sorted", so a piece that meets no limits needs a word."""
+    return "none" if sorted_as == "" else sorted_as
+
+
 def table_of(user: User, batch: PanelBatch, shape: str) -> Table:
     """The tidy table, with the class where the panel had limits."""
     classes = {
-        answer.stored.pk: piece.sorted_as or ("none" if piece.sorted_as == "" else None)
+        answer.stored.pk: class_cell(piece.sorted_as)
         for piece in (pieces_of(batch) if batch.limits else ())
         for answer in piece.answers
         if answer.stored and answer.stored.state_id == piece.state

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from analysis.panels.exporting import class_cell
 from analysis.panels.models import PanelRow
 from analysis.registry.exporting import Table, tidy_table
 from analysis.registry.models import Prediction
@@ -21,6 +22,5 @@ def table_of_shift(user: User, station: Station) -> Table:
         verdict, rows = said.get(answer, (None, []))
         further["verdict"][prediction] = verdict
         if rows and "sorted_as" in rows[0]:
-            sorted_as = rows[0]["sorted_as"]
-            further.setdefault("sorted_as", {})[prediction] = "none" if sorted_as == "" else sorted_as
+            further.setdefault("sorted_as", {})[prediction] = class_cell(rows[0]["sorted_as"])
     return tidy_table(user, Prediction.objects.filter(pk__in=parts.values("prediction")), further=further)
